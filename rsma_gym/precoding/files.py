@@ -1,0 +1,200 @@
+"""Numeric arrays from NumPy and MATLAB files."""
+
+import math
+import os
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+
+# Counted in entries because a MAT v5 header does not say whether they are complex.
+MAX_ENTRIES = 2**27
+
+_MATLAB_NUMBERS = {"double", "single"} | {
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+class _Variable(NamedTuple):
+    """What a file's header says about one variable."""
+
+    shape: tuple[int, ...]
+    kind: str
+    numeric: bool
+
+
+class _Format(NamedTuple):
+    variables: Callable[[Path], dict[str, _Variable]]
+    load: Callable[[Path, str], np.ndarray]
+
+
+def read_array(
+    path: str | os.PathLike[str], key: str | None = None, *, argument: str = "channel"
+) -> np.ndarray:
+    """Read one numeric array from a `.npy`, `.npz` or `.mat` (v5 or v7.3) file.
+
+    The array has the shape its author saw, in NumPy or in MATLAB. Integers become float64. It is read-only
+    because later calls share it until the file changes.
+
+    Args:
+        path: The file.
+        key: The variable's name, needed when the file holds several numeric ones.
+        argument: The environment argument being read, "channel" or "codebook", for messages.
+    """
+    file = Path(path).expanduser().resolve()
+    if not file.exists():
+        raise FileNotFoundError(f"{file}: no such file; check the path given as {argument}")
+    suffix = Path(path).suffix.lower()
+    if suffix not in _FORMATS or not file.is_file():
+        raise ValueError(f"{file}: {argument} must be a .npy, .npz or .mat file; save it with numpy.save")
+    if key is not None and not isinstance(key, str):
+        raise ValueError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
+    status = file.stat()
+    return _read(file, (status.st_size, status.st_mtime_ns), suffix, key, argument)
+
+
+@lru_cache(maxsize=4)
+def _read(file: Path, version: tuple[int, int], suffix: str, key: str | None, argument: str) -> np.ndarray:
+    """`version` is only part of the cache's key."""
+    reader = _FORMATS[suffix]
+    with _reporting_damage(file, suffix):
+        variables = reader.variables(file)
+    name = _choose(file, variables, key, argument)
+    shape = variables[name].shape
+    if math.prod(shape) > MAX_ENTRIES:
+        raise ValueError(
+            f"{file}: an array of shape {shape} is past the limit of {MAX_ENTRIES:,} entries "
+            "(2 GiB of complex numbers); save only the part you need"
+        )
+    with _reporting_damage(file, suffix):
+        array = reader.load(file, name)
+    # MAT v5 stores whole doubles as small integers, whose squares would overflow.
+    array = array.astype(
+        np.float64 if array.dtype.kind in "iu" else array.dtype.newbyteorder("="), copy=False
+    )
+    array.flags.writeable = False
+    return array
+
+
+@contextmanager
+def _reporting_damage(file: Path, suffix: str) -> Iterator[None]:
+    try:
+        yield
+    # On damaged input the libraries raise a dozen unrelated types, from zlib.error to IndexError.
+    except Exception as error:
+        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        writer = {".npy": "numpy.save", ".npz": "numpy.savez", ".mat": "save -v7 or -v7.3"}[suffix]
+        raise ValueError(
+            f"{file}: not a readable {suffix} file ({cause}); it may be cut short, damaged or of another "
+            f"type, so copy it again or write it with {writer}"
+        ) from error
+
+
+def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argument: str) -> str:
+    usable = [name for name, found in variables.items() if found.numeric and 0 not in found.shape]
+    if key in usable or (key is None and len(usable) == 1):
+        return usable[0] if key is None else key
+    listing = ", ".join(
+        f"{repr(name) if name else 'an unnamed array'} {found.shape} {found.kind}"
+        for name, found in variables.items()
+    )
+    if not usable:
+        problem = (
+            f"expected a non-empty numeric array; save the {argument} as one, outside any struct or cell"
+        )
+    elif usable == [""]:
+        problem = f"a .npy file has no variable {key!r}; leave {argument}_key out"
+    elif key is None:
+        problem = f"choose one with {argument}_key, such as {argument}_key={usable[0]}"
+    else:
+        problem = f"{argument}_key={key!r} is not a numeric array among them; use {' or '.join(usable)}"
+    raise ValueError(f"{file}: holds {listing or 'no variables'}; {problem}")
+
+
+def _numpy_header(stream: IO[bytes]) -> _Variable:
+    if np.lib.format.read_magic(stream) == (1, 0):
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    else:
+        shape, _, dtype = np.lib.format.read_array_header_2_0(stream)
+    return _Variable(shape, dtype.name, dtype.kind in "iufc")
+
+
+def _npy_variables(file: Path) -> dict[str, _Variable]:
+    with file.open("rb") as stream:
+        return {"": _numpy_header(stream)}
+
+
+def _npy_load(file: Path, name: str) -> np.ndarray:
+    return np.load(file, allow_pickle=False)
+
+
+def _npz_variables(file: Path) -> dict[str, _Variable]:
+    variables = {}
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.namelist():
+            if member.endswith(".npy"):
+                with archive.open(member) as stream:
+                    variables[member.removesuffix(".npy")] = _numpy_header(stream)
+    return variables
+
+
+def _npz_load(file: Path, name: str) -> np.ndarray:
+    with np.load(file, allow_pickle=False) as archive:
+        return archive[name]
+
+
+def _mat_variables(file: Path) -> dict[str, _Variable]:
+    # Imported here so that environments on synthetic channels do not wait for them.
+    import h5py
+    import scipy.io
+
+    if not h5py.is_hdf5(file):
+        listed = scipy.io.whosmat(file, appendmat=False)
+        return {
+            name: _Variable(tuple(map(int, shape)), kind, kind in _MATLAB_NUMBERS)
+            for name, shape, kind in listed
+            if not name.startswith("__")
+        }
+    variables = {}
+    with h5py.File(file, "r") as root:
+        for name, node in root.items():
+            if name.startswith("#"):  # MATLAB's own storage for the contents of cells and objects
+                continue
+            kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
+            if not isinstance(node, h5py.Dataset):
+                variables[name] = _Variable(
+                    (), "sparse" if "MATLAB_sparse" in node.attrs else "struct", False
+                )
+            elif node.attrs.get("MATLAB_empty"):  # its data is its shape, not its entries
+                variables[name] = _Variable((0,), kind, False)
+            else:
+                numbers = node.dtype.kind in "iufc" or node.dtype.names == ("real", "imag")
+                numeric = numbers and (not kind or kind in _MATLAB_NUMBERS)
+                variables[name] = _Variable(node.shape[::-1], kind or node.dtype.name, numeric)
+    return variables
+
+
+def _mat_load(file: Path, name: str) -> np.ndarray:
+    import h5py
+    import scipy.io
+
+    if not h5py.is_hdf5(file):
+        return scipy.io.loadmat(file, appendmat=False, variable_names=[name])[name]
+    with h5py.File(file, "r") as root:
+        stored = np.asarray(root[name])
+    if not stored.dtype.names:
+        return stored.T
+    array = np.empty(stored.shape, np.result_type(stored.dtype["real"], np.complex64))
+    array.real, array.imag = stored["real"], stored["imag"]
+    return array.T
+
+
+_FORMATS = {
+    ".npy": _Format(_npy_variables, _npy_load),
+    ".npz": _Format(_npz_variables, _npz_load),
+    ".mat": _Format(_mat_variables, _mat_load),
+}
