@@ -14,9 +14,7 @@ import numpy as np
 # Counted in entries because a MAT v5 header does not say whether they are complex.
 MAX_ENTRIES = 2**27
 
-_MATLAB_NUMBERS = {"double", "single"} | {
-    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
+_MATLAB_NUMBERS = {"double", "single"} | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 class _Variable(NamedTuple):
@@ -32,9 +30,7 @@ class _Format(NamedTuple):
     load: Callable[[Path, str], np.ndarray]
 
 
-def read_array(
-    path: str | os.PathLike[str], key: str | None = None, *, argument: str = "channel"
-) -> np.ndarray:
+def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument: str = "channel") -> np.ndarray:
     """Read one numeric array from a `.npy`, `.npz` or `.mat` (v5 or v7.3) file.
 
     The array has the shape its author saw, in NumPy or in MATLAB. Integers become float64. It is read-only
@@ -73,9 +69,7 @@ def _read(file: Path, version: tuple[int, int], suffix: str, key: str | None, ar
     with _reporting_damage(file, suffix):
         array = reader.load(file, name)
     # MAT v5 stores whole doubles as small integers, whose squares would overflow.
-    array = array.astype(
-        np.float64 if array.dtype.kind in "iu" else array.dtype.newbyteorder("="), copy=False
-    )
+    array = array.astype(np.float64 if array.dtype.kind in "iu" else array.dtype.newbyteorder("="), copy=False)
     array.flags.writeable = False
     return array
 
@@ -99,13 +93,10 @@ def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argume
     if key in usable or (key is None and len(usable) == 1):
         return usable[0] if key is None else key
     listing = ", ".join(
-        f"{repr(name) if name else 'an unnamed array'} {found.shape} {found.kind}"
-        for name, found in variables.items()
+        f"{repr(name) if name else 'an unnamed array'} {found.shape} {found.kind}" for name, found in variables.items()
     )
     if not usable:
-        problem = (
-            f"expected a non-empty numeric array; save the {argument} as one, outside any struct or cell"
-        )
+        problem = f"expected a non-empty numeric array; save the {argument} as one, outside any struct or cell"
     elif usable == [""]:
         problem = f"a .npy file has no variable {key!r}; leave {argument}_key out"
     elif key is None:
@@ -166,9 +157,7 @@ def _mat_variables(file: Path) -> dict[str, _Variable]:
                 continue
             kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
             if not isinstance(node, h5py.Dataset):
-                variables[name] = _Variable(
-                    (), "sparse" if "MATLAB_sparse" in node.attrs else "struct", False
-                )
+                variables[name] = _Variable((), "sparse" if "MATLAB_sparse" in node.attrs else "struct", False)
             elif node.attrs.get("MATLAB_empty"):  # its data is its shape, not its entries
                 variables[name] = _Variable((0,), kind, False)
             else:

@@ -1,0 +1,76 @@
+"""What agents may read from an environment, whatever wraps it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import gymnasium as gym
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One PettingZoo agent's part of an environment. Agents accept it in place of a single env."""
+
+    simulator: Any
+    max_episode_steps: int | None
+
+
+def seat(env: Any, agent: str) -> Seat:
+    """The part of the PettingZoo environment `env` that `agent` plays."""
+    world = env.unwrapped
+    names = getattr(world, "possible_agents", [])
+    if agent not in names:
+        raise ValueError(f"{agent!r} is not an agent of {env}; its agents are {names}")
+    return Seat(world.simulators[agent], world.max_cycles)
+
+
+def problem(env: Any, agent: str | None = None) -> Any:
+    """A frozen description of what the base station knows: a `PrecodingProblem` or a `StreamingProblem`.
+
+    `env` may be wrapped or vectorised. For a PettingZoo environment, name the `agent`.
+    """
+    env = env if agent is None else seat(env, agent)
+    description = _simulators(env)[0].problem
+    limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
+    return replace(description, horizon=min(limits, default=None))
+
+
+def privileged(env: Any, agent: str | None = None) -> Any:
+    """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
+    env = env if agent is None else seat(env, agent)
+    return _simulators(env)[0].privileged(_Simulators(env))
+
+
+class _Simulators:
+    """Looks the simulators up on every call, since those in other processes arrive as copies."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+
+    def __call__(self) -> list[Any]:
+        return _simulators(self.env)
+
+
+def _simulators(env: Any) -> list[Any]:
+    core = getattr(env, "unwrapped", env)
+    if hasattr(core, "simulator"):
+        return [core.simulator]
+    if hasattr(core, "possible_agents"):
+        raise ValueError(f"a PettingZoo env has one problem per agent; pass agent=, one of {core.possible_agents}")
+    if hasattr(core, "get_attr"):
+        return list(core.get_attr("simulator"))
+    raise ValueError(f"{env!r} is not an rsma-gym environment; make one with gym.make('RSMA-PBR-v0')")
+
+
+def _time_limit(env: Any) -> int | None:
+    core = getattr(env, "unwrapped", env)
+    if hasattr(core, "max_episode_steps"):
+        return core.max_episode_steps
+    if hasattr(core, "get_attr"):
+        spec = core.get_attr("spec")[0]
+        return spec and spec.max_episode_steps
+    limits = []
+    while isinstance(env, gym.Wrapper):
+        if isinstance(env, gym.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return min(limits, default=None)

@@ -1,0 +1,63 @@
+"""Picking the best few of many, with ties broken by the seed and never by the index."""
+
+import numpy as np
+
+from rsma_gym.kernels import kernel
+from rsma_gym.randomness import uniform
+
+_BLOCK = 32
+
+
+@kernel
+def top_n(scores: np.ndarray, handles: np.ndarray, lane: int, out: np.ndarray) -> None:
+    """Write the indices of the `out.size` largest of `scores` to `out`, largest first."""
+    n = out.size
+    tied = False
+    for i in range(n):
+        _insert(scores, out, i, i)
+    floor = scores[out[n - 1]]
+    for start in range(n, scores.size, _BLOCK):
+        block = scores[start : start + _BLOCK]
+        contenders = 0
+        for i in range(block.size):  # vectorises, and most blocks hold no contender
+            contenders += block[i] >= floor
+        if contenders:
+            for i in range(block.size):
+                if block[i] > floor:
+                    _insert(scores, out, n - 1, start + i)
+                    tied = scores[out[n - 1]] == floor
+                    floor = scores[out[n - 1]]
+                elif block[i] == floor:
+                    tied = True
+    if tied:
+        _draw_among_ties(scores, floor, handles, lane, out)
+
+
+@kernel
+def _insert(scores: np.ndarray, ranking: np.ndarray, place: int, index: int) -> None:
+    while place > 0 and scores[ranking[place - 1]] < scores[index]:
+        ranking[place] = ranking[place - 1]
+        place -= 1
+    ranking[place] = index
+
+
+@kernel
+def _draw_among_ties(scores: np.ndarray, floor: float, handles: np.ndarray, lane: int, out: np.ndarray) -> None:
+    """Refill the places of `out` that score `floor` by reservoir sampling."""
+    first = 0
+    while scores[out[first]] > floor:
+        first += 1
+    seen = 0
+    for i in range(scores.size):
+        if scores[i] == floor:
+            place = seen if first + seen < out.size else int(uniform(handles, lane) * (seen + 1))
+            if first + place < out.size:
+                out[first + place] = i
+            seen += 1
+
+
+@kernel
+def top_n_rows(scores: np.ndarray, handles: np.ndarray, out: np.ndarray) -> None:
+    """`top_n` for every lane: `scores` is (lanes, J) and `out` (lanes, N)."""
+    for lane in range(len(scores)):
+        top_n(scores[lane], handles, lane, out[lane])

@@ -1,0 +1,45 @@
+"""The ids, as data. Entry points are strings, so that registering loads no simulator."""
+
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import pettingzoo
+
+
+class Entry(NamedTuple):
+    summary: str
+    kind: str
+    kwargs: dict[str, Any]
+
+
+PRECODING_HORIZON = 500
+_CLUSTERED = {"channel": "clustered", "codebook": "beams"}
+
+ENTRIES = {
+    "RSMA-PBR-v0": Entry("the PBR paper's scenario: Rayleigh fading, a random codebook", "precoding", {}),
+    "RSMA-Clustered-v0": Entry("spatially correlated users, a codebook of beams", "precoding", _CLUSTERED),
+    "RSMA-Small-v0": Entry(
+        "a small clustered scenario for quick RL",
+        "precoding",
+        {**_CLUSTERED, "n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2},
+    ),
+}
+ENV_IDS = tuple(ENTRIES)
+
+MULTI_AGENT_ENTRIES: dict[str, Entry] = {}
+MULTI_AGENT_IDS = tuple(MULTI_AGENT_ENTRIES)
+
+
+def register_all() -> None:
+    for env_id, (_, kind, kwargs) in ENTRIES.items():
+        stem = f"rsma_gym.{kind}.env:{kind.title()}"
+        gym.register(
+            env_id,
+            entry_point=f"{stem}Env",
+            vector_entry_point=f"{stem}VectorEnv",
+            max_episode_steps=PRECODING_HORIZON if kind == "precoding" else None,
+            kwargs=kwargs,
+        )
+    for env_id, (_, module, kwargs) in MULTI_AGENT_ENTRIES.items():
+        pettingzoo.register("parallel", env_id, f"rsma_gym.multi_agent.{module}:parallel_env", kwargs=kwargs)
+        pettingzoo.register("aec", env_id, f"rsma_gym.multi_agent.{module}:aec_env", kwargs=kwargs)

@@ -1,0 +1,114 @@
+"""What the environment shells need from a problem's simulator."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+Observation = np.ndarray | dict[str, np.ndarray]
+RECIPE_FORMAT = 1
+
+
+class InfoTable:
+    """The step info of all lanes in two arrays, so that a kernel fills it and two copies hand it out.
+
+    `widths` gives each key's length, or None for a scalar. Keys take columns in their order: those named in
+    `index_keys` in the int64 array `indices`, the others in `floats`.
+    """
+
+    def __init__(self, n_lanes: int, widths: Mapping[str, int | None], index_keys: Sequence[str] = ()) -> None:
+        used = [0, 0]
+        self._layout: list[tuple[str, bool, int | slice]] = []
+        for key, width in widths.items():
+            is_index = key in index_keys
+            start = used[is_index]
+            used[is_index] += width or 1
+            self._layout.append((key, is_index, start if width is None else slice(start, start + width)))
+        self.floats = np.zeros((n_lanes, used[False]))
+        self.indices = np.zeros((n_lanes, used[True]), np.int64)
+
+    def lane(self, lane: int) -> dict[str, Any]:
+        rows = self.floats[lane].copy(), self.indices[lane].copy()
+        return {key: rows[is_index][place] for key, is_index, place in self._layout}
+
+    def batch(self) -> dict[str, Any]:
+        return {
+            key: (self.indices if is_index else self.floats)[:, place].copy() for key, is_index, place in self._layout
+        }
+
+
+class Simulator(Protocol):
+    """A batch of episodes of one problem. Arrays lead with the lane and are overwritten by every step."""
+
+    problem: Any
+    observation_space: gym.Space[Any]
+    action_space: gym.Space[Any]
+    reward: np.ndarray
+    elapsed: np.ndarray
+    length: np.ndarray  # the steps that each lane's data lasts for
+    info: InfoTable
+
+    @property
+    def observation(self) -> Observation: ...
+
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Start new episodes in `lanes`. Returns fresh info arrays over all lanes, zero in the others."""
+
+    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+        """Advance `lanes`, or raise ValueError and change nothing. Unless `batched`, `actions` is one action."""
+
+    def painter(self, lane: int) -> Any:
+        """A callable that draws the lane's present state as an RGB array."""
+
+
+def copy_lane(observation: Observation, lane: int) -> Any:
+    if isinstance(observation, dict):
+        return {key: part[lane].copy() if part.ndim > 1 else part[lane] for key, part in observation.items()}
+    return observation[lane].copy()
+
+
+def copy_batch(observation: Observation) -> Any:
+    if isinstance(observation, dict):
+        return {key: part.copy() for key, part in observation.items()}
+    return observation.copy()
+
+
+def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    """`actions` as a numeric array of this shape."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:  # ragged
+        array = np.asarray(None)
+    if array.shape != shape or array.dtype.kind not in "iuf":
+        arrived = repr(actions) if array.size <= 12 else f"of shape {array.shape} and type {array.dtype}"
+        raise ValueError(f"the action {arrived} is not allowed; give {meaning}, in shape {shape}")
+    return array
+
+
+def own_spaces(problem: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """An environment's observation and action spaces.
+
+    RL libraries save the observation space with a model, so the space carries the `recipe` for running that
+    model later: the scenario it belongs to and the wrappers that lie in between.
+    """
+    observation_space = copy.deepcopy(problem.observation_space)
+    observation_space.recipe = {"format": RECIPE_FORMAT, "signature": problem.signature(), "wrappers": []}
+    return observation_space, copy.deepcopy(problem.action_space)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Frozen:
+    """For frozen dataclasses: keeps their arrays read-only, which a pickle would undo."""
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in state.items()})
