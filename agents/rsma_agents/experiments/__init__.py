@@ -1,0 +1,1 @@
+"""Evaluation, sweeps, stored results, figures and the command line."""

@@ -1,0 +1,92 @@
+"""The `rsma-gym` command. Each subcommand imports its own machinery, so that the others start quickly."""
+
+import json
+import sys
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import rsma_gym
+from rsma_agents.catalogue import AGENTS
+from rsma_agents.parsing import parse_settings
+from rsma_gym.registry import ENTRIES, MULTI_AGENT_ENTRIES
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+EnvId = Annotated[str, typer.Argument(metavar="ENV_ID", help="An id from `rsma-gym list`.")]
+EnvSettings = Annotated[
+    list[str] | None, typer.Option("--env", metavar="KEY=VALUE", help="An argument of the environment. Repeatable.")
+]
+Jobs = Annotated[int | None, typer.Option("--jobs", min=1, help="Worker processes; all cores by default.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at --out.")]
+_AGENT_HELP = "NAME[,key=value...], where NAME is built in, my_module:MyAgent or sb3:FILE."
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Compare agents on precoder sensing and 360° video tile allocation."""
+    if version or context.invoked_subcommand is None:
+        print(rsma_gym.__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the environments and the agents."""
+    sections: dict[str, Any] = {"Gymnasium environments": ENTRIES, "PettingZoo environments": MULTI_AGENT_ENTRIES}
+    sections |= {f"Agents for {kind}": entries for kind, entries in AGENTS.items()}
+    for title, entries in sections.items():
+        print(title, *(f"  {name:<22}{entry.summary}" for name, entry in entries.items()), "", sep="\n")
+
+
+@app.command()
+def compare(
+    env_id: EnvId = "RSMA-PBR-v0",
+    agent: Annotated[list[str] | None, typer.Option(help=f"{_AGENT_HELP} Repeatable; all by default.")] = None,
+    env: EnvSettings = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Run seeds 0 to N − 1.")] = 30,
+    vary_scenario: Annotated[bool, typer.Option("--vary-scenario", help="A new codebook and users per seed.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save CSVs, the settings and plots.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare agents on paired seeds."""
+    from rsma_agents.experiments.comparison import Comparison
+
+    # Whatever a user's agent prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        comparison = Comparison(
+            env_id,
+            agent or None,
+            parse_settings(env or []),
+            seeds,
+            vary_scenario=vary_scenario,
+            n_jobs=jobs,
+            out=out,
+            overwrite=overwrite,
+        )
+    if as_json:
+        print(json.dumps(comparison.as_json()))
+    else:
+        comparison.show()
+
+
+def main(argv: list[str] | None = None) -> None:
+    """A user's mistake gives one line and exit status 2."""
+    sys.path.append(str(Path.cwd()))  # so that my_module:MyAgent finds ./my_module.py
+    warnings.formatwarning = lambda message, *_: f"rsma-gym: warning: {message}\n"
+    try:
+        status = app(argv, prog_name="rsma-gym", standalone_mode=False)
+    except (typer.TyperException, ValueError, OSError, ImportError) as error:
+        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+        print("rsma-gym: error:", *message.split(), file=sys.stderr)
+        status = 2
+    except (typer.Abort, KeyboardInterrupt):
+        status = 130
+    sys.exit(status)

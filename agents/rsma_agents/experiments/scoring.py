@@ -1,0 +1,81 @@
+"""Scoring agents on a few seeds in this process: the unit of work of `evaluate` and of sweeps."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
+
+import rsma_gym
+from rsma_agents.base import BatchAgent
+from rsma_agents.catalogue import REFERENCE, Factory, resolve
+from rsma_agents.loop import run
+from rsma_gym import checks
+
+METRICS = {"precoding": ("reward", "power", "regret"), "streaming": ("reward", "waste", "regret")}
+
+
+class Episode(NamedTuple):
+    """`curves` holds what `run` returns, and the per-slot `regret`."""
+
+    agent: str
+    seed: int
+    metrics: dict[str, float]
+    curves: dict[str, np.ndarray]
+
+
+def find_spec(env_id: str) -> EnvSpec:
+    name = str(env_id).removeprefix("rsma_gym:")
+    if name in rsma_gym.MULTI_AGENT_IDS:
+        raise ValueError(f"{name} is a PettingZoo environment; this takes one of {', '.join(rsma_gym.ENV_IDS)}")
+    if name not in gym.registry:
+        raise ValueError(f"{env_id!r} is not an environment; {checks.suggestion(name, rsma_gym.ENV_IDS)}")
+    return gym.spec(name)
+
+
+def make_env(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> gym.Env[Any, Any]:
+    if env_kwargs.get("max_episode_steps") is not None:
+        checks.integer("max_episode_steps", env_kwargs["max_episode_steps"])
+    return gym.make(spec.id if gym.registry.get(spec.id) == spec else spec, **env_kwargs)
+
+
+class Trial:
+    """One scenario and a range of seeds, on which agents are scored against the reference."""
+
+    def __init__(self, spec: EnvSpec, env_kwargs: Mapping[str, Any], seeds: range) -> None:
+        self._spec, self._env_kwargs, self._seeds = spec, env_kwargs, seeds
+        self._env = make_env(spec, env_kwargs)
+        self.kind = rsma_gym.problem(self._env).kind
+        self._reference = resolve(REFERENCE[self.kind], self.kind)
+
+    def score(self, label: str, factory: Factory) -> list[Episode]:
+        played = self._reference_runs if factory == self._reference else self._play(factory)
+        episodes = []
+        for seed, curves, reference in zip(self._seeds, played, self._reference_runs, strict=True):
+            curves = curves | {"regret": reference["reward"] - curves["reward"]}
+            means = {key: float(values.mean()) for key, values in curves.items()}
+            if self.kind == "streaming":
+                means["waste"] = means["wasted"] / means["spent"] if means["spent"] else 0.0
+            episodes.append(Episode(label, seed, {key: means[key] for key in METRICS[self.kind]}, curves))
+        return episodes
+
+    @cached_property
+    def _reference_runs(self) -> list[dict[str, np.ndarray]]:
+        return self._play(self._reference)
+
+    @cached_property
+    def _vector_env(self) -> gym.vector.VectorEnv[Any, Any, Any]:
+        kwargs = {**self._env_kwargs, "max_episode_steps": rsma_gym.problem(self._env).horizon}
+        return gym.make_vec(self._spec, len(self._seeds), autoreset_mode=AutoresetMode.DISABLED, **kwargs)
+
+    def _play(self, factory: Factory) -> list[dict[str, np.ndarray]]:
+        takes_either = isinstance(factory.target, type) and issubclass(factory.target, BatchAgent)
+        if not factory.batched or (takes_either and len(self._seeds) == 1):
+            return [run(self._env, factory(self._env, seed), seed) for seed in self._seeds]
+        first = self._seeds[0]
+        batch = run(self._vector_env, factory(self._vector_env, first), first)
+        played = ~np.isnan(batch["reward"])
+        return [{key: values[mask, lane] for key, values in batch.items()} for lane, mask in enumerate(played.T)]

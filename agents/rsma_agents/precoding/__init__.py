@@ -1,0 +1,1 @@
+"""Agents that choose which precoders to sense."""

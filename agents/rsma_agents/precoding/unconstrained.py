@@ -1,0 +1,136 @@
+"""The baselines that ignore power."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rsma_agents.base import BatchAgent
+from rsma_agents.precoding.bandit import COUNT, MEAN, WIDTH, Bandit, pick_top
+from rsma_gym import checks
+from rsma_gym.kernels import kernel
+from rsma_gym.randomness import uniform
+
+
+class RandomPrecoders(BatchAgent):
+    """N distinct precoders, uniformly at random."""
+
+    kind = "precoding"
+
+    def choose(self, obs: Any) -> np.ndarray:
+        actions = np.empty((self.n_lanes, self.problem.n_sensed), np.int64)
+        draw_distinct(np.arange(self.n_lanes), 1.0, self.problem.n_precoders, self.streams.handles, actions)
+        return actions
+
+
+class FastUCB(Bandit):
+    """The top N by upper bound, dropping for good those whose upper bound is under the best mean's lower bound.
+
+    A precoder with only its first sample is neither dropped nor taken as the best, and N always remain.
+    """
+
+    def __init__(self, env: Any, seed: int | None = None, exploration: float = 0.3) -> None:
+        super().__init__(env, seed)
+        self.exploration = checks.number("exploration", exploration, 0)
+        self.kept = np.ones((self.n_lanes, len(self.order)), bool)
+
+    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+        super().start(lanes, obs, info)
+        self.kept[lanes] = True
+
+    def select(self, lanes: np.ndarray) -> None:
+        handles = self.streams.handles
+        _fast_ucb(lanes, self.statistics, self.exploration, self.slot, self.kept, self.order, handles, self.actions)
+
+
+class MEXP3(Bandit):
+    """N draws without replacement from (1 − `gamma`)·softmax(`eta`·cumulative rate) + `gamma`/J."""
+
+    def __init__(self, env: Any, seed: int | None = None, gamma: float = 0.02, eta: float = 2.0) -> None:
+        super().__init__(env, seed)
+        self.gamma = checks.number("gamma", gamma, 0, 1)
+        self.eta = checks.number("eta", eta, 0)
+
+    def select(self, lanes: np.ndarray) -> None:
+        _mexp3(lanes, self.statistics, self.gamma, self.eta, self.order, self.streams.handles, self.actions)
+
+
+@kernel
+def draw_distinct(lanes: np.ndarray, chance: float, n_precoders: int, handles: np.ndarray, actions: np.ndarray) -> None:
+    """With probability `chance`, replace a lane's action by a uniform subset (Floyd's algorithm)."""
+    n_sensed = actions.shape[1]
+    for lane in lanes:
+        if uniform(handles, lane) < chance:
+            for place in range(n_sensed):
+                highest = n_precoders - n_sensed + place
+                index = int(uniform(handles, lane) * (highest + 1))
+                for earlier in range(place):
+                    if actions[lane, earlier] == index:
+                        index = highest
+                actions[lane, place] = index
+
+
+@kernel
+def _fast_ucb(
+    lanes: np.ndarray,
+    statistics: np.ndarray,
+    exploration: float,
+    slot: np.ndarray,
+    kept: np.ndarray,
+    order: np.ndarray,
+    handles: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    upper = np.empty(len(order))
+    for lane in lanes:
+        bonus = exploration * math.sqrt(math.log(slot[lane]))
+        best_mean = bar = -np.inf
+        for j in range(len(order)):
+            mean, margin = statistics[lane, MEAN, j], bonus * statistics[lane, WIDTH, j]
+            upper[j] = mean + margin if kept[lane, j] else -np.inf
+            if statistics[lane, COUNT, j] > 1 and kept[lane, j] and mean > best_mean:
+                best_mean, bar = mean, mean - margin
+        # The N chosen are safe from dropping, so that N always remain.
+        pick_top(upper, order, handles, lane, actions[lane])
+        for j in range(len(order)):
+            if statistics[lane, COUNT, j] > 1 and kept[lane, j] and upper[j] < bar:
+                kept[lane, j] = False
+                for index in actions[lane]:
+                    kept[lane, j] |= index == order[j]
+
+
+@kernel
+def _mexp3(
+    lanes: np.ndarray,
+    statistics: np.ndarray,
+    gamma: float,
+    eta: float,
+    order: np.ndarray,
+    handles: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    n_precoders = len(order)
+    chances = np.empty(n_precoders)
+    for lane in lanes:
+        peak = total = 0.0
+        for j in range(n_precoders):
+            chances[j] = eta * statistics[lane, COUNT, j] * statistics[lane, MEAN, j]
+            peak = max(peak, chances[j])
+        for j in range(n_precoders):
+            # The floor keeps N precoders drawable when gamma is zero.
+            chances[j] = math.exp(chances[j] - peak) if chances[j] - peak > -600 else math.exp(-600)
+            total += chances[j]
+        for j in range(n_precoders):
+            chances[j] = (1 - gamma) / total * chances[j] + gamma / n_precoders
+        for place in range(actions.shape[1]):
+            total = 0.0
+            for j in range(n_precoders):
+                total += chances[j]
+            remaining, drawn = uniform(handles, lane) * total, 0
+            for j in range(n_precoders):
+                if chances[j] > 0:
+                    remaining, drawn = remaining - chances[j], j
+                    if remaining < 0:
+                        break
+            chances[drawn] = 0.0
+            actions[lane, place] = order[drawn]

@@ -1,0 +1,1 @@
+"""Agents that allocate bandwidth to tiles."""

@@ -1,0 +1,192 @@
+"""What every registered id promises, as a single env and as a vector env."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode
+
+import rsma_agents
+import rsma_gym
+
+every_id = pytest.mark.parametrize("env_id", rsma_gym.ENV_IDS)
+UNBOUNDED_GAINS = "observation space maximum value is infinity"
+
+
+def actions_for(space, n, seed=0):
+    """Random actions; those for tiles are sparse, so that something arrives."""
+    space = copy.deepcopy(space)
+    space.seed(seed)
+    return [space.sample() ** (40 if space.dtype == np.float32 else 1) for _ in range(n)]
+
+
+def arrays_in(value):
+    if isinstance(value, dict | tuple):
+        return [a for part in (value.values() if isinstance(value, dict) else value) for a in arrays_in(part)]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def assert_same(ours, theirs, path=""):
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys(), path
+        for key in theirs:
+            assert_same(ours[key], theirs[key], f"{path}/{key}")
+    elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
+        for n, pair in enumerate(zip(ours, theirs, strict=True)):
+            assert_same(*pair, f"{path}/{n}")
+    else:
+        np.testing.assert_array_equal(ours, theirs, err_msg=path, strict=True)
+
+
+@every_id
+def test_gymnasium_checker(env_id):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        check_env(gym.make(env_id).unwrapped, skip_render_check=True)
+    assert [str(each.message) for each in caught if UNBOUNDED_GAINS not in str(each.message)] == []
+
+
+@every_id
+def test_types_and_truncation(env_id):
+    env = gym.make(env_id)
+    env.reset(seed=0, options={"unknown": 1})
+    horizon = rsma_gym.problem(env).horizon
+    for step, action in enumerate(actions_for(env.action_space, horizon), 1):
+        obs, reward, terminated, truncated, info = env.step(action)
+        assert obs in env.observation_space and all(a.dtype == np.float32 for a in arrays_in(obs))
+        assert type(reward) is float and terminated is False and truncated is (step == horizon)
+        assert "cost" in info
+        for key, value in info.items():
+            assert value.dtype == (np.int64 if key in ("precoder", "sensed") else np.float64)
+
+
+@every_id
+@pytest.mark.parametrize("make", [gym.make, lambda env_id: gym.make_vec(env_id, 3)])
+def test_calls_share_no_memory(env_id, make):
+    env = make(env_id)
+    calls = [env.reset(seed=0), *map(env.step, actions_for(env.action_space, 2)), env.reset()]
+    arrays = arrays_in(tuple(calls))
+    assert len(arrays) > 8
+    for n, call in enumerate(calls):
+        assert not any(np.shares_memory(a, b) for a in arrays_in(call) for b in arrays_in(tuple(calls[n + 1 :])))
+
+
+@every_id
+@pytest.mark.parametrize("make", [gym.make, lambda env_id: gym.make_vec(env_id, 2)])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_continues_identically(env_id, make, clone):
+    env = make(env_id)
+    actions = actions_for(env.action_space, 8)
+    env.reset(seed=3)
+    for action in actions[:4]:
+        env.step(action)
+    twin = clone(env)
+    expected = [*map(env.step, actions[4:]), env.reset()]
+    assert_same((*map(twin.step, actions[4:]), twin.reset()), tuple(expected))
+    assert not any(array.flags.writeable for array in arrays_in(vars(rsma_gym.problem(twin))))
+
+
+@every_id
+def test_the_spec_survives_json(env_id):
+    env = gym.make(env_id)
+    twin = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
+    assert data_equivalence(env.reset(seed=1), twin.reset(seed=1), exact=True)
+
+
+@every_id
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_the_native_vector_env_matches_sync(env_id, mode):
+    native = gym.make_vec(env_id, 3, max_episode_steps=4, autoreset_mode=mode)
+    sync = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, max_episode_steps=4)
+    assert isinstance(native, rsma_gym.vector.NativeVectorEnv)
+    assert (native.observation_space, native.action_space) == (sync.observation_space, sync.action_space)
+    assert rsma_gym.problem(native).horizon == rsma_gym.problem(sync).horizon == 4
+
+    def reset_both(seed=None, mask=None):
+        options = [None if mask is None else {"reset_mask": np.array(mask)} for _ in range(2)]
+        assert_same(native.reset(seed=seed, options=options[0]), sync.reset(seed=seed, options=options[1]))
+
+    reset_both(5)
+    for step, action in enumerate(actions_for(native.action_space, 22)):
+        result = sync.step(action)
+        assert_same(native.step(action), result)
+        if mode is AutoresetMode.DISABLED and result[3].any():
+            reset_both(mask=result[3])
+        if step == 6:
+            reset_both([9, None, 2], [True, True, False])
+        if step == 16:
+            reset_both([4, 4, None])
+
+
+@every_id
+def test_no_step_without_an_episode(env_id):
+    envs = gym.make_vec(env_id, 2, max_episode_steps=1, autoreset_mode="Disabled")
+    action = envs.action_space.sample()
+    for _ in range(2):
+        with pytest.raises(gym.error.ResetNeeded):
+            envs.step(action)
+        envs.reset()
+        envs.step(action)
+
+
+@every_id
+def test_a_lane_equals_a_single_run_for_every_agent(env_id):
+    env, envs = gym.make(env_id, max_episode_steps=25), gym.make_vec(env_id, 3, max_episode_steps=25)
+    for name in rsma_agents.AGENTS[rsma_gym.problem(env).kind]:
+        batch = rsma_agents.run(envs, rsma_agents.make(name, envs, 7), 7)
+        single = rsma_agents.run(env, rsma_agents.make(name, env, 9), 9)
+        assert_same({key: values[:, 2] for key, values in batch.items()}, single, name)
+
+
+@every_id
+def test_every_agent_survives_a_pickle_and_starts_each_episode_afresh(env_id):
+    env = gym.make(env_id, max_episode_steps=15)
+    for name in rsma_agents.AGENTS[rsma_gym.problem(env).kind]:
+        used = rsma_agents.make(name, env, 1)
+        rsma_agents.run(env, used, 0)
+        twin_env, used = pickle.loads(pickle.dumps((env, used)))
+        used.streams.seed([0], [2])
+        assert_same(rsma_agents.run(twin_env, used, 5), rsma_agents.run(env, rsma_agents.make(name, env, 2), 5), name)
+
+
+@every_id
+def test_an_agent_does_not_take_an_automatic_reset_for_a_step(env_id):
+    envs = gym.make_vec(env_id, 2, max_episode_steps=1)
+    agent = rsma_agents.make("random", envs, 0)
+    obs, info = envs.reset(seed=0)
+    agent.reset(obs, info)
+    agent.learn(*envs.step(agent.act(obs)))
+    with pytest.raises(RuntimeError, match=r"agent\.reset"):
+        agent.act(obs)
+
+
+def python(code, **environment):
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, rsma_gym, rsma_agents; print({'numba', 'matplotlib', 'torch', 'pandas'} & set(sys.modules))"
+    assert python(code) == "set()"
+
+
+def test_kernels_run_where_nothing_can_be_cached():
+    # With only this locator, Numba finds no folder for a module's cache, as on a read-only system.
+    code = "import gymnasium as g; print(g.make('rsma_gym:RSMA-Small-v0').reset(seed=0)[1]['sweep_rates'].shape)"
+    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "(32,)"
+
+
+def test_a_kernel_follows_a_change_in_the_file_of_one_it_calls(tmp_path):
+    head = "from rsma_gym.kernels import kernel\n"
+    (tmp_path / "outer.py").write_text(f"{head}from inner import inner\n@kernel\ndef outer(): return inner()\n")
+    for value in ("1", "22"):
+        (tmp_path / "inner.py").write_text(f"{head}@kernel\ndef inner(): return {value}\n")
+        assert python("import outer; print(outer.outer())", PYTHONPATH=str(tmp_path)) == value
