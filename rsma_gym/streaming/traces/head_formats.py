@@ -25,9 +25,7 @@ Columns = tuple[tuple[str, str], ...]
 def checked_columns(columns: Mapping[str, str]) -> Columns:
     """`head_columns`, given either way round, as sorted pairs of our name and the file's heading."""
     given = f"head_columns is {excerpt(columns)}"
-    if isinstance(columns, Mapping) and all(
-        isinstance(name, str) for pair in columns.items() for name in pair
-    ):
+    if isinstance(columns, Mapping) and all(isinstance(name, str) for pair in columns.items() for name in pair):
         for pairs in (list(columns.items()), [(ours, theirs) for theirs, ours in columns.items()]):
             names = {ours for ours, _ in pairs}
             if names <= set(_COLUMNS):
@@ -74,6 +72,11 @@ def _csv(text: str, file: str, columns: Columns = ()) -> list[Viewing]:
         rows_of[viewer].append(row)
     viewings = []
     for viewer, rows in rows_of.items():
+        if len(rows) == 1:
+            raise ValueError(
+                f"line {table.lines[rows[0]]}: this is the only row of viewer {excerpt(viewer)}; "
+                "expected two or more, so correct the label or remove the row"
+            )
         with located([table.lines[row] for row in rows]):
             viewings.append(Viewing(time_s[rows], yaw[rows], pitch[rows], file, viewer))
     return viewings

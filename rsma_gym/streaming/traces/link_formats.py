@@ -20,9 +20,7 @@ def _timestamped(time_s: np.ndarray, mbps: np.ndarray, lines: list[int], file: s
         require_throughput(mbps)  # before averaging can hide a negative one
         ends_s, group = distinct_times(time_s, "sort the rows, or give each trace its own file")
     if len(ends_s) < 2:
-        raise ValueError(
-            f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows"
-        )
+        raise ValueError(f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
     duration_s = np.append(typical_step(ends_s), np.diff(ends_s))
     with located(np.array(lines)[np.diff(group, prepend=-1) > 0].tolist()):
         return [LinkTrace(duration_s, np.bincount(group, mbps) / np.bincount(group), file)]
@@ -31,9 +29,7 @@ def _timestamped(time_s: np.ndarray, mbps: np.ndarray, lines: list[int], file: s
 def _require_whole(values: np.ndarray, name: str) -> None:
     require(
         (values >= 0) & (values == np.round(values)),
-        lambda i: (
-            f"{name} is {values[i]:g}; expected a whole number, 0 or more; check the row and link_format"
-        ),
+        lambda i: f"{name} is {values[i]:g}; expected a whole number, 0 or more; check the row and link_format",
     )
 
 
@@ -66,9 +62,7 @@ def _mahimahi(text: str, file: str) -> list[LinkTrace]:
         )
         require_span(time_ms / 1000)
     if time_ms[-1] == 0:
-        raise ValueError(
-            f"line {table.lines[-1]}: the last time is 0 ms; expected the trace's length, above 0"
-        )
+        raise ValueError(f"line {table.lines[-1]}: the last time is 0 ms; expected the trace's length, above 0")
     # A packet takes the millisecond that ends at its time; those at 0 join the first.
     busy_ms, packets = np.unique(np.maximum(time_ms, 1), return_counts=True)
     edges_ms = np.union1d(np.append(0, busy_ms - 1), busy_ms)
@@ -103,9 +97,7 @@ def _raca(text: str, file: str) -> list[LinkTrace]:
     time_s = []
     for stamp, line in zip(table.text(positions.pop("Timestamp")), table.lines, strict=True):
         try:
-            time_s.append(
-                (datetime.strptime(stamp, "%Y.%m.%d_%H.%M.%S") - datetime(1970, 1, 1)).total_seconds()
-            )
+            time_s.append((datetime.strptime(stamp, "%Y.%m.%d_%H.%M.%S") - datetime(1970, 1, 1)).total_seconds())
         except ValueError:
             raise ValueError(
                 f"line {line}: Timestamp is {excerpt(stamp)}; expected year first, as in 2020.01.31_23.59.00"

@@ -7,6 +7,8 @@ import numpy as np
 from rsma_gym.streaming.traces.errors import require
 from rsma_gym.streaming.traces.samples import Recording, checked_series, require_span, whole_slots
 
+_MAX_MBPS = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class LinkTrace(Recording):
@@ -28,9 +30,7 @@ class LinkTrace(Recording):
         duration_s, mbps = checked_series(duration_s=self.duration_s, mbps=self.mbps)
         require(
             duration_s > 0,
-            lambda i: (
-                f"the interval lasts {duration_s[i]:g} s; expected more than 0, so correct or remove it"
-            ),
+            lambda i: f"the interval lasts {duration_s[i]:g} s; expected more than 0, so correct or remove it",
         )
         require_throughput(mbps)
         require_span(np.cumsum(duration_s))
@@ -52,5 +52,8 @@ class LinkTrace(Recording):
 
 def require_throughput(mbps: np.ndarray) -> None:
     require(
-        mbps >= 0, lambda i: f"throughput is {mbps[i]:g} Mbit/s; expected 0 or more, with 0 for an outage"
+        (mbps >= 0) & (mbps <= _MAX_MBPS),
+        lambda i: (
+            f"throughput is {mbps[i]:g} Mbit/s; expected 0 to {_MAX_MBPS:,}, so check its unit and write an outage as 0"
+        ),
     )

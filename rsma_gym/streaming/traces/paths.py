@@ -28,9 +28,7 @@ def _walk(path: Path) -> Iterator[Path]:
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{path}: no such file or folder; check the path") from None
     except OSError as error:
-        raise ValueError(
-            f"{path}: cannot be opened ({error.strerror}); check the path and permissions"
-        ) from None
+        raise ValueError(f"{path}: cannot be opened ({error.strerror}); check the path and permissions") from None
     for name in names:
         if not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_NAMES:
             yield from _walk(path / name)

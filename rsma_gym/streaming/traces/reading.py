@@ -13,7 +13,9 @@ from rsma_gym.streaming.traces.link_trace import LinkTrace
 from rsma_gym.streaming.traces.paths import trace_files
 from rsma_gym.streaming.traces.viewing import Viewing
 
+# Parsing takes a few hundred bytes per line, so a file at either limit needs about 1.5 GB.
 MAX_FILE_BYTES = 128 * 2**20
+MAX_LINES = 5_000_000
 _CACHED_FILES = 16_384
 _FORMATS: dict[str, Mapping[str, Any]] = {"head": HEAD_FORMATS, "link": LINK_FORMATS}
 
@@ -57,9 +59,7 @@ def _checked_format(kind: str, format: str) -> str:
     return format.lower()
 
 
-def _read(
-    given: object, parsed: type[_Recording], kind: str, format: str, columns: Columns
-) -> list[_Recording]:
+def _read(given: object, parsed: type[_Recording], kind: str, format: str, columns: Columns) -> list[_Recording]:
     format = _checked_format(kind, format)
     recordings = []
     for source in given if isinstance(given, list | tuple) and given else [given]:
@@ -68,9 +68,7 @@ def _read(
         elif isinstance(source, str | os.PathLike):
             for file in trace_files(source):
                 status = file.stat()
-                recordings.extend(
-                    _parse(file.resolve(), status.st_size, status.st_mtime_ns, kind, format, columns)
-                )
+                recordings.extend(_parse(file.resolve(), status.st_size, status.st_mtime_ns, kind, format, columns))
         else:
             raise ValueError(
                 f"{kind}_traces holds {excerpt(source)}; expected a file, a folder, a {parsed.__name__} "
@@ -110,4 +108,6 @@ def _text(file: Path, size: int) -> str:
         raise ValueError(f"{file}: cannot be read ({error.strerror}); check its permissions") from None
     if not text.strip():
         raise ValueError(f"{file}, line 1: the file is empty; expected samples, so fill or remove it")
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"{file}: past the limit of {MAX_LINES:,} lines per file; split it into a folder of files")
     return text

@@ -5,15 +5,14 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from rsma_gym.streaming.traces.errors import LayoutError, excerpt
 
-_MAX_TITLE_LINES = 100
+_MAX_TITLE_CHARACTERS = 10_000
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}(,\d{3})+\s*")
+_MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class Table:
 
     rows: list[list[str]]
     lines: list[int]
+    separator: str
 
     def text(self, column: int) -> list[str]:
         return [row[column].strip() for row in self.rows]
@@ -30,13 +30,14 @@ class Table:
         """The named columns as (n_columns, n_rows) finite numbers."""
         cells = [row[column] for row in self.rows for column in columns.values()]
         places = np.repeat(self.lines, len(columns))
-        return _numbers(cells, places, list(columns)).reshape(-1, len(columns)).T
+        return _numbers(cells, places, list(columns), self.separator).reshape(-1, len(columns)).T
 
     def ragged_numbers(self) -> list[np.ndarray]:
         """Each row as finite numbers, whatever its length."""
         rows = [_trimmed(row) for row in self.rows]
         lengths = [len(row) for row in rows]
-        values = _numbers([cell for row in rows for cell in row], np.repeat(self.lines, lengths), ["a value"])
+        cells = [cell for row in rows for cell in row]
+        values = _numbers(cells, np.repeat(self.lines, lengths), ["a value"], self.separator)
         return np.split(values, np.cumsum(lengths)[:-1])
 
 
@@ -56,7 +57,7 @@ def named_table(
     lines = text.split("\n")
     candidates = (
         (number, separator, _cells(line.removeprefix("#"), separator))
-        for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1)
+        for number, line in enumerate(_top(lines), 1)
         if line.strip()
         for separator in ",;\t| "
     )
@@ -113,11 +114,22 @@ def plain_table(text: str, columns: Sequence[str] | None) -> Table:
     return table
 
 
+def _top(lines: list[str]) -> Iterator[str]:
+    """The lines at which a table may start. Bounded so that a large file of the wrong format fails at once."""
+    passed = 0
+    for line in lines:
+        yield line
+        passed += len(line)
+        if passed > _MAX_TITLE_CHARACTERS and line.strip():
+            return
+
+
 def _first_numbers(lines: list[str]) -> tuple[int, str]:
     """The index of the first line that starts with a number, and its separator."""
-    for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
+    for index, line in enumerate(_top(lines)):
         # The comma comes last because beside any other separator it is a decimal mark.
-        splits = [(separator, _cells(line, separator)) for separator in ";| ,"]
+        separators = ";|," if re.search(r"\s,", line) else ";| ,"
+        splits = [(separator, _cells(line, separator)) for separator in separators]
         numeric = [(separator, cells) for separator, cells in splits if cells and _NUMBER.fullmatch(cells[0])]
         if numeric:
             return index, next((separator for separator, cells in numeric if len(cells) > 1), numeric[-1][0])
@@ -148,7 +160,7 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 def _table(lines: list[str], start: int, separator: str) -> Table:
-    table = Table([], [])
+    table = Table([], [], separator)
     reader = _reader(lines[start:], separator)
     number = start + 1
     try:
@@ -170,7 +182,7 @@ def _require_width(table: Table, width: int, expected: str) -> None:
     for row, line in zip(table.rows, table.lines, strict=True):
         if len(row) < width or (len(row) > width and len(_trimmed(row)) > width):
             raise LayoutError(
-                f"line {line}: found {len(row)} columns, {excerpt(row)}; expected {expected}; "
+                f"line {line}: found {len(row)} cell(s), {excerpt(row)}; expected {expected}; "
                 "look for a missing or extra cell, or a decimal comma between commas"
             )
 
@@ -179,9 +191,10 @@ def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]
     """Where these headings are. An exact match wins, so that a file may have both `y` and `Y`."""
     found = []
     for name in choices:
+        wanted = heading(name)
         exact = [column for column, cell in enumerate(header) if cell == name]
-        alike = (column for column, cell in enumerate(header) if heading(cell) == heading(name) != "")
-        found += [(name, column) for column in exact or islice(alike, 2)]
+        alike = (column for column, cell in enumerate(header) if wanted and heading(cell) == wanted)
+        found += [(name, column) for column in exact or alike]
     return found
 
 
@@ -190,12 +203,14 @@ def heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.casefold().replace("°", " deg")).strip("_")
 
 
-def _numbers(cells: list[str], lines: np.ndarray, names: list[str]) -> np.ndarray:
+def _numbers(cells: list[str], lines: np.ndarray, names: list[str], separator: str) -> np.ndarray:
     """Convert cells, of which cell i is on `lines[i]` and the names repeat in order."""
+    if separator == ";":  # spreadsheets that separate with semicolons group thousands with points
+        _require_decimal_mark(".", cells, lines)
     try:
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
-        _require_decimal_commas(cells, lines)
+        _require_decimal_mark(",", cells, lines)
         values = np.fromiter(map(_number_or_nan, cells), np.float64, len(cells))
     if not np.isfinite(values).all():
         index = int(np.argmin(np.isfinite(values)))
@@ -213,14 +228,14 @@ def _number_or_nan(cell: str) -> float:
         return math.nan
 
 
-def _require_decimal_commas(cells: list[str], lines: np.ndarray) -> None:
-    """Refuse commas that might group thousands."""
-    commas = [index for index, cell in enumerate(cells) if "," in cell]
-    if commas and (
-        any("." in cell for cell in cells)
-        or all(_MAYBE_THOUSANDS.fullmatch(cells[index]) for index in commas)
+def _require_decimal_mark(mark: str, cells: list[str], lines: np.ndarray) -> None:
+    """Refuse a mark that might group thousands: all its uses look so, or the other mark appears too."""
+    marked = [index for index, cell in enumerate(cells) if mark in cell]
+    other = "," if mark == "." else "."
+    if marked and (
+        all(_MAYBE_THOUSANDS.fullmatch(cells[index]) for index in marked) or any(other in cell for cell in cells)
     ):
         raise ValueError(
-            f"line {lines[commas[0]]}: the comma in {excerpt(cells[commas[0]])} may mark decimals or "
-            "thousands; write every number with a decimal point and no thousands separator"
+            f"line {lines[marked[0]]}: the {mark!r} in {excerpt(cells[marked[0]])} may mark decimals or "
+            "thousands; save with decimal points, no thousands separator and commas or tabs between cells"
         )
