@@ -1,0 +1,71 @@
+"""One table, saved the ways people save tables."""
+
+import pytest
+
+from rsma_gym.streaming.traces import read_link_traces
+
+ROWS = "0.5,12.25\n1.0,0\n1.5,1300.5\n"
+FORMS = {
+    "clean": lambda text: text,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "no last newline": str.strip,
+    "blank rows": lambda text: "\n" + text.replace("\n", "\n\n,\n  \n"),
+    "upper case": str.upper,
+    "units in brackets": lambda text: text.replace("time_s", "Time (s)"),
+    "padding": lambda text: text.replace(",", " , "),
+    "trailing separators": lambda text: text.replace("\n", ",\n"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "aligned": lambda text: text.replace(",", "   ").replace("\n", "\n  "),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": lambda text: text.replace(",", "\t").replace(".", ","),
+    "quotes": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "title": lambda text: "Bus ride in Łódź\n\n" + text,
+    "commented header": lambda text: text.replace("time_s", "# time_s"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("format", "text"), [("csv", "time_s,mbps\n" + ROWS), ("pensieve", ROWS)])
+def test_the_saved_form_does_not_matter(write, form, format, text):
+    (trace,) = read_link_traces(write(FORMS[form](text)), format)
+    assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([0.5] * 3, [12.25, 0, 1300.5])
+
+
+def test_extra_columns_are_ignored(write):
+    (trace,) = read_link_traces(write(',mbps,note,time_s\n0,4,"a, b\nc",1\n1,6,,3\n'))
+    assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([2, 2], [4, 6])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "line 1: the file is empty"),
+        ("time_s,mbps\n\n", "line 1: nothing follows the header"),
+        ("time_s,mbps\n0,1\n1,NaN\n", "line 3: mbps is 'NaN'"),
+        ("time_s,mbps\n0,1\n1,\n", "line 3: mbps is ''"),
+        ("time_s,mbps\n0,1\n#N/A,2\n", "line 3: time_s is '#N/A'"),
+        ("time_s,mbps\n0,1\n1\n", "line 3: found 1 cell"),
+        ("time_s,mbps\n0,1\n1,2,5\n", "line 3: found 3 cell"),
+        ('time_s,mbps\n0,1\n1,"2\n2,3\n', "line 3: cannot split"),
+        ('time_s,mbps,note\n0,1,"a\nb"\n1,x,c\n', "line 4: mbps is 'x'"),
+        ("time_s,mbps,mbps\n0,1,2\n1,1,2\n", "give the same quantity"),
+        ("0,1\ntime_s,mbps\n1,2\n2,3\n", "line 1: found data above the header"),
+        ("time_s\tmbps\n0\t900\n1\t1,200\n", "line 3: the ',' in '1,200' may mark decimals or thousands"),
+        ("time_s;mbps\n0;900\n1;1.200\n", "line 3: the '.' in '1.200' may mark decimals or thousands"),
+        ("time_s;mbps\n0,5;900\n1;1.200\n", "may mark decimals or thousands"),
+    ],
+)
+def test_a_doubtful_table_is_refused(write, refusal, text, cause):
+    path = write(text)
+    message = refusal(read_link_traces, path)
+    assert message.startswith(str(path))
+    assert cause in message
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings_are_refused(tmp_path, refusal, encoding):
+    path = tmp_path / "trace.csv"
+    path.write_text("Café\ntime_s,mbps\n" + ROWS, encoding)
+    assert "not UTF-8" in refusal(read_link_traces, path)
