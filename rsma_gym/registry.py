@@ -23,6 +23,13 @@ ENTRIES = {
         "precoding",
         {**_CLUSTERED, "n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2},
     ),
+    "VR-Tiles-v0": Entry("360° video tiles over a link with brief blockages", "streaming", {}),
+    "VR-Blockage-v0": Entry(
+        "the same with long outages",
+        "streaming",
+        {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]},
+    ),
+    "VR-Delayed-v0": Entry("the same with poses three slots late; for predictors", "streaming", {"pose_delay": 3}),
 }
 ENV_IDS = tuple(ENTRIES)
 

@@ -1,6 +1,6 @@
 """The Gymnasium shell around a simulator with one lane."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -14,9 +14,11 @@ _ONLY_LANE = np.zeros(1, np.int64)
 
 class SingleEnv(gym.Env[Any, Any]):
     metadata = METADATA
+    simulator_class: ClassVar[Any]
 
-    def __init__(self, simulator: Simulator, render_mode: str | None) -> None:
-        self.simulator = simulator
+    def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
+        self.simulator: Simulator = self.simulator_class(1, **kwargs)
+        simulator = self.simulator
         self.observation_space = simulator.observation_space
         self.action_space = simulator.action_space
         self.render_mode = checks.choice("render_mode", render_mode, [None, "rgb_array"])

@@ -1,7 +1,7 @@
 """The native Gymnasium vector shell around a simulator. It behaves as `SyncVectorEnv` does."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -35,15 +35,19 @@ def masked_lanes(mask: Any, n_lanes: int) -> np.ndarray:
 
 
 class NativeVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
+    simulator_class: ClassVar[Any]
+
     def __init__(
         self,
-        simulator: Simulator,
-        max_episode_steps: int | None,
-        autoreset_mode: AutoresetMode | str,
-        render_mode: str | None,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **kwargs: Any,
     ) -> None:
-        self.simulator = simulator
-        self.num_envs = len(simulator.reward)
+        self.num_envs = checks.integer("num_envs", num_envs)
+        self.simulator: Simulator = self.simulator_class(self.num_envs, **kwargs)
+        simulator = self.simulator
         unlimited = max_episode_steps is None or max_episode_steps == -1  # -1 as in gym.make
         self.max_episode_steps = None if unlimited else checks.integer("max_episode_steps", max_episode_steps)
         if not isinstance(autoreset_mode, AutoresetMode):

@@ -1,6 +1,7 @@
 """Plain float64 transcriptions of the papers' equations, sharing no code with the package."""
 
 import numpy as np
+from scipy import stats
 
 
 def gains_of(channel, precoder, noise_power=1.0):
@@ -22,3 +23,24 @@ def sum_rate_of(gains):
 
 def complex_normal(rng, *shape):
     return (rng.standard_normal(shape) + 1j * rng.standard_normal(shape)) / np.sqrt(2)
+
+
+def raster_weights(yaw, pitch, n_columns, n_rows, fov_deg, step_deg):
+    """Tile weights by summing over a longitude–latitude raster whose cells do not straddle tiles."""
+    per_column, per_row = round(360 / n_columns / step_deg), round(180 / n_rows / step_deg)
+    longitude = ((np.arange(n_columns * per_column) + 0.5) / (n_columns * per_column) - 0.5) * 2 * np.pi
+    latitude = (0.5 - (np.arange(n_rows * per_row)[:, None] + 0.5) / (n_rows * per_row)) * np.pi
+    right = np.cos(latitude) * np.sin(longitude - yaw)
+    level = np.cos(latitude) * np.cos(longitude - yaw)
+    ahead = level * np.cos(pitch) + np.sin(latitude) * np.sin(pitch)
+    up = np.sin(latitude) * np.cos(pitch) - level * np.sin(pitch)
+    half_width, half_height = np.tan(np.radians(fov_deg) / 2)
+    inside = (abs(right) <= half_width * ahead) & (abs(up) <= half_height * ahead)
+    density = inside * np.exp(-((np.arccos(ahead.clip(-1, 1)) / np.cos(latitude)) ** 2))
+    weights = density.reshape(n_rows, per_row, n_columns, per_column).sum(axis=(1, 3))
+    return weights / weights.sum()
+
+
+def arrival_chance(mhz, snr_db, snr_sd_db, rate_mbps=150):
+    with np.errstate(divide="ignore", over="ignore"):
+        return stats.norm.sf(10 * np.log10(2 ** (rate_mbps / np.asarray(mhz, float)) - 1), snr_db, snr_sd_db)

@@ -1,10 +1,7 @@
 """The precoder-sensing environments."""
 
-from typing import Any
 
-from gymnasium.vector import AutoresetMode
 
-from rsma_gym import checks
 from rsma_gym.precoding.simulator import PrecodingSimulator
 from rsma_gym.single import SingleEnv
 from rsma_gym.vector import NativeVectorEnv
@@ -48,20 +45,10 @@ class PrecodingEnv(SingleEnv):
     v0: the first.
     """
 
-    def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
-        super().__init__(PrecodingSimulator(1, **kwargs), render_mode)
+    simulator_class = PrecodingSimulator
 
 
 class PrecodingVectorEnv(NativeVectorEnv):
     """`num_envs` episodes of `PrecodingEnv` on one scenario."""
 
-    def __init__(
-        self,
-        num_envs: int = 1,
-        max_episode_steps: int | None = None,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: str | None = None,
-        **kwargs: Any,
-    ) -> None:
-        simulator = PrecodingSimulator(checks.integer("num_envs", num_envs), **kwargs)
-        super().__init__(simulator, max_episode_steps, autoreset_mode, render_mode)
+    simulator_class = PrecodingSimulator

@@ -1,0 +1,114 @@
+"""Dividing one slot's band among tiles."""
+
+from typing import Any
+
+import numpy as np
+
+from rsma_gym import checks
+from rsma_gym.kernels import kernel
+
+# Shares are shrunk by this, so that their float32 sum stays in budget. It is within the arrival tolerance.
+HEADROOM = 1 - 4e-7
+
+_BINS_PER_OCTAVE_BITS = 4
+_LOWEST_BIN = int(np.float32(2.0**-24).view(np.int32)) >> (23 - _BINS_PER_OCTAVE_BITS)
+_N_BINS = 48 << _BINS_PER_OCTAVE_BITS
+FREE, FORCED = range(2)
+SHARE, CHANCE = range(2)
+
+
+def response_table(link: Any, budget: float) -> np.ndarray:
+    """The share e that maximises ratio·ζ(e) − e, and its ζ, as (states, 2, bins of the ratio, 2).
+
+    FREE may send nothing. FORCED must send, and so reaches below the share that pays best per hertz, as far
+    down as ζ stays concave.
+    """
+    bins = (np.arange(_N_BINS) + _LOWEST_BIN) << (23 - _BINS_PER_OCTAVE_BITS)
+    ratios = (bins + (1 << (22 - _BINS_PER_OCTAVE_BITS))).astype(np.int32).view(np.float32)
+    targets = 1 / (1 + np.exp(-np.linspace(-7, 9, 321)))
+    table = np.zeros((len(link.transition), 2, _N_BINS, 2))
+    for state in range(len(table)):
+        shares = np.unique(np.append(link.share_for(state, targets), [0, budget]).clip(max=budget))
+        chances = link.arrival_chance(state, shares)
+        lowest = 1 + np.argmax(chances[1:] / shares[1:])
+        slopes = np.diff(chances) / np.diff(shares)
+        while (
+            lowest > 1 and chances[lowest - 1] > 0 and (lowest == len(slopes) or slopes[lowest - 1] >= slopes[lowest])
+        ):
+            lowest -= 1
+        gains = ratios[:, None] * chances - shares
+        for mode, first in ((FREE, 0), (FORCED, lowest if chances.any() else 0)):
+            best = first + gains[:, first:].argmax(axis=1)
+            table[state, mode] = np.column_stack([shares[best], chances[best]])
+    return table
+
+
+@kernel
+def ratio_bin(ratio: float) -> int:
+    """The leading bits of a float are a logarithmic scale that costs nothing."""
+    leading: Any = np.float32(ratio).view(np.int32) >> (23 - _BINS_PER_OCTAVE_BITS)
+    return min(max(leading - _LOWEST_BIN, 0), _N_BINS - 1)
+
+
+@kernel
+def split(worth: np.ndarray, responses: np.ndarray, budget: float, out: np.ndarray) -> None:
+    """Write to `out` the shares that maximise Σ worth·ζ(share) within the budget, for one state's `responses`.
+
+    All tiles have the same ζ, so the best split serves the k of most worth, each up to one marginal gain.
+    The search for k starts from the tiles that would be served at that price of their own accord.
+    """
+    out[:] = 0
+    ranking = np.argsort(-worth, kind="mergesort")
+    ranked = worth[ranking]
+    n_wanted = 0
+    while n_wanted < len(ranked) and ranked[n_wanted] > 0:
+        n_wanted += 1
+    least, most = responses[FORCED, 0, SHARE], responses[FORCED, -1, SHARE]
+    if n_wanted == 0 or most == 0:
+        return
+    n_wanted = min(n_wanted, int(budget / least + 1e-9))
+    boost = _fit(ranked, n_wanted, responses[FREE], budget)[0]
+    willing = 1
+    while willing < n_wanted and responses[FREE, ratio_bin(boost * ranked[willing]), SHARE] > 0:
+        willing += 1
+
+    best_count, best_boost, best_used, best_gain = 0, 0.0, 1.0, -1.0
+    for count in range(willing, n_wanted + 1):
+        boost, used, gain = _fit(ranked, count, responses[FORCED], budget)
+        if gain <= best_gain:
+            break
+        best_count, best_boost, best_used, best_gain = count, boost, used, gain
+    for place in range(best_count):
+        share = responses[FORCED, ratio_bin(best_boost * ranked[place]), SHARE]
+        out[ranking[place]] = min(share * budget / best_used, most) * HEADROOM
+
+
+@kernel
+def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -> tuple[float, float, float]:
+    """The highest 1/price at which the first `count` tiles fit the budget, their total share and their gain."""
+    boost, factor = 2.0**-25 / ranked[0], 2.0**64
+    fitted_used = fitted_gain = 0.0
+    for attempt in range(18):
+        trial = boost * factor if attempt else boost
+        used = gain = 0.0
+        for place in range(count):
+            response = ratio_bin(trial * ranked[place])
+            used += responses[response, SHARE]
+            gain += responses[response, CHANCE] * ranked[place]
+        if used <= budget * (1 + 1e-9):
+            boost, fitted_used, fitted_gain = trial, used, gain
+        factor = np.sqrt(factor) if attempt else factor
+    return boost, fitted_used, fitted_gain
+
+
+def serve_in_order(priority: np.ndarray, share: Any, budget: float = 1.0) -> np.ndarray:
+    """Shares (lanes, ...) that give each tile `share` (lanes,) of the band, highest `priority` (lanes, ...) first,
+    and the last what is left. Tiles whose priority is −inf get nothing.
+    """
+    budget = checks.number("budget", budget, 0, 1)
+    flat = np.reshape(priority, (len(priority), -1))
+    place = np.empty(flat.shape)
+    np.put_along_axis(place, np.argsort(-flat, axis=1, kind="stable"), np.arange(flat.shape[1]), axis=1)
+    each = np.minimum(share, budget).reshape(-1, 1)
+    shares = np.minimum(np.maximum(budget - place * each, 0), each) * (flat > -np.inf)
+    return (shares * HEADROOM).astype(np.float32).reshape(np.shape(priority))

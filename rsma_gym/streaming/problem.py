@@ -1,0 +1,60 @@
+"""What agents may know of a streaming environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from rsma_gym.streaming.links import MarkovLink, TraceLink
+from rsma_gym.streaming.tiles import TileGrid
+
+
+@dataclass(frozen=True, eq=False)
+class StreamingProblem:
+    """What the base station knows. Actions are shares of `bandwidth_mhz`, and `budget` is the share that this
+    viewer may count on: 1, or an equal part when several viewers share the band.
+    """
+
+    kind: ClassVar[str] = "streaming"
+
+    observation_space: spaces.Dict
+    action_space: spaces.Box
+    horizon: int | None
+    grid: TileGrid
+    link: MarkovLink | TraceLink
+    bandwidth_mhz: float
+    tile_rate_mbps: float
+    max_window: int
+    slot_s: float
+    pose_delay: int
+    budget: float = 1.0
+
+    @property
+    def n_columns(self) -> int:
+        return self.grid.n_columns
+
+    @property
+    def n_rows(self) -> int:
+        return self.grid.n_rows
+
+    @property
+    def fov_deg(self) -> tuple[float, float]:
+        return self.grid.fov_deg
+
+    def signature(self) -> dict[str, list[float]]:
+        """What a policy's actions and observations mean."""
+        size = [self.max_window, self.n_rows, self.n_columns, len(self.link.transition)]
+        return {"size (window, rows, columns, link states)": list(size)}
+
+
+class PoseAccess:
+    """The true poses, for reference policies."""
+
+    def __init__(self, simulators: Callable[[], list[Any]]) -> None:
+        self._simulators = simulators
+
+    def future_poses(self) -> np.ndarray:
+        """The poses (lanes, W+1, 2) of frames t … t+W. Past the end of a recording, its last."""
+        return np.concatenate([simulator.future_poses() for simulator in self._simulators()])
