@@ -29,7 +29,16 @@ AGENTS = {
         "random": Entry("precoding.unconstrained", "RandomPrecoders", "distinct precoders at random"),
         "oracle": Entry("precoding.planned", "Oracle", "knows the channel's distribution; the reference"),
     },
-    "streaming": {},
+    "streaming": {
+        "cmab": Entry("streaming.cmab", "CMAB", "the paper's context-aware bandit"),
+        "reactive": Entry("streaming.planned", "Reactive", "frame t only, split optimally"),
+        "probdash": Entry("streaming.heuristics", "ProbDASH", "by viewing probability, in playback order"),
+        "flare": Entry("streaming.heuristics", "Flare", "by class of angle, then playback order"),
+        "predicted": Entry("streaming.planned", "Predicted", "the planner on the predicted poses"),
+        "calibrated": Entry("streaming.calibrated", "Calibrated", "ours: learns the predictor's errors"),
+        "random": Entry("streaming.heuristics", "RandomTiles", "feasible allocations to random tiles"),
+        "clairvoyant": Entry("streaming.planned", "Clairvoyant", "the planner on the true poses; the reference"),
+    },
 }
 REFERENCE = {"precoding": "oracle", "streaming": "clairvoyant"}
 

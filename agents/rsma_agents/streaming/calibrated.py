@@ -1,0 +1,159 @@
+"""Our agent: it learns how the predictor errs, and plans on the expected weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rsma_agents.streaming.planned import PlanningAgent
+from rsma_agents.streaming.scatter import expected_weights, lattice
+from rsma_gym import checks
+from rsma_gym.kernels import kernel
+from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR
+from rsma_gym.streaming.sphere import clip_pitch, wrap
+
+# A forecast's record: four regressors, then the predictor's value, the corrected one and the reach.
+_N_REGRESSORS = 4
+_RAW, _CORRECTED, _REACH = range(_N_REGRESSORS, _N_REGRESSORS + 3)
+_REST_SPEED = math.radians(40)  # per second: errors grow with the speed plus this
+_PRIOR_RESIDUALS = 3.0
+_COAST_S = 0.8  # the time in which a head that is left alone slows down by a factor of e
+_COAST_TRUST = 6.0  # a predictor may be far from coasting, so that regressor is scaled up to escape the ridge
+
+
+class Calibrated(PlanningAgent):
+    """For each depth, and for yaw and pitch apart, learns the mean and the spread of the predictor's error.
+
+    The mean is a ridge regression on the gap between the prediction and coasting, on the head's speed and
+    acceleration and on its pitch, with the weight of `prior_samples` observations on "no error". The rest is
+    taken as Laplace noise. Its scale grows with the head's speed, and is the mean residual so far, starting from
+    `prior_error_deg_per_s`.
+
+    The planner takes values as final, though most of a deep frame's uncertainty will be gone before its last
+    slot. So the noise counts by `spread` as far as it remains at depth 0, and by `early_spread` beyond that.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        seed: int | None = None,
+        prior_samples: float = 20.0,
+        prior_error_deg_per_s: float = 15.0,
+        spread: float = 0.6,
+        early_spread: float = 0.2,
+        price_floor: float = PRICE_FLOOR,
+        iterations: int = ITERATIONS,
+    ) -> None:
+        super().__init__(env, seed, price_floor, iterations)
+        problem = self.problem
+        self._prior_samples = checks.positive("prior_samples", prior_samples)
+        self._prior_error = math.radians(checks.positive("prior_error_deg_per_s", prior_error_deg_per_s))
+        self._spread = checks.number("spread", spread, 0)
+        self._early_spread = checks.number("early_spread", early_spread, 0)
+        depths = problem.max_window + 1
+        self._errors = lattice(lambda level: math.copysign(math.log(1 - 2 * abs(level - 0.5)), level - 0.5))
+
+        per_model = (self.n_lanes, depths, 2)
+        self.coefficients = np.zeros((*per_model, _N_REGRESSORS))
+        self._covariance = np.zeros((*per_model, _N_REGRESSORS, _N_REGRESSORS))
+        self._residuals = np.zeros((*per_model, 2))  # their sum and their count
+        self._pending = np.zeros((self.n_lanes, depths + problem.pose_delay, depths, 2, _REACH + 1))
+        self._recent = np.zeros((self.n_lanes, 3, 2))  # the known poses, newest first
+        self._predicted = np.zeros(per_model)
+        self._slot = np.zeros(self.n_lanes, np.int64)
+
+    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+        super().start(lanes, obs, info)
+        self._recent[lanes] = self.lanes_of(obs["pose"])[lanes, None]
+        self._slot[lanes], self.coefficients[lanes] = 0, 0
+        self._covariance[lanes] = np.eye(_N_REGRESSORS) / self._prior_samples
+        self._residuals[lanes] = _PRIOR_RESIDUALS * np.array([self._prior_error / (2 * _REST_SPEED), 1])
+
+    def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
+        self._predicted[...] = obs["predicted"]
+        centres, scales = np.empty((2, *self._predicted.shape))
+        _forecast(
+            self._predicted, self._recent, self._slot, self.problem.pose_delay, self.problem.slot_s,
+            self.coefficients, self._residuals, self._pending, centres, scales,
+        )  # fmt: skip
+        scales = self._spread * scales[:, :1] + self._early_spread * np.maximum(scales - scales[:, :1], 0)
+        return expected_weights(self.problem.grid, centres, scales, self._errors)
+
+    def update(self, obs: Any, info: dict[str, Any]) -> None:
+        self._slot += 1
+        self._recent[:, 1:] = self._recent[:, :-1]
+        self._recent[:, 0] = obs["pose"]
+        _fit(
+            self._recent, self._slot, self.problem.pose_delay, self._pending,
+            self.coefficients, self._covariance, self._residuals,
+        )  # fmt: skip
+
+
+@kernel
+def _forecast(
+    predicted: np.ndarray,
+    recent: np.ndarray,
+    slot: np.ndarray,
+    delay: int,
+    slot_s: float,
+    coefficients: np.ndarray,
+    residuals: np.ndarray,
+    pending: np.ndarray,
+    centres: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    """Regressors and errors are in units of `reach`, how far the head could go by then, so that all are near 1."""
+    for lane in range(len(slot)):
+        for axis in range(2):
+            last = wrap(recent[lane, 0, axis] - recent[lane, 1, axis]) / slot_s
+            before = wrap(recent[lane, 1, axis] - recent[lane, 2, axis]) / slot_s
+            for depth in range(predicted.shape[1]):
+                ahead_s = (depth + min(delay, slot[lane])) * slot_s
+                reach = ahead_s * (_REST_SPEED + abs(last))
+                record = pending[lane, (slot[lane] + depth) % pending.shape[1], depth, axis]
+                centre = record[_RAW] = predicted[lane, depth, axis]
+                record[_REACH] = reach
+                if reach > 0:
+                    coasted = recent[lane, 0, axis] + last * _COAST_S * (1 - math.exp(-ahead_s / _COAST_S))
+                    record[0] = _COAST_TRUST * wrap(coasted - centre) / reach
+                    record[1] = last * ahead_s / reach
+                    record[2] = (last - before) * ahead_s / reach
+                    record[3] = recent[lane, 0, 1] * min(ahead_s, 1.0) / reach if axis else 0.0
+                    for i in range(_N_REGRESSORS):
+                        centre += reach * coefficients[lane, depth, axis, i] * record[i]
+                centres[lane, depth, axis] = record[_CORRECTED] = clip_pitch(centre) if axis else centre
+                scales[lane, depth, axis] = reach * residuals[lane, depth, axis, 0] / residuals[lane, depth, axis, 1]
+
+
+@kernel
+def _fit(
+    recent: np.ndarray,
+    slot: np.ndarray,
+    delay: int,
+    pending: np.ndarray,
+    coefficients: np.ndarray,
+    covariance: np.ndarray,
+    residuals: np.ndarray,
+) -> None:
+    """A step of recursive least squares for each forecast of the frame whose pose has just become known."""
+    gain = np.empty(_N_REGRESSORS)
+    for lane in range(len(slot)):
+        frame = slot[lane] - delay
+        for depth in range(0 if delay else 1, min(frame + 1, pending.shape[2]) if frame > 0 else 0):
+            for axis in range(2):
+                record = pending[lane, frame % pending.shape[1], depth, axis]
+                weights, spread = coefficients[lane, depth, axis], covariance[lane, depth, axis]
+                truth, reach = recent[lane, 0, axis], record[_REACH]
+                residuals[lane, depth, axis, 0] += abs(wrap(truth - record[_CORRECTED])) / reach
+                residuals[lane, depth, axis, 1] += 1
+                surprise, variance = wrap(truth - record[_RAW]) / reach, 1.0
+                for i in range(_N_REGRESSORS):
+                    gain[i] = 0.0
+                    for j in range(_N_REGRESSORS):
+                        gain[i] += spread[i, j] * record[j]
+                    variance += record[i] * gain[i]
+                    surprise -= weights[i] * record[i]
+                for i in range(_N_REGRESSORS):
+                    weights[i] += gain[i] * surprise / variance
+                    for j in range(_N_REGRESSORS):
+                        spread[i, j] -= gain[i] * gain[j] / variance
