@@ -54,7 +54,7 @@ def assess(rates: np.ndarray, powers: np.ndarray, subset: np.ndarray) -> Option:
 def best_subset(rates: np.ndarray, powers: np.ndarray, price: float, starts: list[np.ndarray]) -> Option:
     """A local optimum of expected rate − price·power, by swaps from each start. A −1 is a place to fill."""
     costs = (price * powers).astype(np.float32)
-    options = [assess(rates, powers, _improve(rates, costs, start.copy())) for start in starts]
+    options = [assess(rates, powers, improve(rates, costs, start.copy())) for start in starts]
     return max(options, key=lambda option: option.rate - price * option.power)
 
 
@@ -112,7 +112,7 @@ def _values_in_place(rates: np.ndarray, costs: np.ndarray, subset: np.ndarray, p
 
 
 @fast_kernel
-def _improve(rates: np.ndarray, costs: np.ndarray, subset: np.ndarray) -> np.ndarray:
+def improve(rates: np.ndarray, costs: np.ndarray, subset: np.ndarray) -> np.ndarray:
     """Give each place in turn its best precoder, until none changes. From empty places that is greedy choice."""
     values = np.empty(len(rates), np.float32)
     settled = 0

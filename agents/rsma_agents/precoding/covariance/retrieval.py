@@ -1,0 +1,55 @@
+"""Phase retrieval: the channels of one slot, from the gains of the whole codebook in that slot."""
+
+import numpy as np
+
+from rsma_agents.precoding.covariance.columns import Columns
+
+_PROBES_PER_ANTENNA = 40  # about four determine a channel; more make the search quicker to settle
+_RELAXATION = 0.9
+_MAX_ROUNDS = 10
+_STEPS_PER_ROUND = 10
+_TOLERANCE = 0.01
+
+
+class Retrieval:
+    """Relaxed averaged alternating reflections, between what a channel can give and the measured amplitudes.
+
+    Plain alternating projections stall on a codebook of beams.
+    """
+
+    def __init__(self, columns: Columns) -> None:
+        precoders, streams = np.nonzero(columns.active)
+        n_used = min(len(precoders), _PROBES_PER_ANTENNA * columns.probes.shape[2])
+        used = np.linspace(0, len(precoders), n_used, endpoint=False).astype(int)
+        self._precoders, self._streams = precoders[used], streams[used]
+        probes = columns.probes[self._precoders, self._streams]
+        values, vectors = np.linalg.eigh((probes.T @ probes.conj()).astype(complex))
+        seen = values > 1e-5 * values[-1]
+        self._to_channel = (vectors[:, seen] / np.sqrt(values[seen])).astype(np.complex64)
+        self._basis = probes.conj() @ self._to_channel
+
+    def recover(self, gains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Channels (K, L), each up to a phase, that give the unit gains (J, K, K+1)."""
+        if not len(self._basis):
+            return np.zeros((gains.shape[1], len(self._to_channel)), complex)
+        measured = np.sqrt(gains[self._precoders, :, self._streams].T)
+        scale = measured.mean(axis=1, keepdims=True)
+        amplitudes = np.ascontiguousarray(measured / np.where(scale > 0, scale, 1), np.float32)
+        point = (amplitudes * np.exp(2j * np.pi * rng.random(amplitudes.shape))).astype(np.complex64)
+        for _ in range(_MAX_ROUNDS):
+            for _ in range(_STEPS_PER_ROUND):
+                fitted = _with_amplitudes(point, amplitudes)
+                reflected = self._coordinates(2 * fitted - point) @ self._basis.T
+                point = _RELAXATION * (point + reflected) + (1 - 2 * _RELAXATION) * fitted
+            coordinates = self._coordinates(_with_amplitudes(point, amplitudes))
+            misfit = (abs(coordinates @ self._basis.T) - amplitudes) ** 2
+            if misfit.mean(axis=1).max() < _TOLERANCE**2:
+                break
+        return scale * (coordinates @ self._to_channel.T)
+
+    def _coordinates(self, values: np.ndarray) -> np.ndarray:
+        return (values.conj() @ self._basis).conj()
+
+
+def _with_amplitudes(values: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
+    return values * (amplitudes / (abs(values) + np.float32(1e-12)))
