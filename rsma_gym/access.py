@@ -1,6 +1,7 @@
 """What agents may read from an environment, whatever wraps it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -8,10 +9,16 @@ import gymnasium as gym
 
 @dataclass(frozen=True)
 class Seat:
-    """One PettingZoo agent's part of an environment. Agents accept it in place of a single env."""
+    """One player's part of a larger environment. Agents accept it in place of a single env.
+
+    `index` is the player's place among the `n_players` that affect each other, and `lane` its simulator's lane.
+    """
 
     simulator: Any
     max_episode_steps: int | None
+    index: int = 0
+    n_players: int = 1
+    lane: int = 0
 
 
 def seat(env: Any, agent: str) -> Seat:
@@ -20,7 +27,7 @@ def seat(env: Any, agent: str) -> Seat:
     names = getattr(world, "possible_agents", [])
     if agent not in names:
         raise ValueError(f"{agent!r} is not an agent of {env}; its agents are {names}")
-    return Seat(world.simulators[agent], world.max_cycles)
+    return Seat(world.simulators[agent], world.max_cycles, names.index(agent), len(names))
 
 
 def problem(env: Any, agent: str | None = None) -> Any:
@@ -37,21 +44,22 @@ def problem(env: Any, agent: str | None = None) -> Any:
 def privileged(env: Any, agent: str | None = None) -> Any:
     """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
     env = env if agent is None else seat(env, agent)
-    return _simulators(env)[0].privileged(_Simulators(env))
+    return _simulators(env)[0].privileged(partial(_lanes, env))
 
 
-class _Simulators:
-    """Looks the simulators up on every call, since those in other processes arrive as copies."""
+def _lanes(env: Any) -> list[tuple[Any, Any]]:
+    """Each simulator and the lanes of it that are `env`'s. Looked up anew, since other processes send copies."""
+    return [(each, [env.lane] if isinstance(env, Seat) else slice(None)) for each in _simulators(env)]
 
-    def __init__(self, env: Any) -> None:
-        self.env = env
 
-    def __call__(self) -> list[Any]:
-        return _simulators(self.env)
+def _core(env: Any) -> Any:
+    """Beneath every wrapper, and beneath the Stable-Baselines3 adapter."""
+    core = getattr(env, "unwrapped", env)
+    return core.vector_env.unwrapped if hasattr(core, "vector_env") else core
 
 
 def _simulators(env: Any) -> list[Any]:
-    core = getattr(env, "unwrapped", env)
+    core = _core(env)
     if hasattr(core, "simulator"):
         return [core.simulator]
     if hasattr(core, "possible_agents"):
@@ -62,7 +70,7 @@ def _simulators(env: Any) -> list[Any]:
 
 
 def _time_limit(env: Any) -> int | None:
-    core = getattr(env, "unwrapped", env)
+    core = _core(env)
     if hasattr(core, "max_episode_steps"):
         return core.max_episode_steps
     if hasattr(core, "get_attr"):

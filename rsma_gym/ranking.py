@@ -57,7 +57,7 @@ def _draw_among_ties(scores: np.ndarray, floor: float, handles: np.ndarray, lane
 
 
 @kernel
-def top_n_rows(scores: np.ndarray, handles: np.ndarray, out: np.ndarray) -> None:
-    """`top_n` for every lane: `scores` is (lanes, J) and `out` (lanes, N)."""
-    for lane in range(len(scores)):
+def top_n_rows(lanes: np.ndarray, scores: np.ndarray, handles: np.ndarray, out: np.ndarray) -> None:
+    """`top_n` for each of `lanes`: `scores` is (lanes, J) and `out` (lanes, N)."""
+    for lane in lanes:
         top_n(scores[lane], handles, lane, out[lane])

@@ -12,7 +12,7 @@ class Entry(NamedTuple):
     kwargs: dict[str, Any]
 
 
-PRECODING_HORIZON = 500
+_HORIZONS = {"precoding": 500, "streaming": None}  # a viewing ends by itself
 _CLUSTERED = {"channel": "clustered", "codebook": "beams"}
 
 ENTRIES = {
@@ -33,7 +33,10 @@ ENTRIES = {
 }
 ENV_IDS = tuple(ENTRIES)
 
-MULTI_AGENT_ENTRIES: dict[str, Entry] = {}
+MULTI_AGENT_ENTRIES = {
+    "rsma/multi_cell-v0": Entry("base stations that interfere", "precoding", {}),
+    "rsma/multi_viewer-v0": Entry("headsets that share one band", "streaming", {}),
+}
 MULTI_AGENT_IDS = tuple(MULTI_AGENT_ENTRIES)
 
 
@@ -44,9 +47,10 @@ def register_all() -> None:
             env_id,
             entry_point=f"{stem}Env",
             vector_entry_point=f"{stem}VectorEnv",
-            max_episode_steps=PRECODING_HORIZON if kind == "precoding" else None,
+            max_episode_steps=_HORIZONS[kind],
             kwargs=kwargs,
         )
-    for env_id, (_, module, kwargs) in MULTI_AGENT_ENTRIES.items():
-        pettingzoo.register("parallel", env_id, f"rsma_gym.multi_agent.{module}:parallel_env", kwargs=kwargs)
-        pettingzoo.register("aec", env_id, f"rsma_gym.multi_agent.{module}:aec_env", kwargs=kwargs)
+    for env_id, (_, kind, _) in MULTI_AGENT_ENTRIES.items():
+        module = f"rsma_gym.multi_agent.{env_id.removeprefix('rsma/').removesuffix('-v0')}"
+        pettingzoo.register("parallel", env_id, f"{module}:parallel_env", max_cycles=_HORIZONS[kind])
+        pettingzoo.register("aec", env_id, f"{module}:aec_env", max_cycles=_HORIZONS[kind])

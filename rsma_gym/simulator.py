@@ -59,7 +59,7 @@ class Simulator(Protocol):
     def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
         """Advance `lanes`, or raise ValueError and change nothing. Unless `batched`, `actions` is one action."""
 
-    def painter(self, lane: int) -> Any:
+    def painter(self, lane: int, name: str = "") -> Any:
         """A callable that draws the lane's present state as an RGB array."""
 
 
@@ -75,6 +75,13 @@ def copy_batch(observation: Observation) -> Any:
     return observation.copy()
 
 
+def with_lane_axis(value: Any) -> Any:
+    """One env's array, or dict of arrays, as a batch of one."""
+    if isinstance(value, dict):
+        return {key: np.asarray(part)[None] for key, part in value.items()}
+    return np.asarray(value)[None]
+
+
 def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
     """`actions` as a numeric array of this shape."""
     try:
@@ -87,6 +94,14 @@ def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
     return array
 
 
+def as_scores(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    """`actions` as a fresh float64 array of this shape, within [−1, 1]."""
+    scores = np.array(as_action(actions, shape, meaning), np.float64, order="C")
+    if not -1 <= scores.min() <= scores.max() <= 1:
+        raise ValueError(f"the action holds {scores[~(abs(scores) <= 1)][0]}; give {meaning}, from −1 to 1")
+    return scores
+
+
 def own_spaces(problem: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
     """An environment's observation and action spaces.
 
@@ -94,7 +109,7 @@ def own_spaces(problem: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
     model later: the scenario it belongs to and the wrappers that lie in between.
     """
     observation_space = copy.deepcopy(problem.observation_space)
-    observation_space.recipe = {"format": RECIPE_FORMAT, "signature": problem.signature(), "wrappers": []}
+    observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
     return observation_space, copy.deepcopy(problem.action_space)
 
 

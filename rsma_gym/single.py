@@ -9,7 +9,7 @@ from rsma_gym import checks
 from rsma_gym.simulator import Simulator, copy_lane
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}
-_ONLY_LANE = np.zeros(1, np.int64)
+ONLY_LANE = np.zeros(1, np.int64)
 
 
 class SingleEnv(gym.Env[Any, Any]):
@@ -27,7 +27,7 @@ class SingleEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else checks.integer("seed", seed, 0)
-        info = self.simulator.reset(_ONLY_LANE, [seed], options or {})
+        info = self.simulator.reset(ONLY_LANE, [seed], options or {})
         super().reset(seed=seed)
         self._running = True
         return copy_lane(self.simulator.observation, 0), {key: value[0] for key, value in info.items()}
@@ -36,7 +36,7 @@ class SingleEnv(gym.Env[Any, Any]):
         if not self._running:
             raise gym.error.ResetNeeded("no episode is running; call reset() before step()")
         simulator = self.simulator
-        simulator.step(action, _ONLY_LANE, False)
+        simulator.step(action, ONLY_LANE, False)
         self._running = running = simulator.elapsed.item() < simulator.length.item()
         observation = copy_lane(simulator.observation, 0)
         return observation, simulator.reward.item(), False, not running, simulator.info.lane(0)

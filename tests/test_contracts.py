@@ -15,6 +15,7 @@ from gymnasium.vector import AutoresetMode
 
 import rsma_agents
 import rsma_gym
+from same import assert_same
 
 every_id = pytest.mark.parametrize("env_id", rsma_gym.ENV_IDS)
 UNBOUNDED_GAINS = "observation space maximum value is infinity"
@@ -33,23 +34,11 @@ def arrays_in(value):
     return [value] if isinstance(value, np.ndarray) else []
 
 
-def assert_same(ours, theirs, path=""):
-    if isinstance(theirs, dict):
-        assert ours.keys() == theirs.keys(), path
-        for key in theirs:
-            assert_same(ours[key], theirs[key], f"{path}/{key}")
-    elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.dtype(object):
-        for n, pair in enumerate(zip(ours, theirs, strict=True)):
-            assert_same(*pair, f"{path}/{n}")
-    else:
-        np.testing.assert_array_equal(ours, theirs, err_msg=path, strict=True)
-
-
 @every_id
 def test_gymnasium_checker(env_id):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        check_env(gym.make(env_id).unwrapped, skip_render_check=True)
+        check_env(gym.make(env_id).unwrapped)
     assert [str(each.message) for each in caught if UNBOUNDED_GAINS not in str(each.message)] == []
 
 
@@ -165,6 +154,23 @@ def test_an_agent_does_not_take_an_automatic_reset_for_a_step(env_id):
     agent.learn(*envs.step(agent.act(obs)))
     with pytest.raises(RuntimeError, match=r"agent\.reset"):
         agent.act(obs)
+
+
+@every_id
+def test_rendering_shows_the_episode_and_disturbs_nothing(env_id):
+    env, twin = gym.make(env_id, render_mode="rgb_array"), gym.make(env_id)
+    env.reset(seed=0)
+    twin.reset(seed=0)
+    frames = [env.render()]
+    for action in actions_for(env.action_space, 2):
+        assert_same(env.step(action), twin.step(action))
+        frames.append(env.render())
+    assert frames[0].dtype == np.uint8 and frames[0].shape == frames[2].shape == (len(frames[0]), 960, 3)
+    assert (frames[1] != frames[2]).any()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(env)).render(), frames[2])
+    envs = gym.make_vec(env_id, 2, render_mode="rgb_array")
+    envs.reset(seed=0)
+    np.testing.assert_array_equal(envs.render()[0], frames[0])
 
 
 def python(code, **environment):

@@ -9,6 +9,8 @@ from rsma_agents.loop import run
 
 _LAZY = {entry.class_name: entry.module for entries in AGENTS.values() for entry in entries.values()} | {
     "evaluate": "experiments.evaluation",
+    "from_sb3": "models",
+    "SB3Policy": "sb3_policy",
     "summarize": "experiments.summary",
 }
 

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 import rsma_gym
+from rsma_gym.simulator import with_lane_axis
 from rsma_gym.vector import lane_seeds, masked_lanes
 
 
@@ -34,6 +35,11 @@ class Agent(ABC):
         """What `env.step` returned."""
 
 
+def refuse_same_step(env: Any) -> None:
+    if isinstance(env, VectorEnv) and env.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP:
+        raise ValueError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
+
+
 class BatchAgent(Agent):
     """Drives a single env or a vector env with the same code: state leads with the lane.
 
@@ -51,8 +57,7 @@ class BatchAgent(Agent):
         if self.kind not in (None, self.problem.kind):
             raise ValueError(f"{type(self).__name__} is a {self.kind} agent, but this is a {self.problem.kind} env")
         self._single = not isinstance(env, VectorEnv)
-        if not self._single and env.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP:
-            raise ValueError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
+        refuse_same_step(env)
         self.n_lanes: int = 1 if self._single else env.num_envs
         self.streams = Streams(self.n_lanes, Purpose.AGENT)
         self.streams.seed(range(self.n_lanes), lane_seeds(seed, self.n_lanes))
@@ -83,9 +88,7 @@ class BatchAgent(Agent):
 
     def lanes_of(self, value: Any) -> Any:
         """An env's array, or dict of arrays, with a leading lane axis."""
-        if isinstance(value, dict):
-            return {key: self.lanes_of(part) for key, part in value.items()}
-        return np.asarray(value)[None] if self._single else value
+        return with_lane_axis(value) if self._single else value
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
         """Forget the last episode in `lanes`."""

@@ -25,6 +25,7 @@ AGENTS = {
         "fast-ucb": Entry("precoding.unconstrained", "FastUCB", "UCB with elimination; ignores power"),
         "mexp3": Entry("precoding.unconstrained", "MEXP3", "exponential weights; ignores power"),
         "thompson": Entry("precoding.pbr", "Thompson", "PBR with posterior sampling"),
+        "covariance": Entry("precoding.covariance", "Covariance", "ours: learns the channels from the gains"),
         "prior": Entry("precoding.planned", "Prior", "plans for Rayleigh fading and learns nothing"),
         "random": Entry("precoding.unconstrained", "RandomPrecoders", "distinct precoders at random"),
         "oracle": Entry("precoding.planned", "Oracle", "knows the channel's distribution; the reference"),
@@ -84,6 +85,10 @@ def make(name: Any, env: Any, seed: int | None = None, *, agent: str | None = No
 
 
 def _find(name: str, kind: str) -> Callable[..., Any]:
+    if name.startswith("sb3:"):
+        from rsma_agents.models import from_sb3
+
+        return from_sb3(name.removeprefix("sb3:"))
     if ":" in name:
         return checks.importable("the agent", name)
     if name not in AGENTS[kind]:

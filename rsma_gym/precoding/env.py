@@ -1,7 +1,5 @@
 """The precoder-sensing environments."""
 
-
-
 from rsma_gym.precoding.simulator import PrecodingSimulator
 from rsma_gym.single import SingleEnv
 from rsma_gym.vector import NativeVectorEnv

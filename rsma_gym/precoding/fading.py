@@ -36,6 +36,7 @@ class Fading:
 
     dtype = np.float32
     length = ENDLESS
+    mean_gain = 1.0
 
     def __init__(
         self,

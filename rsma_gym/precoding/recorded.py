@@ -89,7 +89,9 @@ class Recording:
             )
         unit = {None: 1.0, "all": gain.mean(), "user": gain[:, None]}[normalize]
         self._channels = chosen[slice(*slots)] / np.sqrt(unit)
-        _check_snr((abs(self._channels) ** 2).mean(axis=(0, 2)) * mean_power / noise_power, users)
+        by_user = (abs(self._channels) ** 2).mean(axis=(0, 2))
+        self.mean_gain = by_user.mean()
+        _check_snr(by_user * mean_power / noise_power, users)
         self._planes = planes(self._channels / math.sqrt(noise_power), np.float64)
         self.shape = self._planes.shape[1:]
         self.length = ENDLESS if loop else len(self._planes)

@@ -28,7 +28,7 @@ class PrecodingSimulator:
 
     def __init__(self, n_lanes: int, **kwargs: Any) -> None:
         settings = scenario.Settings.given(kwargs)
-        self.problem, self._channel = problem, channel = scenario.build(settings)
+        self.problem, self.channel = problem, channel = scenario.build(settings)
         sizes = {name: getattr(problem, name) for name in ("n_antennas", "n_users", "n_precoders")}
         self.arguments = vars(settings) | sizes
         self.observation_space, self.action_space = own_spaces(problem)
@@ -64,7 +64,7 @@ class PrecodingSimulator:
             state[lanes] = 0
         self.disturbance[lanes] = 1
         # The sweep's slot is drawn even when nothing senses it, so that the steps meet the same channels.
-        self._channel.start(self._streams, lanes, self._memory, self.channels)
+        self.channel.start(self._streams, lanes, self._memory, self.channels)
         n_lanes, problem = len(self.reward), self.problem
         info: dict[str, Any] = {"queue": np.zeros(n_lanes)}
         if problem.initial_sweep:
@@ -72,7 +72,7 @@ class PrecodingSimulator:
             gains = np.zeros(rates.shape + self.gains.shape[2:], np.float32)
             sweep(self.channels, lanes, self.columns, problem.rate_splitting, gains, rates)
             info |= {"sweep_gains": gains, "sweep_rates": rates}
-        self._channel.advance(self._streams, lanes, self._memory, self.channels)
+        self.channel.advance(self._streams, lanes, self._memory, self.channels)
         return info
 
     def accept(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
@@ -100,7 +100,7 @@ class PrecodingSimulator:
             self.gains, self.reward, self.energy, self.elapsed, info.floats, info.indices,
         ):  # fmt: skip
             self._refuse(self._actions[lanes])
-        self._channel.advance(self._streams, lanes, self._memory, self.channels)
+        self.channel.advance(self._streams, lanes, self._memory, self.channels)
 
     def _refuse(self, actions: np.ndarray, fractions: Any = False) -> None:
         bad = fractions | (actions < 0) | (actions >= self.problem.n_precoders)
@@ -115,12 +115,12 @@ class PrecodingSimulator:
         return [Path(source).expanduser() for source in sources if is_path(source) and Path(source).suffix]
 
     def privileged(self, simulators: Any) -> ChannelAccess:
-        return ChannelAccess(self._channel)
+        return ChannelAccess(self.channel)
 
-    def painter(self, lane: int) -> Any:
+    def painter(self, lane: int, name: str = "") -> Any:
         from rsma_gym.precoding.drawing import Painter
 
-        return Painter(self, lane)
+        return Painter(self, lane, name)
 
 
 @kernel

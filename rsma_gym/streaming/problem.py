@@ -57,4 +57,4 @@ class PoseAccess:
 
     def future_poses(self) -> np.ndarray:
         """The poses (lanes, W+1, 2) of frames t … t+W. Past the end of a recording, its last."""
-        return np.concatenate([simulator.future_poses() for simulator in self._simulators()])
+        return np.concatenate([simulator.future_poses()[lanes] for simulator, lanes in self._simulators()])

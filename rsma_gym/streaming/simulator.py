@@ -103,10 +103,10 @@ class StreamingSimulator:
     def privileged(self, simulators: Any) -> PoseAccess:
         return PoseAccess(simulators)
 
-    def painter(self, lane: int) -> Any:
+    def painter(self, lane: int, name: str = "") -> Any:
         from rsma_gym.streaming.drawing import Painter
 
-        return Painter(self, lane)
+        return Painter(self, lane, name)
 
     def _accept(self, actions: Any, batched: bool) -> None:
         shape = self.shares.shape

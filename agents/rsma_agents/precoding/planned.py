@@ -15,6 +15,7 @@ from rsma_gym.precoding import PrecodingProblem, codebook_rates
 _FIRST_DRAWS = 400
 _ROUNDS = ((160, 2400), (40, 12_000))
 _BUDGET_DRAWS = 20_000
+_MOST_PLANS = 2000
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 _plans: dict[str, subsets.Plan] = {}
@@ -40,9 +41,11 @@ class _Planned(BatchAgent):
             digest = hashlib.sha256(repr(settings).encode() + problem.codebook.tobytes())
             digest.update(self.sample_channels(_FIRST_DRAWS, 0).tobytes())
             key = digest.hexdigest()
-            if key not in _plans:
-                _plans[key] = plan_for(problem, self.sample_channels)
-            self._plan = _plans[key]
+            self._plan = _plans.get(key)
+            if self._plan is None:
+                if len(_plans) >= _MOST_PLANS:
+                    _plans.clear()
+                self._plan = _plans[key] = plan_for(problem, self.sample_channels)
         return self._plan
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
@@ -59,7 +62,7 @@ class Oracle(_Planned):
     """The best fixed policy, as Monte Carlo finds it. It knows the channel's distribution, not its draws."""
 
     def __init__(self, env: Any, seed: int | None = None) -> None:
-        if isinstance(env, rsma_gym.Seat):
+        if isinstance(env, rsma_gym.Seat) and env.n_players > 1:
             raise ValueError("oracle knows no distribution for the other cells' interference; use prior instead")
         super().__init__(env, seed)
         self._channels = rsma_gym.privileged(env)

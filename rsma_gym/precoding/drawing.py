@@ -1,0 +1,62 @@
+"""A picture of a precoding episode: the sensed rates, the power against the budget, and the queue."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from rsma_gym.canvas import BLUE, GREY, ORANGE, pixels
+
+_SLOTS_SHOWN = 100
+_MOST_LABELS = 6
+
+
+class Painter:
+    """The plots over time hold the slots in which it was called."""
+
+    def __init__(self, simulator: Any, lane: int, name: str) -> None:
+        self._simulator, self._lane, self._name = simulator, lane, name
+        self._history: deque[tuple[int, float, float, float]] = deque(maxlen=_SLOTS_SHOWN)
+        problem = simulator.problem
+        self._figure = Figure(figsize=(9.6, 3.2), dpi=100)
+        self._figure.subplots_adjust(0.06, 0.16, 0.98, 0.78, wspace=0.25)
+        self._axes = rates, power, queue = self._figure.subplots(1, 3, width_ratios=[2, 3, 3])
+        self._title = self._figure.suptitle("")
+        self._bars = rates.bar(range(problem.n_sensed), np.zeros(problem.n_sensed))
+        rates.set(title="sensed rates (bit/s/Hz)", xlabel="precoder (blue: used)", ylim=(0, 1), xticks=[])
+        self._lines = [
+            *power.plot([], [], ".", color=GREY, label="slot"),
+            *power.plot([], [], color=BLUE, label="average"),
+            *queue.plot([], [], color=BLUE),
+        ]
+        power.axhline(problem.power_budget, color=ORANGE, ls="--", label="budget")
+        low, high = min(problem.powers.min(), problem.power_budget), max(problem.powers.max(), problem.power_budget)
+        margin = 0.05 * (high - low) + 0.01 * high
+        power.set(title="power (W)", xlabel="slot", ylim=(low - margin, high + 3 * margin))
+        power.legend(loc="upper center", ncols=3, frameon=False, fontsize=8, borderaxespad=0.1)
+        queue.set(title="power queue (W)", xlabel="slot", ylim=(0, 1))
+
+    def __call__(self) -> np.ndarray:
+        simulator, lane = self._simulator, self._lane
+        info, slot = simulator.info.lane(lane), int(simulator.elapsed[lane])
+        while self._history and self._history[-1][0] >= slot:
+            self._history.pop()
+        if slot:
+            self._history.append((slot, info["power"], simulator.energy[lane] / slot, info["queue"]))
+        rates, power, queue = self._axes
+        for bar, index, rate in zip(self._bars, info["sensed"], info["sensed_rates"], strict=True):
+            bar.set(height=rate, color=BLUE if index == info["precoder"] else GREY)
+        if len(self._bars) <= _MOST_LABELS:
+            rates.set_xticks(range(len(self._bars)), info["sensed"] if slot else [""] * len(self._bars))
+        slots, *series = np.reshape(self._history, (-1, 4)).T
+        for line, values in zip(self._lines, series, strict=True):
+            line.set_data(slots, values)
+        for axes in (power, queue):
+            axes.set_xlim(max(slot - _SLOTS_SHOWN, 0), max(slot, _SLOTS_SHOWN))
+        # The scales only grow within an episode, so that frames can be compared.
+        for axes, peak in ((rates, info["sensed_rates"].max()), (queue, info["queue"])):
+            axes.set_ylim(0, max(axes.get_ylim()[1] if slot else 1, 1.1 * peak))
+        outcome = f"slot {slot}: sum-rate {simulator.reward[lane]:.2f} bit/s/Hz" if slot else "before the first slot"
+        self._title.set_text(f"{self._name} {outcome}".strip())
+        return pixels(self._figure)

@@ -1,0 +1,74 @@
+"""A picture of a streaming episode: the frame just played, and what has arrived of the frames to come."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from rsma_gym.canvas import BLUE, pixels
+
+_TILE_COLOURS = {"not received": "#DCDCDC", "received": "#8FD3BC", "in view but missing": "#F0A070"}
+_MOST_FRAMES = 6
+
+
+def outline(pose: np.ndarray, fov_deg: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """A viewport's border as yaw and pitch in degrees, broken by NaN at the seam."""
+    along = np.linspace(0, 4, 401)
+    half_width, half_height = np.tan(np.radians(fov_deg) / 2)
+    right = half_width * np.interp(along, range(5), [-1, 1, 1, -1, -1])
+    up = half_height * np.interp(along, range(5), [1, 1, -1, -1, 1])
+    ahead, height = np.cos(pose[1]) - up * np.sin(pose[1]), np.sin(pose[1]) + up * np.cos(pose[1])
+    yaw = (np.degrees(pose[0] + np.arctan2(right, ahead)) + 180) % 360 - 180
+    yaw[np.append(abs(np.diff(yaw)) > 180, False)] = np.nan
+    return yaw, np.degrees(np.arctan2(height, np.hypot(right, ahead)))
+
+
+class Painter:
+    def __init__(self, simulator: Any, lane: int, name: str) -> None:
+        self._simulator, self._lane, self._name = simulator, lane, name
+        self._figure = Figure(figsize=(9.6, 3.84), dpi=100)
+        self._title = self._figure.suptitle("")
+        layout = self._figure.add_gridspec(3, 3, width_ratios=[3.6, 1, 1], left=0.07, right=0.99, top=0.84, bottom=0.2)
+        layout.update(wspace=0.06, hspace=0.35)
+        main = self._figure.add_subplot(layout[:, 0])
+        self._panels = [self._panel(main)]
+        main.set(xticks=range(-180, 181, 60), yticks=range(-90, 91, 45), xlabel="yaw (°)", ylabel="pitch (°)")
+        main.set_title("frame just played", fontsize=9, pad=3)
+        for depth in range(min(simulator.problem.max_window + 1, _MOST_FRAMES)):
+            axes = self._figure.add_subplot(layout[depth // 2, 1 + depth % 2], xticks=[], yticks=[])
+            axes.set_title(f"{depth + 1} ahead", fontsize=9, pad=3)
+            self._panels.append(self._panel(axes))
+        patches = [Patch(facecolor=colour, edgecolor="0.6", label=label) for label, colour in _TILE_COLOURS.items()]
+        self._figure.legend(handles=[*self._panels[0][1:], *patches], loc="lower center", ncols=5, frameon=False)
+
+    def _panel(self, axes: Any) -> tuple[Any, Any, Any]:
+        grid = self._simulator.problem.grid
+        edges = np.linspace(-180, 180, grid.n_columns + 1), np.linspace(90, -90, grid.n_rows + 1)
+        colours = ListedColormap(list(_TILE_COLOURS.values()))
+        tiles = np.zeros((grid.n_rows, grid.n_columns))
+        mesh = axes.pcolormesh(*edges, tiles, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
+        (true,) = axes.plot([], [], color="black", lw=1.3, label="true viewport")
+        (predicted,) = axes.plot([], [], "--", color=BLUE, lw=1.3, label="predicted")
+        return mesh, true, predicted
+
+    def __call__(self) -> np.ndarray:
+        simulator, lane, grid = self._simulator, self._lane, self._simulator.problem.grid
+        obs, slot = simulator.observation, int(simulator.elapsed[lane])
+        mesh, true, _ = self._panels[0]
+        if slot:
+            pose, played = simulator.future_poses(-1)[lane, 0], simulator.played[lane]
+            mesh.set_array(np.where(played, 1, 2 * (grid.weights(pose) > 0)))
+            true.set_data(*outline(pose, grid.fov_deg))
+        else:
+            mesh.set_array(np.zeros((grid.n_rows, grid.n_columns)))
+            true.set_data([], [])
+        frames = zip(obs["received"][lane], simulator.future_poses()[lane], obs["predicted"][lane], strict=True)
+        for (mesh, true, predicted), (received, pose, guess) in zip(self._panels[1:], frames, strict=False):
+            mesh.set_array(received)
+            true.set_data(*outline(pose, grid.fov_deg))
+            predicted.set_data(*outline(guess, grid.fov_deg))
+        outcome = f"frame {slot - 1}: QoE {simulator.reward[lane]:.3f}" if slot else "before the first frame"
+        self._title.set_text(f"{self._name} {outcome}; link now in state {obs['link'][lane]}".strip())
+        return pixels(self._figure)
