@@ -21,6 +21,9 @@ EnvSettings = Annotated[
     list[str] | None, typer.Option("--env", metavar="KEY=VALUE", help="An argument of the environment. Repeatable.")
 ]
 Jobs = Annotated[int | None, typer.Option("--jobs", min=1, help="Worker processes; all cores by default.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where results go, and resume from.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at --out.")]
 _AGENT_HELP = "NAME[,key=value...], where NAME is built in, my_module:MyAgent or sb3:FILE."
 
@@ -75,6 +78,70 @@ def compare(
         print(json.dumps(comparison.as_json()))
     else:
         comparison.show()
+
+
+@app.command()
+def train(
+    env_id: EnvId,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model; its curve goes beside it.")],
+    algo: Annotated[str, typer.Option(help="ppo, sac or dqn.")] = "ppo",
+    steps: Annotated[int, typer.Option(min=1, help="Training steps, over all lanes.")] = 200_000,
+    env: EnvSettings = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a Stable-Baselines3 model. Ctrl-C keeps the model so far."""
+    from rsma_agents.experiments import training
+
+    if not training.train(env_id, algo, steps, out, parse_settings(env or []), seed, overwrite):
+        raise typer.Exit(130)
+
+
+@app.command()
+def render(
+    env_id: EnvId,
+    out: Annotated[Path, typer.Option(metavar="FILE.gif", help="Where to save the animation.")],
+    agent: Annotated[str | None, typer.Option(help=f"{_AGENT_HELP} The paper's by default.")] = None,
+    env: EnvSettings = None,
+    steps: Annotated[int, typer.Option(min=1, help="The most slots to draw.")] = 100,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw an episode as a GIF."""
+    from rsma_agents.experiments import animation
+
+    animation.render(env_id, agent, out, parse_settings(env or []), seed, steps, overwrite)
+
+
+@app.command()
+def sweep(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The grid; see docs/experiments.md.")],
+    out: OutFolder,
+    scheduler: Scheduler = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run a grid of environments, agents and seeds. Run it again to resume."""
+    from rsma_agents.experiments.sweeps import run_sweep
+
+    if run_sweep(file, out, scheduler, jobs, overwrite):
+        raise typer.Exit(1)
+
+
+@app.command()
+def reproduce(
+    out: OutFolder,
+    figure: Annotated[list[str] | None, typer.Option(metavar="N", help="2 to 13, or a name. Repeatable.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="3 seeds in place of 30.")] = False,
+    salient360: Annotated[Path | None, typer.Option(metavar="DIR", help="Use these recorded viewers.")] = None,
+    scheduler: Scheduler = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Redo both papers' experiments, and judge each claim in an HTML report."""
+    from rsma_agents.experiments.reproduce import reproduce
+
+    print(f"The report is {reproduce(out, figure or (), quick, salient360, scheduler, jobs, overwrite)}.")
 
 
 def main(argv: list[str] | None = None) -> None:

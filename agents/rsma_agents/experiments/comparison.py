@@ -17,7 +17,7 @@ from rsma_agents.experiments import storage
 from rsma_agents.experiments.evaluation import evaluate, label_agents
 from rsma_agents.experiments.scoring import METRICS, find_spec, make_env
 from rsma_agents.experiments.settings import agent_settings, env_settings
-from rsma_agents.experiments.summary import OVERSPEND_TOLERANCE, overspends, running_means, summarize
+from rsma_agents.experiments.summary import OVERSPEND_TOLERANCE, overspends, running_table, summarize
 
 _HEADINGS = {
     "precoding": {"reward": "sum-rate", "power": "power (W)", "regret": "regret"},
@@ -95,12 +95,13 @@ class Comparison:
     def _save_curves(self, out: Path, curves: pd.DataFrame) -> None:
         from rsma_agents.experiments.plots import AXIS_LABELS, line_figure, save_figure
 
-        running = {metric: running_means(curves, metric) for metric in METRICS[self.kind]}
-        table = pd.concat(running, axis=1)
-        table.columns = [f"{metric}_{statistic}" for metric, statistic in table.columns]
-        storage.write_csv(out / "curves.csv", table.reset_index())
-        for metric, means in running.items():
-            lines = {label: (means.loc[label].index + 1, *means.loc[label].to_numpy().T) for label in self.agents}
+        table = running_table(curves, METRICS[self.kind])
+        storage.write_csv(out / "curves.csv", table)
+        for metric in METRICS[self.kind]:
+            lines = {
+                label: (rows["slot"] + 1, rows[f"{metric}_mean"], rows[f"{metric}_ci95"])
+                for label, rows in table.groupby("agent", sort=False)
+            }
             references = {"budget": self.budget} if metric == "power" and self.budget else {}
             y_label = f"time-averaged {AXIS_LABELS[self.kind][metric]}"
             figure = line_figure(lines, "slot", y_label, title=self.spec.id, references=references)

@@ -52,10 +52,7 @@ def evaluate(
     all_named = all(isinstance(agent, str) for agent in labelled.values())
     n_workers = min(count_workers(n_jobs), len(seed_list)) if n_jobs is not None or all_named else 1
     lanes = 1 if vary_scenario else min(math.ceil(len(seed_list) / (3 * n_workers)), _MAX_LANES)
-    jobs = (
-        (spec, env_kwargs | ({"scenario_seed": part[0]} if vary_scenario else {}), part, factories, curves)
-        for part in consecutive_runs(seed_list, lanes)
-    )
+    jobs = ((spec, env_kwargs, part, vary_scenario, factories, curves) for part in consecutive_runs(seed_list, lanes))
     done: dict[tuple[str, int], Episode] = {}
     with progress_bar(progress) as bar:
         task = bar.add_task(f"{spec.id} episodes", total=len(seed_list) * len(factories))
@@ -63,7 +60,7 @@ def evaluate(
             done |= {(episode.agent, episode.seed): episode for episode in episodes}
             bar.advance(task, len(episodes))
     ordered = [done[label, seed] for label in factories for seed in seed_list]
-    return (_table(ordered), _curves(ordered)) if curves else _table(ordered)
+    return (metric_table(ordered), curve_table(ordered)) if curves else metric_table(ordered)
 
 
 def list_seeds(seeds: Any) -> list[int]:
@@ -122,24 +119,29 @@ def _name(agent: Any) -> str:
 
 
 def _score_all(
-    spec: Any, env_kwargs: dict[str, Any], seeds: range, factories: dict[str, Factory], curves: bool
+    spec: Any,
+    env_kwargs: dict[str, Any],
+    seeds: range,
+    vary_scenario: bool,
+    factories: dict[str, Factory],
+    curves: bool,
 ) -> list[Episode]:
-    trial = Trial(spec, env_kwargs, seeds)
+    trial = Trial(spec, env_kwargs, seeds, vary_scenario)
     episodes = (episode for label, factory in factories.items() for episode in trial.score(label, factory))
     return [episode if curves else episode._replace(curves={}) for episode in episodes]
 
 
-def _table(episodes: list[Episode]) -> "pd.DataFrame":
+def metric_table(episodes: list[Episode]) -> "pd.DataFrame":
     import pandas as pd  # here, since workers load this module and have no use for pandas
 
     return pd.DataFrame([{"agent": each.agent, "seed": each.seed, **each.metrics} for each in episodes])
 
 
-def _curves(episodes: list[Episode]) -> "pd.DataFrame":
+def curve_table(episodes: list[Episode]) -> "pd.DataFrame":
     import pandas as pd
 
     lengths = [len(each.curves["reward"]) for each in episodes]
-    names = _table(episodes)[["agent", "seed"]]
+    names = metric_table(episodes)[["agent", "seed"]]
     frame = names.loc[names.index.repeat(lengths)].reset_index(drop=True)
     frame["slot"] = np.concatenate([np.arange(length) for length in lengths])
     return frame.join(pd.DataFrame({k: np.concatenate([e.curves[k] for e in episodes]) for k in episodes[0].curves}))

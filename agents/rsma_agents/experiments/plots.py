@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -14,6 +15,7 @@ _COLOURS = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000",
     "#7B3294", "#8C6D31", "#888888", "#B2182B",
 )  # fmt: skip
+MAX_LINES = len(_COLOURS)
 _DASHES = ("-", "--", "-.")
 _MARKERS = "osD^vP*X"
 
@@ -35,21 +37,35 @@ def line_figure(
     *,
     title: str = "",
     references: Mapping[str, float] | None = None,
+    log_y: bool = False,
 ) -> Figure:
     """`lines` maps a label to (x, mean, ci95), and `references` a label to a horizontal line."""
     figure = Figure(figsize=(7.0, 3.8), layout="constrained")
     axes = figure.subplots()
     handles: list[Any] = []
+    categories = list(dict.fromkeys(each for x, _, _ in lines.values() for each in x if isinstance(each, str)))
     for n, (x, mean, interval) in enumerate(lines.values()):
-        x, mean, interval = np.asarray(x), np.asarray(mean, float), np.asarray(interval, float)
-        colour, marker = _COLOURS[n % len(_COLOURS)], _MARKERS[n % len(_MARKERS)] if len(x) <= 20 else ""
-        handles += axes.plot(x, mean, _DASHES[n % len(_DASHES)], color=colour, marker=marker, ms=4, lw=1.4)
-        if len(x) == 1 or x.dtype.kind not in "iuf":
-            axes.errorbar(x, mean, interval, fmt="none", color=colour, capsize=3)
+        mean, interval = np.asarray(mean, float), np.asarray(interval, float)
+        colour, marker = _COLOURS[n % MAX_LINES], _MARKERS[n % len(_MARKERS)] if len(x) <= 30 else ""
+        if categories:  # nothing lies between them, so no line joins them
+            x = np.array([categories.index(each) for each in x]) + (n - (len(lines) - 1) / 2) * 0.5 / len(lines) * (
+                len(x) > 1
+            )
+        if categories or len(x) == 1:
+            handles.append(axes.errorbar(x, mean, interval, fmt=marker or "o", color=colour, ms=5, capsize=3))
         else:
+            handles += axes.plot(x, mean, _DASHES[n % len(_DASHES)], color=colour, marker=marker, ms=4, lw=1.4)
             axes.fill_between(x, mean - interval, mean + interval, color=colour, alpha=0.15, lw=0)
+    if categories:
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, categories)) > 40 else {}
+        axes.set_xticks(range(len(categories)), [literal(each[-30:]) for each in categories], **slant)
+        axes.set_xlim(-0.5, len(categories) - 0.5)
+    elif all(np.all(np.mod(x, 1) == 0) for x, _, _ in lines.values()):
+        axes.locator_params("x", integer=True)
     references = references or {}
-    handles += [axes.axhline(level, color="0.25", ls=":", lw=1.3) for level in references.values()]
+    for n, level in enumerate(references.values()):
+        handles.append(axes.axhline(level, color=_COLOURS[-1 - n % MAX_LINES] if n else "0.25", ls=":", lw=1.3))
+    axes.set_yscale("log" if log_y else "linear")
     axes.set(xlabel=literal(x_label), ylabel=literal(y_label), title=literal(title))
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
@@ -58,5 +74,6 @@ def line_figure(
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    with atomic(path) as scratch:
+    # Publishers refuse Matplotlib's default Type 3 fonts.
+    with atomic(path) as scratch, matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(scratch, dpi=200)

@@ -45,10 +45,12 @@ def make_env(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> gym.Env[Any, Any]:
 class Trial:
     """One scenario and a range of seeds, on which agents are scored against the reference."""
 
-    def __init__(self, spec: EnvSpec, env_kwargs: Mapping[str, Any], seeds: range) -> None:
+    def __init__(self, spec: EnvSpec, env_kwargs: Mapping[str, Any], seeds: range, vary_scenario: bool) -> None:
+        """With `vary_scenario` the range holds one seed, which is the scenario's too."""
+        env_kwargs = {**env_kwargs, "scenario_seed": seeds[0]} if vary_scenario else env_kwargs
         self._spec, self._env_kwargs, self._seeds = spec, env_kwargs, seeds
-        self._env = make_env(spec, env_kwargs)
-        self.kind = rsma_gym.problem(self._env).kind
+        self.env = make_env(spec, env_kwargs)
+        self.kind = rsma_gym.problem(self.env).kind
         self._reference = resolve(REFERENCE[self.kind], self.kind)
 
     def score(self, label: str, factory: Factory) -> list[Episode]:
@@ -68,13 +70,13 @@ class Trial:
 
     @cached_property
     def _vector_env(self) -> gym.vector.VectorEnv[Any, Any, Any]:
-        kwargs = {**self._env_kwargs, "max_episode_steps": rsma_gym.problem(self._env).horizon}
+        kwargs = {**self._env_kwargs, "max_episode_steps": rsma_gym.problem(self.env).horizon}
         return gym.make_vec(self._spec, len(self._seeds), autoreset_mode=AutoresetMode.DISABLED, **kwargs)
 
     def _play(self, factory: Factory) -> list[dict[str, np.ndarray]]:
         takes_either = isinstance(factory.target, type) and issubclass(factory.target, BatchAgent)
         if not factory.batched or (takes_either and len(self._seeds) == 1):
-            return [run(self._env, factory(self._env, seed), seed) for seed in self._seeds]
+            return [run(self.env, factory(self.env, seed), seed) for seed in self._seeds]
         first = self._seeds[0]
         batch = run(self._vector_env, factory(self._vector_env, first), first)
         played = ~np.isnan(batch["reward"])

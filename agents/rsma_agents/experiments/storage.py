@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,22 @@ def claim(paths: Iterable[Path], overwrite: bool) -> None:
             raise ValueError(f"{path.parent} is not writable; choose another --out")
 
 
+def claim_folder(out: Path, settings: dict[str, Any], outputs: Iterable[str], overwrite: bool) -> None:
+    """Make `out` the folder of these settings. If it already is, its `outputs` may be written again."""
+    path, paths = out / "settings.json", [out / name for name in outputs]
+    if path.is_file() and path.read_bytes() == _json(settings):
+        return
+    if path.exists() and not overwrite:
+        raise ValueError(
+            f"{out} holds the results of other settings or data; choose another --out, or pass --overwrite to replace "
+            "its tables and plots (finished runs are kept, and reused only where all their settings match)"
+        )
+    claim([path, *paths], overwrite)
+    for stale in paths:
+        stale.unlink(missing_ok=True)
+    write_json(path, settings)
+
+
 def plain(value: Any) -> Any:
     """`value` in the types of strict JSON: NaN becomes None, and infinity a string."""
     if isinstance(value, dict):
@@ -57,7 +74,11 @@ def plain(value: Any) -> Any:
 
 def write_json(path: Path, content: Any) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        scratch.write_bytes(_json(content))
+
+
+def _json(content: Any) -> bytes:
+    return (json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def as_text(cell: Any) -> Any:
@@ -65,12 +86,20 @@ def as_text(cell: Any) -> Any:
     return "'" + cell if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def write_csv(path: Path, table: Any) -> None:
-    texts = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
-    with atomic(path) as scratch:
-        table.assign(**texts).rename(columns=as_text).to_csv(scratch, index=False)
+def write_csv(path: Path, tables: Any) -> None:
+    """Write a DataFrame, or an iterator of them with the same columns."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        for n, table in enumerate(tables if isinstance(tables, Iterator) else [tables]):
+            texts = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
+            table.assign(**texts).rename(columns=as_text).to_csv(file, index=False, header=n == 0)
 
 
 def file_digest(path: Path) -> str:
+    status = path.stat()
+    return _digest(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=20_000)
+def _digest(path: Path, stamp: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

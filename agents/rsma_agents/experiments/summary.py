@@ -1,5 +1,6 @@
 """Means over seeds, with 95% intervals."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
 
 def overspends(power: float, budget: float) -> bool:
     return bool(power > budget * (1 + OVERSPEND_TOLERANCE))
+
+
+def running_table(curves: pd.DataFrame, metrics: Iterable[str]) -> pd.DataFrame:
+    """`running_means` of several metrics as a flat table: `agent`, `slot`, `reward_mean`, `reward_ci95`, …"""
+    return pd.concat([running_means(curves, name).add_prefix(f"{name}_") for name in metrics], axis=1).reset_index()
 
 
 def running_means(curves: pd.DataFrame, metric: str) -> pd.DataFrame:

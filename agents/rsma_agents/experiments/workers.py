@@ -23,12 +23,12 @@ def run_jobs(function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], n_wo
         return (function(*job) for job in jobs)
     place = (Path.cwd(), tuple(sys.path))
     # joblib keeps its workers between calls. They start afresh when `place`, their initial argument, changes.
-    with joblib.parallel_config("loky", initializer=_settle, initargs=place):
+    with joblib.parallel_config("loky", initializer=settle, initargs=place):
         parallel = joblib.Parallel(n_workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         return parallel(joblib.delayed(function)(*job) for job in jobs)
 
 
-def _settle(folder: Path, path: tuple[str, ...]) -> None:
+def settle(folder: Path, path: tuple[str, ...]) -> None:
     os.chdir(folder)
     sys.path[:] = path
     sys.stdout = sys.stderr  # standard output is for the caller's results
