@@ -5,8 +5,6 @@ import numpy as np
 from rsma_gym.kernels import kernel
 from rsma_gym.randomness import uniform
 
-_BLOCK = 32
-
 
 @kernel
 def top_n(scores: np.ndarray, handles: np.ndarray, lane: int, out: np.ndarray) -> None:
@@ -16,19 +14,16 @@ def top_n(scores: np.ndarray, handles: np.ndarray, lane: int, out: np.ndarray) -
     for i in range(n):
         _insert(scores, out, i, i)
     floor = scores[out[n - 1]]
-    for start in range(n, scores.size, _BLOCK):
-        block = scores[start : start + _BLOCK]
-        contenders = 0
-        for i in range(block.size):  # vectorises, and most blocks hold no contender
-            contenders += block[i] >= floor
-        if contenders:
-            for i in range(block.size):
-                if block[i] > floor:
-                    _insert(scores, out, n - 1, start + i)
-                    tied = scores[out[n - 1]] == floor
-                    floor = scores[out[n - 1]]
-                elif block[i] == floor:
-                    tied = True
+    for i in range(n, scores.size):
+        score = scores[np.uint64(i)]  # an unsigned index spares the test for a negative one
+        if score < floor:
+            continue
+        if score > floor:
+            _insert(scores, out, n - 1, i)
+            tied = scores[out[n - 1]] == floor
+            floor = scores[out[n - 1]]
+        else:
+            tied = True
     if tied:
         _draw_among_ties(scores, floor, handles, lane, out)
 

@@ -19,24 +19,34 @@ class InfoTable:
     """
 
     def __init__(self, n_lanes: int, widths: Mapping[str, int | None], index_keys: Sequence[str] = ()) -> None:
-        used = [0, 0]
-        self._layout: list[tuple[str, bool, int | slice]] = []
-        for key, width in widths.items():
-            is_index = key in index_keys
-            start = used[is_index]
-            used[is_index] += width or 1
-            self._layout.append((key, is_index, start if width is None else slice(start, start + width)))
-        self.floats = np.zeros((n_lanes, used[False]))
-        self.indices = np.zeros((n_lanes, used[True]), np.int64)
+        floats, n_floats = _columns({key: width for key, width in widths.items() if key not in index_keys})
+        indices, n_indices = _columns({key: widths[key] for key in index_keys})
+        self._float_places, self._index_places = list(floats.items()), list(indices.items())
+        self.floats = np.zeros((n_lanes, n_floats))
+        self.indices = np.zeros((n_lanes, n_indices), np.int64)
 
     def lane(self, lane: int) -> dict[str, Any]:
-        rows = self.floats[lane].copy(), self.indices[lane].copy()
-        return {key: rows[is_index][place] for key, is_index, place in self._layout}
+        info, row = {}, self.floats[lane].copy()
+        for key, place in self._float_places:
+            info[key] = row[place]
+        if self._index_places:
+            row = self.indices[lane].copy()
+            for key, place in self._index_places:
+                info[key] = row[place]
+        return info
 
     def batch(self) -> dict[str, Any]:
-        return {
-            key: (self.indices if is_index else self.floats)[:, place].copy() for key, is_index, place in self._layout
-        }
+        tables = (self.floats, self._float_places), (self.indices, self._index_places)
+        return {key: table[:, place].copy() for table, places in tables for key, place in places}
+
+
+def _columns(widths: Mapping[str, int | None]) -> tuple[dict[str, int | slice], int]:
+    places: dict[str, int | slice] = {}
+    used = 0
+    for key, width in widths.items():
+        places[key] = used if width is None else slice(used, used + width)
+        used += width or 1
+    return places, used
 
 
 class Simulator(Protocol):

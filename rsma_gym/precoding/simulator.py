@@ -45,7 +45,7 @@ class PrecodingSimulator:
         self.channels = np.zeros((n_lanes, *channel.shape), channel.dtype)
         self.disturbance = np.ones((n_lanes, n_users))
         self._actions = np.zeros((n_lanes, n_sensed), np.int64)
-        self.gains = np.zeros((n_lanes, n_sensed, n_users, n_users + 1), np.float32)
+        self.observation = np.zeros((n_lanes, n_sensed * n_users * (n_users + 1)), np.float32)
         self.reward = np.zeros(n_lanes)
         self.energy = np.zeros(n_lanes)
         self.elapsed = np.zeros(n_lanes, np.int64)
@@ -55,12 +55,13 @@ class PrecodingSimulator:
         self.info = InfoTable(n_lanes, widths, index_keys=["precoder", "sensed"])
 
     @property
-    def observation(self) -> np.ndarray:
-        return self.gains.reshape(len(self.gains), -1)
+    def gains(self) -> np.ndarray:
+        """The observation as (lanes, N, K, K+1)."""
+        return self.observation.reshape(*self._actions.shape, self.problem.n_users, -1)
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
         self._streams.seed(lanes, seeds)
-        for state in (self.gains, self.energy, self.elapsed, self.info.floats, self.info.indices):
+        for state in (self.observation, self.energy, self.elapsed, self.info.floats, self.info.indices):
             state[lanes] = 0
         self.disturbance[lanes] = 1
         # The sweep's slot is drawn even when nothing senses it, so that the steps meet the same channels.
@@ -97,7 +98,7 @@ class PrecodingSimulator:
         if not _transmit(
             lanes, self._actions, self.channels, self.columns, self._powers, self.disturbance,
             problem.rate_splitting, problem.power_budget, self.data_share,
-            self.gains, self.reward, self.energy, self.elapsed, info.floats, info.indices,
+            self.observation, self.reward, self.energy, self.elapsed, info.floats, info.indices,
         ):  # fmt: skip
             self._refuse(self._actions[lanes])
         self.channel.advance(self._streams, lanes, self._memory, self.channels)
@@ -134,7 +135,7 @@ def _transmit(
     rate_splitting: bool,
     budget: float,
     data_share: float,
-    gains: np.ndarray,
+    observation: np.ndarray,
     reward: np.ndarray,
     energy: np.ndarray,
     elapsed: np.ndarray,
@@ -142,7 +143,8 @@ def _transmit(
     indices: np.ndarray,
 ) -> bool:
     """One slot, equations (4)–(13) and (22). Returns False, having changed nothing, on an index out of range."""
-    n_sensed, n_users, n_streams = gains.shape[1:]
+    n_sensed, n_users, n_streams = actions.shape[1], channels.shape[1], columns.shape[1]
+    gains = observation.reshape(len(observation), n_sensed, n_users, n_streams)
     for lane in lanes:
         for place in range(n_sensed):
             if not 0 <= actions[lane, place] < len(powers):
