@@ -56,17 +56,18 @@ class Covariance(BatchAgent):
             if self.retrieval is not None:
                 gains = self.columns.unit_gains(slice(None), self.lanes_of(info["sweep_gains"])[lane])
                 episode.estimator.add_sweep(gains, self.retrieval.recover(gains, self.streams.generators[lane]))
+                episode.planner.record.add(np.arange(len(gains)), self.lanes_of(info["sweep_rates"])[lane])
 
     def choose(self, obs: Any) -> np.ndarray:
         return np.array([self.episodes[lane].choose() for lane in range(self.n_lanes)])
 
     def update(self, obs: Any, info: dict[str, Any]) -> None:
-        sensed, power = self.lanes_of(info["sensed"]), self.lanes_of(info["power"])
+        sensed, rates, power = (self.lanes_of(info[key]) for key in ("sensed", "sensed_rates", "power"))
         if sensed.min() < 0 or sensed.max() >= self.problem.n_precoders:
             raise ValueError(f"sensed={info['sensed']} is not in this agent's codebook; use the env it was made for")
         gains = np.reshape(obs, (*sensed.shape, self.problem.n_users, -1))
         for lane, episode in self.episodes.items():
-            episode.update(sensed[lane], gains[lane], float(power[lane]))
+            episode.update(sensed[lane], gains[lane], rates[lane], float(power[lane]))
 
 
 class Episode:
@@ -88,12 +89,13 @@ class Episode:
             self.planner.follow(*self.tracker.forecast(), self.budget.price)
         return self.planner.choose(self.budget.price, self.budget.ceiling)
 
-    def update(self, sensed: np.ndarray, gains: np.ndarray, power: float) -> None:
+    def update(self, sensed: np.ndarray, gains: np.ndarray, rates: np.ndarray, power: float) -> None:
         # A repeat shows the same draw, and is no new sample.
         places = list({index: place for place, index in enumerate(sensed.tolist())}.values())
         precoders = sensed[places]
         gains = self._columns.unit_gains(precoders, gains[places])
         self.estimator.add(precoders, gains)
+        self.planner.record.add(precoders, rates[places])
         self.budget.spend(power)
         if self.tracker is not None:
             self.tracker.observe(*self._columns.measurements(precoders, gains))

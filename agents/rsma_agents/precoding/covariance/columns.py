@@ -26,6 +26,12 @@ class Columns:
         """The gains (n, K, K+1) of `precoders` as their probes would have measured them."""
         return gains * self._inverse[precoders, None]
 
+    def spread(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The precoders and streams of at most so many active columns, from all over the codebook."""
+        precoders, streams = np.nonzero(self.active)
+        picked = np.linspace(0, len(precoders), min(most, len(precoders)), endpoint=False).astype(int)
+        return precoders[picked], streams[picked]
+
     def measurements(self, precoders: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The active probes (M, L) of `precoders`, and their part (K, M) of `gains` (n, K, K+1)."""
         active = self.active[precoders]

@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from rsma_agents.precoding.covariance.columns import Columns, mean_gains
+from rsma_agents.precoding.covariance.correction import corrected, with_swept
 from rsma_agents.precoding.covariance.model import Model
 from rsma_agents.precoding.covariance.spectrum import Spectrum
 from rsma_agents.precoding.covariance.variation import Contrasts
@@ -52,8 +53,13 @@ class Estimator:
             self._level = np.average(gains, axis=1, weights=counts, keepdims=True) + _FAINTEST
         shape = self._shape.astype(complex)
         if len(probes) or self.swept is not None:
-            shape = self._spectrum.fit(precoders, active, gains / self._level, counts, self.swept)
-            self._shape = shape.astype(np.complex64)
+            gains = gains / self._level
+            shape = self._spectrum.fit(precoders, active, gains, counts, self.swept)
+        if len(probes):
+            if self.swept is not None:
+                shape = with_swept(shape, self.swept, probes, gains, counts)
+            shape = corrected(shape, probes, gains, counts)
+        self._shape = shape.astype(np.complex64)
         covariance = shape * self._level[..., None]
         steady = np.zeros(covariance.shape[:2], complex)
         if steady_share.any() and len(probes):
@@ -84,10 +90,9 @@ class Estimator:
 
 def _steady_part(covariance: np.ndarray, share: np.ndarray, probes: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Vectors (K, L) along each covariance's strongest mode that hold `share` (K,) of the probes' gains."""
-    # A pass over the probes first, so that the start cannot be orthogonal to everything that was sensed.
     means = mean_gains(covariance, probes)
     mode = probes[means.argmax(axis=1), :, None].astype(complex)
-    for _ in range(12):
+    for _ in range(12):  # power iteration, from the strongest probe
         direction = mode / np.linalg.norm(mode, axis=1, keepdims=True)
         mode = covariance @ direction
     # Rv / √(vᴴRv) leaves a valid covariance behind, even if v has not converged.

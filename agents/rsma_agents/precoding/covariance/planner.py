@@ -6,6 +6,7 @@ import numpy as np
 
 from rsma_agents.precoding import subsets
 from rsma_agents.precoding.covariance.columns import Columns
+from rsma_agents.precoding.covariance.record import Record
 from rsma_gym.precoding import PrecodingProblem, sum_rates
 from rsma_gym.precoding.rates import sweep
 
@@ -33,6 +34,7 @@ class Planner:
         self._finalists = self._candidates = self._chosen = np.array([self._cheapest])
         self._rates = np.zeros((1, 1), np.float32)
         self._slots_followed = 0
+        self.record = Record(problem.n_precoders)
 
     def n_draws(self, n_slots: int) -> int:
         """How many draws a plan deserves that lasts `n_slots`."""
@@ -44,6 +46,7 @@ class Planner:
         powers, budget = self._problem.powers, self._problem.power_budget
         n_glance = math.ceil(self._effort * _GLANCE_DRAWS) * (4 if self._price is None else 1)
         rates = self._rates_of(slice(None), channels[:n_glance])
+        rates = self.record.adjusted(slice(None), rates)
         # The reward is a maximum, so spread is worth something.
         scores = rates.mean(axis=1) + rates.std(axis=1) / 2
         if self._price is None:
@@ -57,12 +60,14 @@ class Planner:
         contenders = np.argsort(standing, kind="stable")[: max(_CONTENDERS, 12 * self._n_places)]
 
         rates = self._rates_of(contenders, channels[-max(_CONTENDER_DRAWS, len(channels) // 6) :])
+        self.record.judge(contenders, rates)
+        rates = self.record.adjusted(contenders, rates)
         rough = subsets.plan(rates, powers[contenders], self._n_places, budget)
         size = max(_FINALISTS, 4 * self._n_places)
         self._finalists = contenders[subsets.shortlist(rates, powers[contenders], rough, size)]
 
         self._candidates = self._by_power(self._finalists)
-        self._rates = self._rates_of(self._candidates, channels)
+        self._rates = self.record.adjusted(self._candidates, self._rates_of(self._candidates, channels))
         plan = subsets.plan(self._rates, powers[self._candidates], self._n_places, budget)
         self._price, self._slots_followed = max(plan.price, 0.0), 0
         return plan

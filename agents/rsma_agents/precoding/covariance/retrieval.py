@@ -18,10 +18,7 @@ class Retrieval:
     """
 
     def __init__(self, columns: Columns) -> None:
-        precoders, streams = np.nonzero(columns.active)
-        n_used = min(len(precoders), _PROBES_PER_ANTENNA * columns.probes.shape[2])
-        used = np.linspace(0, len(precoders), n_used, endpoint=False).astype(int)
-        self._precoders, self._streams = precoders[used], streams[used]
+        self._precoders, self._streams = columns.spread(_PROBES_PER_ANTENNA * columns.probes.shape[2])
         probes = columns.probes[self._precoders, self._streams]
         values, vectors = np.linalg.eigh((probes.T @ probes.conj()).astype(complex))
         seen = values > 1e-5 * values[-1]
@@ -30,8 +27,6 @@ class Retrieval:
 
     def recover(self, gains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Channels (K, L), each up to a phase, that give the unit gains (J, K, K+1)."""
-        if not len(self._basis):
-            return np.zeros((gains.shape[1], len(self._to_channel)), complex)
         measured = np.sqrt(gains[self._precoders, :, self._streams].T)
         scale = measured.mean(axis=1, keepdims=True)
         amplitudes = np.ascontiguousarray(measured / np.where(scale > 0, scale, 1), np.float32)
