@@ -19,8 +19,8 @@ except ModuleNotFoundError as error:
 
 import rsma_gym
 from rsma_gym import checks, wrappers
+from rsma_gym.arrays import copy_lane
 from rsma_gym.precoding.transforms import Price
-from rsma_gym.simulator import copy_lane
 
 FIRST_TRAINING_SEED = 1_000_000
 

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import gymnasium as gym
 import numpy as np
 
-Observation = np.ndarray | dict[str, np.ndarray]
+from rsma_gym.arrays import Observation
+
 RECIPE_FORMAT = 1
 
 
@@ -73,45 +74,6 @@ class Simulator(Protocol):
         """A callable that draws the lane's present state as an RGB array."""
 
 
-def copy_lane(observation: Observation, lane: int) -> Any:
-    if isinstance(observation, dict):
-        return {key: part[lane].copy() if part.ndim > 1 else part[lane] for key, part in observation.items()}
-    return observation[lane].copy()
-
-
-def copy_batch(observation: Observation) -> Any:
-    if isinstance(observation, dict):
-        return {key: part.copy() for key, part in observation.items()}
-    return observation.copy()
-
-
-def with_lane_axis(value: Any) -> Any:
-    """One env's array, or dict of arrays, as a batch of one."""
-    if isinstance(value, dict):
-        return {key: np.asarray(part)[None] for key, part in value.items()}
-    return np.asarray(value)[None]
-
-
-def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
-    """`actions` as a numeric array of this shape."""
-    try:
-        array = np.asarray(actions)
-    except ValueError:  # ragged
-        array = np.asarray(None)
-    if array.shape != shape or array.dtype.kind not in "iuf":
-        arrived = repr(actions) if array.size <= 12 else f"of shape {array.shape} and type {array.dtype}"
-        raise ValueError(f"the action {arrived} is not allowed; give {meaning}, in shape {shape}")
-    return array
-
-
-def as_scores(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
-    """`actions` as a fresh float64 array of this shape, within [−1, 1]."""
-    scores = np.array(as_action(actions, shape, meaning), np.float64, order="C")
-    if not -1 <= scores.min() <= scores.max() <= 1:
-        raise ValueError(f"the action holds {scores[~(abs(scores) <= 1)][0]}; give {meaning}, from −1 to 1")
-    return scores
-
-
 def own_spaces(problem: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
     """An environment's observation and action spaces.
 
@@ -121,19 +83,3 @@ def own_spaces(problem: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
     observation_space = copy.deepcopy(problem.observation_space)
     observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
     return observation_space, copy.deepcopy(problem.action_space)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-class Frozen:
-    """For frozen dataclasses: keeps their arrays read-only, which a pickle would undo."""
-
-    def __post_init__(self) -> None:
-        self.__setstate__(vars(self))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in state.items()})

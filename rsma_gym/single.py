@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from rsma_gym import checks
-from rsma_gym.simulator import Simulator, copy_lane
+from rsma_gym.arrays import copy_lane
+from rsma_gym.simulator import Simulator
 
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}
 ONLY_LANE = np.zeros(1, np.int64)

@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from rsma_gym import checks
-from rsma_gym.simulator import Simulator, copy_batch, copy_lane
+from rsma_gym.arrays import copy_batch, copy_lane
+from rsma_gym.simulator import Simulator
 from rsma_gym.single import METADATA
 
 

@@ -11,8 +11,8 @@ from gymnasium.vector.utils import batch_space
 
 from rsma_gym import checks
 from rsma_gym.access import problem
+from rsma_gym.arrays import copy_batch, copy_lane, with_lane_axis
 from rsma_gym.precoding.transforms import Features, Picks, Price, Scores
-from rsma_gym.simulator import copy_batch, copy_lane, with_lane_axis
 from rsma_gym.streaming.transforms import Priorities
 from rsma_gym.transform import Identity, Transform
 from rsma_gym.vector import lane_seeds, masked_lanes

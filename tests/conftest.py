@@ -36,8 +36,9 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 def pytest_sessionfinish(session):
-    """CI has every extra and the data, so a skip there means that something went unchecked."""
+    """CI has every extra, so a skip there, unless for the data, means that something went unchecked."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("RSMA_GYM_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+    skips = reporter.stats.get("skipped", []) if reporter else []
+    if os.environ.get("RSMA_GYM_NO_SKIPS") and any("RSMA_GYM_DATA" not in str(skip.longrepr) for skip in skips):
         reporter.write_line("\nRSMA_GYM_NO_SKIPS is set, so skipped tests fail the run")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 import rsma_gym
-from rsma_gym.simulator import with_lane_axis
+from rsma_gym.arrays import with_lane_axis
 from rsma_gym.vector import lane_seeds, masked_lanes
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 import rsma_gym
 from rsma_agents.base import BatchAgent
-from rsma_gym.simulator import RECIPE_FORMAT, copy_lane
+from rsma_gym.arrays import copy_lane
+from rsma_gym.simulator import RECIPE_FORMAT
 from rsma_gym.vector import lane_seeds
 from rsma_gym.wrappers import make_transform
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 
 import rsma_gym
 from rsma_agents.catalogue import make
-from rsma_gym.simulator import copy_lane
+from rsma_gym.arrays import copy_lane
 from rsma_gym.vector import lane_seeds
 
 

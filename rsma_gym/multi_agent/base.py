@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from rsma_gym import checks
-from rsma_gym.simulator import copy_lane
+from rsma_gym.arrays import copy_lane
 from rsma_gym.single import METADATA, ONLY_LANE
 
 # Agent i of an env seeded s gets s + i times this prime: the first plays the single env's episode, and no two

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rsma_gym import checks
+from rsma_gym.arrays import Frozen
 from rsma_gym.precoding.fading import Fading
-from rsma_gym.simulator import Frozen
 
 
 @dataclass(frozen=True, eq=False)

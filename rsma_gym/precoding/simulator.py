@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from rsma_gym import checks
+from rsma_gym.arrays import as_action
 from rsma_gym.kernels import kernel
 from rsma_gym.precoding import scenario
 from rsma_gym.precoding.problem import ChannelAccess
 from rsma_gym.precoding.rates import planes, sense, sinrs, sweep, total_rate
 from rsma_gym.precoding.recorded import is_path
 from rsma_gym.randomness import Purpose, Streams
-from rsma_gym.simulator import InfoTable, as_action, own_spaces
+from rsma_gym.simulator import InfoTable, own_spaces
 
 # Columns of the info table. The private rates follow the common rate, and the sensed rates follow those.
 POWER, QUEUE, COST, COMMON_RATE = range(4)

@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 
 from rsma_gym import checks
+from rsma_gym.arrays import as_action, as_scores
 from rsma_gym.randomness import Purpose, Streams
 from rsma_gym.ranking import top_n_rows
-from rsma_gym.simulator import as_action, as_scores
 from rsma_gym.transform import Transform, widened
 
 _FEATURE_LIMIT = 10.0

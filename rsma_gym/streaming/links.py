@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from rsma_gym import checks
+from rsma_gym.arrays import Frozen
 from rsma_gym.kernels import kernel
 from rsma_gym.randomness import Streams, uniform
-from rsma_gym.simulator import Frozen
 from rsma_gym.streaming.traces import LinkTrace
 
 BAND, SNR_DB, SNR_SD_DB = range(3)

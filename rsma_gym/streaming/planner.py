@@ -35,7 +35,7 @@ class Planner:
     ) -> None:
         self._budget = problem.budget
         self._floor = max(checks.number("price_floor", price_floor, 0), _LEAST_PRICE) / self._budget
-        self._iterations = checks.integer("iterations", iterations)
+        self._iterations = checks.integer("iterations", iterations, 1, 100_000)
         self._transition = np.array(problem.link.transition)
         self._responses = response_table(problem.link, self._budget)
         self._values = np.zeros((checks.integer("n_lanes", n_lanes), *problem.action_space.shape))

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rsma_gym import checks
+from rsma_gym.arrays import read_only
 from rsma_gym.kernels import kernel
 from rsma_gym.randomness import fill_normal
-from rsma_gym.simulator import read_only
 from rsma_gym.streaming.sphere import clip_pitch, wrap
 
 # The built-in predictors repeat the last step, shrinking it by this factor in each slot.

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from rsma_gym import checks
+from rsma_gym.arrays import as_action
 from rsma_gym.kernels import kernel
 from rsma_gym.randomness import Purpose, Streams, fill_normal
-from rsma_gym.simulator import InfoTable, as_action, own_spaces
+from rsma_gym.simulator import InfoTable, own_spaces
 from rsma_gym.streaming import predictors, scenario
 from rsma_gym.streaming.links import ARRIVAL_TOLERANCE, BAND, SNR_DB, SNR_SD_DB
 from rsma_gym.streaming.predictors import disturb, extrapolate

@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rsma_gym.arrays import as_scores
 from rsma_gym.kernels import kernel
-from rsma_gym.simulator import as_scores
 from rsma_gym.streaming.allocation import response_table, split
 from rsma_gym.transform import Transform
 

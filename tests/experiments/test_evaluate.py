@@ -37,6 +37,13 @@ def test_results_depend_on_neither_workers_nor_batches(env_id):
     pd.testing.assert_frame_equal(alone, together.query("seed == 4").reset_index(drop=True), check_exact=True)
 
 
+def test_an_id_that_a_user_registered(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Mine-v0", "rsma_gym.streaming:StreamingEnv", kwargs={"pose_delay": 3})
+    monkeypatch.setitem(gym.registry, "Mine-v0", spec)
+    mine, ours = (rsma_agents.evaluate(name, ["cmab"], 9, SHORT, n_jobs=2) for name in ("Mine-v0", "VR-Delayed-v0"))
+    pd.testing.assert_frame_equal(mine, ours)
+
+
 def test_viewings_of_different_lengths_are_each_scored_whole():
     viewings = [Viewing(0.2 * np.arange(n), 0.3 * np.arange(n), np.zeros(n)) for n in (5, 30, 12, 9, 1, 17)]
     kwargs = {"head_traces": viewings}

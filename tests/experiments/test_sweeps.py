@@ -75,6 +75,14 @@ def test_a_sweep_equals_evaluate(cli, tmp_path):
     assert summary["overspends"][0] and (tmp_path / "out/regret.png").exists()
 
 
+def test_leaving_out_regret_changes_no_other_metric(cli, tmp_path):
+    for name, head in (("with", ""), ("without", "regret = false")):
+        (tmp_path / "grid.toml").write_text(head + GRID.partition("[grid]")[0])
+        assert cli("sweep grid.toml --out", name)[0] == 0
+    full, lean = (pd.read_csv(tmp_path / name / "results.csv") for name in ("with", "without"))
+    pd.testing.assert_frame_equal(lean, full.drop(columns="regret"))
+
+
 def test_only_matching_runs_are_reused_and_nothing_is_overwritten_unasked(cli, tmp_path):
     (tmp_path / "study").mkdir()
     grid, channel = tmp_path / "study/grid.toml", tmp_path / "study/h.npy"

@@ -118,7 +118,7 @@ def test_theory_cells_and_a_fixed_window():
     assert agent.counts.shape == (1, 3, 3, 3)  # ⌈100^(1/6)⌉
 
 
-def test_calibrated_repairs_a_poor_predictor_and_trusts_a_perfect_one():
+def test_calibrated_repairs_a_poor_predictor_and_comes_to_trust_a_perfect_one():
     frames = np.arange(100)
     track = np.column_stack([1.5 * np.sin(frames / 6), 0.3 * np.cos(frames / 4)])
 
@@ -127,8 +127,8 @@ def test_calibrated_repairs_a_poor_predictor_and_trusts_a_perfect_one():
 
     def regret(predictor):
         kwargs = {"head_traces": Viewing(0.2 * frames, *track.T), "predictor": predictor}
-        table = rsma_agents.evaluate("VR-Delayed-v0", ["predicted", "calibrated"], 6, kwargs, n_jobs=1)
-        return table.groupby("agent")["regret"].mean()
+        _, curves = rsma_agents.evaluate("VR-Delayed-v0", ["predicted", "calibrated"], 6, kwargs, curves=True, n_jobs=1)
+        return curves.query("slot >= 30").groupby("agent")["regret"].mean()
 
     held = regret("hold")
     assert held["calibrated"] < held["predicted"] / 2

@@ -39,7 +39,7 @@ def find_spec(env_id: str) -> EnvSpec:
 def make_env(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> gym.Env[Any, Any]:
     if env_kwargs.get("max_episode_steps") is not None:
         checks.integer("max_episode_steps", env_kwargs["max_episode_steps"])
-    return gym.make(spec.id if gym.registry.get(spec.id) == spec else spec, **env_kwargs)
+    return gym.make(spec, **env_kwargs)
 
 
 class Trial:
@@ -53,15 +53,19 @@ class Trial:
         self.kind = rsma_gym.problem(self.env).kind
         self._reference = resolve(REFERENCE[self.kind], self.kind)
 
-    def score(self, label: str, factory: Factory) -> list[Episode]:
+    def score(self, label: str, factory: Factory, regret: bool = True) -> list[Episode]:
+        """Without `regret` the reference is not run, which on a new scenario is most of the work."""
         played = self._reference_runs if factory == self._reference else self._play(factory)
         episodes = []
-        for seed, curves, reference in zip(self._seeds, played, self._reference_runs, strict=True):
-            curves = curves | {"regret": reference["reward"] - curves["reward"]}
+        for lane, (seed, curves) in enumerate(zip(self._seeds, played, strict=True)):
+            if regret:
+                curves = curves | {"regret": self._reference_runs[lane]["reward"] - curves["reward"]}
             means = {key: float(values.mean()) for key, values in curves.items()}
             if self.kind == "streaming":
                 means["waste"] = means["wasted"] / means["spent"] if means["spent"] else 0.0
-            episodes.append(Episode(label, seed, {key: means[key] for key in METRICS[self.kind]}, curves))
+            episodes.append(
+                Episode(label, seed, {key: means[key] for key in METRICS[self.kind] if key in means}, curves)
+            )
         return episodes
 
     @cached_property
@@ -71,7 +75,9 @@ class Trial:
     @cached_property
     def _vector_env(self) -> gym.vector.VectorEnv[Any, Any, Any]:
         kwargs = {**self._env_kwargs, "max_episode_steps": rsma_gym.problem(self.env).horizon}
-        return gym.make_vec(self._spec, len(self._seeds), autoreset_mode=AutoresetMode.DISABLED, **kwargs)
+        mode: dict[str, Any] = {"autoreset_mode": AutoresetMode.DISABLED}
+        native = self._spec.vector_entry_point is not None  # an id that a user registered may have none
+        return gym.make_vec(self._spec, len(self._seeds), **kwargs, **(mode if native else {"vector_kwargs": mode}))
 
     def _play(self, factory: Factory) -> list[dict[str, np.ndarray]]:
         takes_either = isinstance(factory.target, type) and issubclass(factory.target, BatchAgent)

@@ -17,15 +17,19 @@ _N_REGRESSORS = 4
 _RAW, _CORRECTED, _REACH = range(_N_REGRESSORS, _N_REGRESSORS + 3)
 _REST_SPEED = math.radians(40)  # per second: errors grow with the speed plus this
 _PRIOR_RESIDUALS = 3.0
-_COAST_S = 0.8  # the time in which a head that is left alone slows down by a factor of e
-_COAST_TRUST = 6.0  # a predictor may be far from coasting, so that regressor is scaled up to escape the ridge
+
+# A head that is left alone: by axis, the time in which it slows by a factor of e and the part of its angle that it
+# gives up per second; and the part of its last change of speed that it repeats.
+_COAST_S, _LEVELLING, _FOLLOW_THROUGH = (0.9, 0.6), (0.0, 0.2), 0.4
+_COAST_PRIOR = 0.7  # the weight of coasting, against the predictor, before any evidence
+_COAST_SCALE = 6.0  # predictors differ widely, so that regressor is scaled up to escape the ridge quickly
 
 
 class Calibrated(PlanningAgent):
     """For each depth, and for yaw and pitch apart, learns the mean and the spread of the predictor's error.
 
     The mean is a ridge regression on the gap between the prediction and coasting, on the head's speed and
-    acceleration and on its pitch, with the weight of `prior_samples` observations on "no error". The rest is
+    acceleration and on its pitch, with the weight of `prior_samples` observations on its start. The rest is
     taken as Laplace noise. Its scale grows with the head's speed, and is the mean residual so far, starting from
     `prior_error_deg_per_s`.
 
@@ -37,7 +41,7 @@ class Calibrated(PlanningAgent):
         self,
         env: Any,
         seed: int | None = None,
-        prior_samples: float = 20.0,
+        prior_samples: float = 40.0,
         prior_error_deg_per_s: float = 15.0,
         spread: float = 0.6,
         early_spread: float = 0.2,
@@ -66,6 +70,7 @@ class Calibrated(PlanningAgent):
         super().start(lanes, obs, info)
         self._recent[lanes] = self.lanes_of(obs["pose"])[lanes, None]
         self._slot[lanes], self.coefficients[lanes] = 0, 0
+        self.coefficients[lanes, ..., 0] = _COAST_PRIOR / _COAST_SCALE
         self._covariance[lanes] = np.eye(_N_REGRESSORS) / self._prior_samples
         self._residuals[lanes] = _PRIOR_RESIDUALS * np.array([self._prior_error / (2 * _REST_SPEED), 1])
 
@@ -87,6 +92,12 @@ class Calibrated(PlanningAgent):
             self._recent, self._slot, self.problem.pose_delay, self._pending,
             self.coefficients, self._covariance, self._residuals,
         )  # fmt: skip
+
+
+@kernel
+def _coast(angle: float, speed: float, speed_before: float, ahead_s: float, axis: int) -> float:
+    drift = (speed + _FOLLOW_THROUGH * (speed - speed_before)) * _COAST_S[axis] * -math.expm1(-ahead_s / _COAST_S[axis])
+    return angle * (1 - _LEVELLING[axis] * min(ahead_s, 2.0)) + drift
 
 
 @kernel
@@ -114,8 +125,8 @@ def _forecast(
                 centre = record[_RAW] = predicted[lane, depth, axis]
                 record[_REACH] = reach
                 if reach > 0:
-                    coasted = recent[lane, 0, axis] + last * _COAST_S * (1 - math.exp(-ahead_s / _COAST_S))
-                    record[0] = _COAST_TRUST * wrap(coasted - centre) / reach
+                    gap = wrap(_coast(recent[lane, 0, axis], last, before, ahead_s, axis) - centre)
+                    record[0] = _COAST_SCALE * gap / reach
                     record[1] = last * ahead_s / reach
                     record[2] = (last - before) * ahead_s / reach
                     record[3] = recent[lane, 0, 1] * min(ahead_s, 1.0) / reach if axis else 0.0

@@ -17,7 +17,7 @@ class Claim(NamedTuple):
     verdict: str
 
 
-def positive(statement: str, margins: pd.Series, what: str, paper: str = "above 0") -> Claim:
+def positive(statement: str, margins: pd.Series, what: str, paper: str = "holds") -> Claim:
     """The claim that a per-seed margin, usually a paired difference, is above zero on average."""
     mean, interval = margins.mean(), ci95(margins.std(), len(margins))
     return Claim(statement, paper, f"{what}: {_text(mean, interval, '+')}", _verdict(mean, interval))

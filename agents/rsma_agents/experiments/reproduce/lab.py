@@ -68,7 +68,8 @@ class Lab:
     title: str = ""
 
     def sweep(self, env: str, agents: list[Any], **description: Any) -> Runs:
-        sweep = Sweep({"env": env, "agents": agents, "seeds": self.n_seeds, "curves": True} | description, Path())
+        defaults = {"env": env, "agents": agents, "seeds": self.n_seeds, "curves": True, "regret": False}
+        sweep = Sweep(defaults | description, Path())
         if failures := execute(sweep, self.store, self.pool, self.title):
             raise ValueError(f"{len(failures)} runs failed, and the others are kept. The first: {failures[0]}")
         return Runs(*(pd.concat(results(sweep, self.store, curves), ignore_index=True) for curves in (False, True)))

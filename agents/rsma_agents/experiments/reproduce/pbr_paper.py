@@ -33,8 +33,8 @@ _FAIR_NOTE = (
 _BASELINES = {"PBR": "pbr,v=60", "Fast-UCB": "fast-ucb", "MEXP3": "mexp3"}
 
 
-def _sweep(lab: Lab, agents: list[Any], fixed: dict[str, Any] | None = None, **grid: list[Any]) -> Runs:
-    return lab.sweep(ENV, agents, vary_scenario=True, fixed=fixed or {}, grid=grid)
+def _sweep(lab: Lab, agents: list[Any], fixed: dict[str, Any] | None = None, regret: bool = False, **grid: Any) -> Runs:
+    return lab.sweep(ENV, agents, vary_scenario=True, regret=regret, fixed=fixed or {}, grid=grid)
 
 
 def _by(runs: Runs, column: str, values: list[Any]) -> dict[Any, Runs]:
@@ -49,12 +49,12 @@ def _by_budget(lab: Lab) -> dict[Any, Runs]:
     return _by(_sweep(lab, ["pbr,v=60"], power_budget=[float(each) for each in _BUDGETS]), "power_budget", _BUDGETS)
 
 
-def _by_scheme(lab: Lab, agent: str, **grid: list[Any]) -> dict[str, Runs]:
+def _by_scheme(lab: Lab, agent: str, **grid: Any) -> dict[str, Runs]:
     return {name: _sweep(lab, [agent], fixed, **grid) for name, fixed in _SCHEMES.items()}
 
 
 def _baselines(lab: Lab) -> dict[str, Runs]:
-    runs = _sweep(lab, list(_BASELINES.values()))
+    runs = _sweep(lab, list(_BASELINES.values()), regret=True)
     return {name: runs.where(agent=agent) for name, agent in _BASELINES.items()}
 
 
@@ -105,7 +105,7 @@ def rate_by_budget(lab: Lab) -> Exhibit:
 
 
 def tradeoff(lab: Lab) -> Exhibit:
-    runs = _sweep(lab, [{"name": "pbr", "v": [1, 5, 20, 60, 100, 300, 1000]}])
+    runs = _sweep(lab, [{"name": "pbr", "v": [1, 5, 20, 60, 100, 300, 1000]}], regret=True)
     low, high = runs.where(agent_v=1), runs.where(agent_v=1000)
     claims = [
         positive("A larger V gives less regret", low["regret"] - high["regret"], "V = 1 minus V = 1000"),
@@ -271,7 +271,7 @@ def theorem_1(lab: Lab) -> Exhibit:
 
 
 def theorem_2(lab: Lab) -> Exhibit:
-    runs, facts = _sweep(lab, ["pbr,exploration=1", "oracle"]), _scenario_facts(lab.n_seeds)
+    runs, facts = _sweep(lab, ["pbr,exploration=1", "oracle"], regret=True), _scenario_facts(lab.n_seeds)
     pbr, reward = runs.where(agent="pbr,exploration=1"), runs.where(agent="oracle")["reward"].mean()
     measured = pbr.over_time("regret", first=20)
     slots, spread, v, n_sensed = measured.index.to_numpy(), facts["r_max"].mean(), 20, 3

@@ -16,6 +16,7 @@ h2 { margin-top: 3rem; border-bottom: 2px solid #ccc } h3 { margin: 2.5rem 0 0.5
 img { display: block; width: 100%; max-width: 46rem; margin: auto }
 table { border-collapse: collapse; width: 100%; font-size: 0.9rem }
 th, td { text-align: left; vertical-align: top; padding: 0.35rem 0.6rem; border-bottom: 1px solid #ddd }
+td:nth-child(2) { min-width: 5rem }
 td:last-child { white-space: nowrap; font-weight: 600 } nav a { margin-right: 0.7rem; white-space: nowrap }
 .reproduced { color: #00694d } .not-reproduced { color: #b2182b } .within-noise { color: #6b5900 }
 """
@@ -33,7 +34,7 @@ def heading(name: str, exhibit: Exhibit) -> str:
 
 def html(papers: Mapping[str, tuple[str, Mapping[str, Exhibit]]], pictures: Mapping[str, Path], n_seeds: int) -> str:
     """`papers` maps a paper's title to its introduction and its exhibits by name."""
-    body = [f"<h1>Both papers, reproduced with rsma-gym {escape(rsma_gym.__version__)}</h1>"]
+    body = [f"<h1>The papers’ claims, checked with rsma-gym {escape(rsma_gym.__version__)}</h1>"]
     body.append(f"<p>{n_seeds} seeds. {escape(_METHOD)}</p>")
     for title, (introduction, exhibits) in papers.items():
         if not exhibits:

@@ -18,6 +18,7 @@ ENV = "VR-Tiles-v0"
 _AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}
 _HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
 _IMPLIED = "implied by its headline"
+_UNTUNED = "Every agent keeps the settings tuned for the default scenario."
 _THEOREM_FRAMES = 2000
 
 
@@ -68,7 +69,9 @@ def by_viewer(lab: Lab) -> Exhibit:
 def by_bandwidth(lab: Lab) -> Exhibit:
     runs = _compare(lab, bandwidth_mhz=[350.0, 400.0, 450.0, 500.0, 550.0])
     lines = _lines(runs, "bandwidth_mhz")
-    return Exhibit("QoE by bandwidth", "bandwidth (MHz)", "QoE", lines, _leads(runs, "on average over bandwidths"))
+    return Exhibit(
+        "QoE by bandwidth", "bandwidth (MHz)", "QoE", lines, _leads(runs, "on average over bandwidths"), _UNTUNED
+    )
 
 
 def waste(lab: Lab) -> Exhibit:
@@ -104,7 +107,7 @@ def by_error(lab: Lab) -> Exhibit:
     runs = _compare(lab, prediction_noise_deg=noises)
     errors = [_mean_error_deg(lab, noise) for noise in noises]
     lines = {label: line.set_axis(errors) for label, line in _lines(runs, "prediction_noise_deg").items()}
-    note = "The error is that of the linear predictor with Gaussian noise added, averaged over the window."
+    note = f"The error is the linear predictor's with Gaussian noise added, averaged over the window. {_UNTUNED}"
     claims = _leads(runs, "on average over prediction errors")
     return Exhibit("QoE by prediction error", "mean prediction error (°)", "QoE", lines, claims, note)
 

@@ -26,7 +26,7 @@ def run_sweep(
     """Run what `out` lacks of the sweep in `file`, write its outputs there, and return how many runs failed."""
     sweep, out = Sweep.read(Path(file)), Path(out)
     pages = ["", *(f"-{page + 1}" for page in range(1, _MAX_PAGES))]
-    plots = [f"{metric}{page}.png" for metric in sweep.metrics for page in pages]
+    plots = [f"{metric}{page}.png" for metric in AXIS_LABELS[sweep.kind] for page in pages]
     with closing(open_pool(scheduler, n_jobs)) as pool:
         tables = ["results.csv", "summary.csv", "curves.csv", "failures.csv"]
         storage.claim_folder(out, sweep.settings(), tables + plots, overwrite)

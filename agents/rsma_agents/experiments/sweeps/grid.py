@@ -16,7 +16,7 @@ from rsma_agents.experiments.settings import agent_settings, env_settings, finge
 from rsma_gym import checks
 
 MAX_CONFIGURATIONS = 100_000
-_KEYS = ("env", "agents", "seeds", "vary_scenario", "curves", "fixed", "grid")
+_KEYS = ("env", "agents", "seeds", "vary_scenario", "curves", "regret", "fixed", "grid")
 _FILE_ARGUMENTS = ("channel", "codebook", "head_traces", "link_traces")
 
 
@@ -52,6 +52,7 @@ class Sweep:
         self.seeds = list_seeds(description.get("seeds", 30))
         self.vary_scenario = checks.flag("vary_scenario", description.get("vary_scenario", False))
         self.curves = checks.flag("curves", description.get("curves", False))
+        self.regret = checks.flag("regret", description.get("regret", True))
         self._folder = folder.resolve()
         fixed, grid = (_table(name, description.get(name, {})) for name in ("fixed", "grid"))
         taken = [*fixed, *grid] + ["scenario_seed"] * self.vary_scenario
@@ -73,7 +74,7 @@ class Sweep:
                 }
                 check_agents(trained, env, self.vary_scenario)
             self.cases.append(Case(point, env_kwargs, env_settings(self.spec, env_kwargs, env)))
-        self.metrics = METRICS[self.kind]
+        self.metrics = [name for name in METRICS[self.kind] if self.regret or name != "regret"]
         self.n_runs = len(self.cases) * len(self.players) * len(self.seeds)
 
     @classmethod
@@ -87,7 +88,8 @@ class Sweep:
 
     def run_settings(self, case: Case, player: Player) -> dict[str, Any]:
         """All that decides a run's result, but for its seed."""
-        return storage.header() | {"env": case.settings, "agent": player.settings, "vary_scenario": self.vary_scenario}
+        options = {"vary_scenario": self.vary_scenario, "regret": self.regret}
+        return storage.header() | {"env": case.settings, "agent": player.settings} | options
 
     def key(self, case: Case, player: Player) -> str:
         return fingerprint(self.run_settings(case, player))
@@ -99,6 +101,7 @@ class Sweep:
             "seeds": self.seeds,
             "vary_scenario": self.vary_scenario,
             "curves": self.curves,
+            "regret": self.regret,
         }
 
     def _add_players(self, entries: Any, env: Any) -> None:

@@ -15,6 +15,7 @@ class Job(NamedTuple):
     seeds: range
     factories: dict[str, Factory]
     curves: bool
+    regret: bool
     inputs: dict[str, Any]
 
 
@@ -36,7 +37,8 @@ def work(job: Job) -> list[Episode | Failure]:
     for label, factory in job.factories.items():
         try:
             trial = trial or _checked_trial(job)
-            outcomes += [each if job.curves else each._replace(curves={}) for each in trial.score(label, factory)]
+            episodes = trial.score(label, factory, job.regret)
+            outcomes += [each if job.curves else each._replace(curves={}) for each in episodes]
         except Exception as error:
             if len(job.seeds) == 1:
                 outcomes.append(Failure(label, job.seeds[0], f"{type(error).__name__}: {error}"))

@@ -31,11 +31,10 @@ def execute(sweep: Sweep, store: RunStore, pool: Pool, title: str) -> list[dict[
 
     def submit(part: _Part) -> Future[Any]:
         factories = {player.label: player.factory for player in part.players}
-        case = part.case
-        job = Job(
-            sweep.spec, case.env_kwargs, sweep.vary_scenario, part.seeds, factories, sweep.curves, inputs(case.settings)
+        options = sweep.curves, sweep.regret, inputs(part.case.settings)
+        return pool.submit(
+            work, Job(sweep.spec, part.case.env_kwargs, sweep.vary_scenario, part.seeds, factories, *options)
         )
-        return pool.submit(work, job)
 
     def record(part: _Part, outcomes: list[Episode | Failure]) -> None:
         for player in part.players:
