@@ -1,6 +1,6 @@
 """Print the results table of docs/covariance.md. RSMA_GYM_DATA names the folder that holds `channels/`.
 
-OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python benchmarks/covariance.py [--seeds N] [--only TEXT]
+python benchmarks/covariance.py [--seeds N] [--only TEXT]
 """
 
 import argparse
@@ -20,7 +20,7 @@ import rsma_gym
 from rsma_agents.precoding.covariance import Covariance
 
 TUNING_SEEDS = range(1000, 1030)
-EXPLORATIONS = (0, 0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2)
+EXPLORATIONS = (0, 0.1, 0.2, 0.3, 0.5, 0.8, 1.2, 2, 3, 5)
 BASES: dict[str, tuple[str, dict[str, Any]]] = {
     "Rayleigh": ("RSMA-PBR-v0", {}),
     "clustered": ("RSMA-PBR-v0", {"channel": "clustered"}),

@@ -184,6 +184,15 @@ def test_importing_loads_nothing_heavy():
     assert python(code) == "set()"
 
 
+def test_results_do_not_depend_on_the_number_of_threads():
+    code = (
+        "import gymnasium as g, rsma_agents as a; "
+        "env = g.make('RSMA-Clustered-v0', n_antennas=256, n_precoders=100, max_episode_steps=8); "
+        "print(a.run(env, a.make('covariance', env, 0), 0)['reward'].tolist())"
+    )
+    assert python(code, OPENBLAS_NUM_THREADS="1") == python(code, OPENBLAS_NUM_THREADS="2")
+
+
 def test_kernels_run_where_nothing_can_be_cached():
     # With only this locator, Numba finds no folder for a module's cache, as on a read-only system.
     code = "import gymnasium as g; print(g.make('rsma_gym:RSMA-Small-v0').reset(seed=0)[1]['sweep_rates'].shape)"

@@ -7,6 +7,7 @@ import numpy as np
 from rsma_gym.kernels import fast_kernel
 from rsma_gym.precoding.rates import planes
 from rsma_gym.randomness import Purpose, Streams, fill_normal, generator
+from rsma_gym.threads import one_thread
 
 NAMES = ("rayleigh", "clustered")
 SECTOR_DEG = 60.0
@@ -59,7 +60,8 @@ class Fading:
         self._modes = np.empty((n_users, 0, 2, n_antennas), np.float32)  # none: the antennas themselves
         if spread_deg is not None:
             spread = math.radians(spread_deg)
-            values, vectors = np.linalg.eigh([cluster_covariance(angle, spread, n_antennas) for angle in angles])
+            with one_thread():
+                values, vectors = np.linalg.eigh([cluster_covariance(angle, spread, n_antennas) for angle in angles])
             rank = (values > 1e-7 * n_antennas).sum(axis=1).max()
             modes = vectors[..., -rank:] * np.sqrt(values[:, None, -rank:].clip(0))
             self._modes = planes(modes.swapaxes(1, 2), np.float32)

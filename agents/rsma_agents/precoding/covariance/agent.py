@@ -13,6 +13,7 @@ from rsma_agents.precoding.covariance.retrieval import Retrieval
 from rsma_agents.precoding.covariance.spectrum import Spectrum
 from rsma_agents.precoding.covariance.tracker import Tracker
 from rsma_gym import checks
+from rsma_gym.threads import one_thread
 
 # A plan lasts for this share of the episode so far, since the estimate changes ever more slowly.
 _PLAN_SHARE = 0.5
@@ -30,6 +31,7 @@ class Covariance(BatchAgent):
 
     kind = "precoding"
 
+    @one_thread()
     def __init__(
         self, env: Any, seed: int | None = None, window: int = 1000, effort: float = 1.0, tracking: bool = True
     ) -> None:
@@ -48,6 +50,7 @@ class Covariance(BatchAgent):
         self.retrieval = Retrieval(self.columns) if self.problem.initial_sweep else None
         self.episodes: dict[int, Episode] = {}
 
+    @one_thread()
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
         if self.retrieval is not None and "sweep_gains" not in info:
             raise ValueError("the info has no sweep_gains; give agent.reset() what env.reset() returned")
@@ -100,6 +103,7 @@ class Episode:
         if self.tracker is not None:
             self.tracker.observe(*self._columns.measurements(precoders, gains))
 
+    @one_thread()
     def _replan(self) -> None:
         slot = self.estimator.slot
         span = min(max(int(_PLAN_SHARE * slot), 1), _LONGEST_PLAN)
