@@ -2,53 +2,40 @@
 
 import numpy as np
 
-from rsma_gym.kernels import kernel
+from rsma_gym.kernels import fast_kernel, kernel
 from rsma_gym.randomness import uniform
+
+_TAKEN = -np.finfo(float).max
 
 
 @kernel
 def top_n(scores: np.ndarray, handles: np.ndarray, lane: int, out: np.ndarray) -> None:
-    """Write the indices of the `out.size` largest of `scores` to `out`, largest first."""
-    n = out.size
-    tied = False
-    for i in range(n):
-        _insert(scores, out, i, i)
-    floor = scores[out[n - 1]]
-    for i in range(n, scores.size):
-        score = scores[np.uint64(i)]  # an unsigned index spares the test for a negative one
-        if score < floor:
-            continue
-        if score > floor:
-            _insert(scores, out, n - 1, i)
-            tied = scores[out[n - 1]] == floor
-            floor = scores[out[n - 1]]
-        else:
-            tied = True
-    if tied:
-        _draw_among_ties(scores, floor, handles, lane, out)
+    """Write the indices of the `out.size` largest of the finite `scores` to `out`, largest first.
+
+    Their scores are overwritten. For a few, passes that vectorise beat one pass that branches.
+    """
+    for place in range(out.size):
+        best, n_tied, index = _peak(scores)
+        if n_tied > 1:
+            skipped = int(uniform(handles, lane) * n_tied)
+            for index in range(scores.size):
+                skipped -= scores[index] == best
+                if skipped < 0:
+                    break
+        out[place], scores[index] = index, _TAKEN
 
 
-@kernel
-def _insert(scores: np.ndarray, ranking: np.ndarray, place: int, index: int) -> None:
-    while place > 0 and scores[ranking[place - 1]] < scores[index]:
-        ranking[place] = ranking[place - 1]
-        place -= 1
-    ranking[place] = index
-
-
-@kernel
-def _draw_among_ties(scores: np.ndarray, floor: float, handles: np.ndarray, lane: int, out: np.ndarray) -> None:
-    """Refill the places of `out` that score `floor` by reservoir sampling."""
-    first = 0
-    while scores[out[first]] > floor:
-        first += 1
-    seen = 0
+@fast_kernel
+def _peak(scores: np.ndarray) -> tuple[float, int, int]:
+    """The largest score, how many have it, and its index if one does."""
+    best = _TAKEN
     for i in range(scores.size):
-        if scores[i] == floor:
-            place = seen if first + seen < out.size else int(uniform(handles, lane) * (seen + 1))
-            if first + place < out.size:
-                out[first + place] = i
-            seen += 1
+        best = scores[i] if scores[i] > best else best
+    n_tied = index = 0
+    for i in range(scores.size):
+        n_tied += scores[i] == best
+        index += i if scores[i] == best else 0
+    return best, n_tied, index
 
 
 @kernel

@@ -47,7 +47,7 @@ def test_top_n_equals_sorting():
     for _ in range(500):
         scores = rng.integers(0, rng.choice([3, 30, 10**6]), rng.integers(1, 200)).astype(float)
         out = np.empty(rng.integers(1, min(len(scores), 12) + 1), np.int64)
-        top_n(scores, streams.handles, 0, out)
+        top_n(scores.copy(), streams.handles, 0, out)
         assert len(set(out)) == len(out)
         assert scores[out].tolist() == sorted(scores, reverse=True)[: len(out)]
 
@@ -57,7 +57,7 @@ def test_ties_favour_no_index():
     scores = np.ones(70)
     scores[[40, 5]] = 2, 0
     for _ in range(5000):
-        top_n(scores, streams.handles, 0, out)
+        top_n(scores.copy(), streams.handles, 0, out)
         counts[out] += 1
     assert (counts[40], counts[5]) == (5000, 0)
     assert stats.chisquare(np.delete(counts, [5, 40])).pvalue > 0.001

@@ -143,8 +143,8 @@ def _solve(
         under_cap = max(leader[0] + 1, n_sensed)
         while under_cap < n_precoders and powers[under_cap] == powers[under_cap - 1]:
             under_cap += 1
-        estimates[leader[0]] = np.inf
-        pick_top(estimates[:under_cap], order, handles, lane, actions[lane])
+        actions[lane, 0], estimates[leader[0]] = order[leader[0]], -np.finfo(np.float64).max
+        pick_top(estimates[:under_cap], order, handles, lane, actions[lane, 1:])
 
 
 @kernel

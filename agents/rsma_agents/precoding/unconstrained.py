@@ -87,7 +87,7 @@ def _fast_ucb(
         best_mean = bar = -np.inf
         for j in range(len(order)):
             mean, margin = statistics[lane, MEAN, j], bonus * statistics[lane, WIDTH, j]
-            upper[j] = mean + margin if kept[lane, j] else -np.inf
+            upper[j] = mean + margin if kept[lane, j] else -1.0
             if statistics[lane, COUNT, j] > 1 and kept[lane, j] and mean > best_mean:
                 best_mean, bar = mean, mean - margin
         # The N chosen are safe from dropping, so that N always remain.
