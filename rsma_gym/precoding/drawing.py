@@ -1,14 +1,15 @@
 """A picture of a precoding episode: the sensed rates, the power against the budget, and the queue."""
 
+import math
 from collections import deque
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from rsma_gym.canvas import BLUE, GREY, ORANGE, pixels
+from rsma_gym.canvas import BLUE, GREY, ORANGE, Canvas
 
-_SLOTS_SHOWN = 100
+_SLOTS_SHOWN, _SCROLL = 100, 25
 _MOST_LABELS = 6
 
 
@@ -24,7 +25,10 @@ class Painter:
         self._axes = rates, power, queue = self._figure.subplots(1, 3, width_ratios=[2, 3, 3])
         self._title = self._figure.suptitle("")
         self._bars = rates.bar(range(problem.n_sensed), np.zeros(problem.n_sensed))
-        rates.set(title="sensed rates (bit/s/Hz)", xlabel="precoder (blue: used)", ylim=(0, 1), xticks=[])
+        rates.set(title="sensed rates (bit/s/Hz)", ylim=(0, 1), xticks=[])
+        rates.set_xlabel("precoder (blue: used)", labelpad=20)
+        places = range(problem.n_sensed if problem.n_sensed <= _MOST_LABELS else 0)
+        self._labels = [rates.text(x, -0.09, "", ha="center", transform=rates.get_xaxis_transform()) for x in places]
         self._lines = [
             *power.plot([], [], ".", color=GREY, label="slot"),
             *power.plot([], [], color=BLUE, label="average"),
@@ -36,6 +40,7 @@ class Painter:
         power.set(title="power (W)", xlabel="slot", ylim=(low - margin, high + 3 * margin))
         power.legend(loc="upper center", ncols=3, frameon=False, fontsize=8, borderaxespad=0.1)
         queue.set(title="power queue (W)", xlabel="slot", ylim=(0, 1))
+        self._canvas = Canvas(self._figure, [self._title, *self._bars, *self._labels, *self._lines])
 
     def __call__(self) -> np.ndarray:
         simulator, lane = self._simulator, self._lane
@@ -47,16 +52,18 @@ class Painter:
         rates, power, queue = self._axes
         for bar, index, rate in zip(self._bars, info["sensed"], info["sensed_rates"], strict=True):
             bar.set(height=rate, color=BLUE if index == info["precoder"] else GREY)
-        if len(self._bars) <= _MOST_LABELS:
-            rates.set_xticks(range(len(self._bars)), info["sensed"] if slot else [""] * len(self._bars))
+        for label, index in zip(self._labels, info["sensed"], strict=False):
+            label.set_text(str(index) if slot else "")
         slots, *series = np.reshape(self._history, (-1, 4)).T
         for line, values in zip(self._lines, series, strict=True):
             line.set_data(slots, values)
         for axes in (power, queue):
-            axes.set_xlim(max(slot - _SLOTS_SHOWN, 0), max(slot, _SLOTS_SHOWN))
+            last = max(_SCROLL * math.ceil(slot / _SCROLL), _SLOTS_SHOWN)
+            axes.set_xlim(last - _SLOTS_SHOWN, last)
         # The scales only grow within an episode, so that frames can be compared.
         for axes, peak in ((rates, info["sensed_rates"].max()), (queue, info["queue"])):
-            axes.set_ylim(0, max(axes.get_ylim()[1] if slot else 1, 1.1 * peak))
+            top = axes.get_ylim()[1] if slot else 1
+            axes.set_ylim(0, top if peak <= top else 1.4 * peak)
         outcome = f"slot {slot}: sum-rate {simulator.reward[lane]:.2f} bit/s/Hz" if slot else "before the first slot"
         self._title.set_text(f"{self._name} {outcome}".strip())
-        return pixels(self._figure)
+        return self._canvas.pixels()

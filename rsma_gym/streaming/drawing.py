@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from rsma_gym.canvas import BLUE, pixels
+from rsma_gym.canvas import BLUE, Canvas
 
 _TILE_COLOURS = {"not received": "#DCDCDC", "received": "#8FD3BC", "in view but missing": "#F0A070"}
 _MOST_FRAMES = 6
@@ -42,6 +42,7 @@ class Painter:
             self._panels.append(self._panel(axes))
         patches = [Patch(facecolor=colour, edgecolor="0.6", label=label) for label, colour in _TILE_COLOURS.items()]
         self._figure.legend(handles=[*self._panels[0][1:], *patches], loc="lower center", ncols=5, frameon=False)
+        self._canvas = Canvas(self._figure, [self._title, *(artist for panel in self._panels for artist in panel)])
 
     def _panel(self, axes: Any) -> tuple[Any, Any, Any]:
         grid = self._simulator.problem.grid
@@ -49,6 +50,7 @@ class Painter:
         colours = ListedColormap(list(_TILE_COLOURS.values()))
         tiles = np.zeros((grid.n_rows, grid.n_columns))
         mesh = axes.pcolormesh(*edges, tiles, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
+        axes.set(xlim=(-180, 180), ylim=(-90, 90), frame_on=False)
         (true,) = axes.plot([], [], color="black", lw=1.3, label="true viewport")
         (predicted,) = axes.plot([], [], "--", color=BLUE, lw=1.3, label="predicted")
         return mesh, true, predicted
@@ -71,4 +73,4 @@ class Painter:
             predicted.set_data(*outline(guess, grid.fov_deg))
         outcome = f"frame {slot - 1}: QoE {simulator.reward[lane]:.3f}" if slot else "before the first frame"
         self._title.set_text(f"{self._name} {outcome}; link now in state {obs['link'][lane]}".strip())
-        return pixels(self._figure)
+        return self._canvas.pixels()
