@@ -64,7 +64,8 @@ def line_figure(
         axes.locator_params("x", integer=True)
     references = references or {}
     for n, level in enumerate(references.values()):
-        handles.append(axes.axhline(level, color=_COLOURS[-1 - n % MAX_LINES] if n else "0.25", ls=":", lw=1.3))
+        colour = _COLOURS[(len(lines) + n - 1) % MAX_LINES] if n else "0.25"
+        handles.append(axes.axhline(level, color=colour, ls=":", lw=1.3))
     axes.set_yscale("log" if log_y else "linear")
     axes.set(xlabel=literal(x_label), ylabel=literal(y_label), title=literal(title))
     axes.grid(alpha=0.25)
