@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from scipy import stats
 
 import rsma_agents
 import rsma_gym
+from rsma_agents.experiments.summary import ci95
 from rsma_agents.precoding.covariance import Covariance
 
 TUNING_SEEDS = range(1000, 1030)
@@ -84,7 +84,7 @@ def row(case: Case, n_seeds: int) -> str:
 
     best = evaluate({value: f"pbr,exploration={value}" for value in EXPLORATIONS}, TUNING_SEEDS).regret.mean().idxmin()
     runs = evaluate({"covariance": Covariance, "pbr": f"pbr,exploration={best}", "prior": "prior"}, n_seeds)
-    margin = stats.t.ppf(0.975, n_seeds - 1) * runs.regret.sem()
+    margin = ci95(runs.regret.std(), n_seeds)
     regrets = [f"{runs.regret.mean()[name]:.3f} ± {margin[name]:.3f}" for name in ("covariance", "pbr", "prior")]
     power = runs.power.mean()
     powers = f"{power['covariance']:.2f} / {power['pbr']:.2f}"

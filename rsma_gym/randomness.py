@@ -32,7 +32,6 @@ class Purpose(IntEnum):
     AGENT = 8
     WRAPPER = 9
     CROSS_CHANNEL = 10
-    PLAYERS = 11
 
 
 def generator(seed: int | None, purpose: Purpose) -> np.random.Generator:

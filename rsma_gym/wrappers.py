@@ -13,6 +13,7 @@ from rsma_gym import checks
 from rsma_gym.access import problem
 from rsma_gym.arrays import copy_batch, copy_lane, with_lane_axis
 from rsma_gym.precoding.transforms import Features, Picks, Price, Scores
+from rsma_gym.single import ONLY_LANE
 from rsma_gym.streaming.transforms import Priorities
 from rsma_gym.transform import Identity, Transform
 from rsma_gym.vector import lane_seeds, masked_lanes
@@ -71,7 +72,7 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         obs, info = self.env.reset(seed=seed, options=options)
-        self.transform.reset(np.zeros(1, np.int64), [seed])
+        self.transform.reset(ONLY_LANE, [seed])
         return self._observation(obs, info), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

@@ -45,14 +45,13 @@ class TileGrid:
         """The weights (..., rows, columns) of poses (..., 2). Each frame's sum to 1."""
         return self.mean_weights(np.asarray(poses)[..., None, :])
 
-    def mean_weights(self, poses: np.ndarray, chances: np.ndarray | None = None) -> np.ndarray:
-        """The expected weights (..., rows, columns) over the poses (..., n, 2), which have `chances` (n,)."""
+    def mean_weights(self, poses: np.ndarray) -> np.ndarray:
+        """The mean weights (..., rows, columns) over the poses (..., n, 2)."""
         poses = as_poses(poses)
         n = poses.shape[-2]
-        chances = np.full(n, 1 / n) if chances is None else np.array(chances, np.float64).reshape(n)
         out = np.zeros((*poses.shape[:-2], self.n_rows, self.n_columns))
         if out.size:
-            _mean_weights(self.table, self.reach, poses.reshape(-1, n, 2), chances, out.reshape(-1, *out.shape[-2:]))
+            _mean_weights(self.table, self.reach, poses.reshape(-1, n, 2), out.reshape(-1, *out.shape[-2:]))
         return out
 
 
@@ -114,16 +113,15 @@ def _between(table: np.ndarray, pitch: int, row: int, left: Any, right: Any, beh
 
 
 @kernel
-def _mean_weights(
-    table: np.ndarray, reach: np.ndarray, poses: np.ndarray, chances: np.ndarray, out: np.ndarray
-) -> None:
+def _mean_weights(table: np.ndarray, reach: np.ndarray, poses: np.ndarray, out: np.ndarray) -> None:
     one = np.empty_like(out[0])
+    share = 1 / poses.shape[1]
     for i in range(len(poses)):
-        for n in range(len(chances)):
+        for n in range(poses.shape[1]):
             write_weights(table, reach, poses[i, n, 0], poses[i, n, 1], one)
             for row in range(one.shape[0]):
                 for column in range(one.shape[1]):
-                    out[i, row, column] += chances[n] * one[row, column]
+                    out[i, row, column] += share * one[row, column]
 
 
 @lru_cache(maxsize=4)

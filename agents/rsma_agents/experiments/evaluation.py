@@ -127,8 +127,7 @@ def _score_all(
     curves: bool,
 ) -> list[Episode]:
     trial = Trial(spec, env_kwargs, seeds, vary_scenario)
-    episodes = (episode for label, factory in factories.items() for episode in trial.score(label, factory))
-    return [episode if curves else episode._replace(curves={}) for episode in episodes]
+    return [episode for label, factory in factories.items() for episode in trial.score(label, factory, curves)]
 
 
 def metric_table(episodes: list[Episode]) -> "pd.DataFrame":

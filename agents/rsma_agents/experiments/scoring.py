@@ -53,7 +53,7 @@ class Trial:
         self.kind = rsma_gym.problem(self.env).kind
         self._reference = resolve(REFERENCE[self.kind], self.kind)
 
-    def score(self, label: str, factory: Factory, regret: bool = True) -> list[Episode]:
+    def score(self, label: str, factory: Factory, keep_curves: bool, regret: bool = True) -> list[Episode]:
         """Without `regret` the reference is not run, which on a new scenario is most of the work."""
         played = self._reference_runs if factory == self._reference else self._play(factory)
         episodes = []
@@ -63,9 +63,8 @@ class Trial:
             means = {key: float(values.mean()) for key, values in curves.items()}
             if self.kind == "streaming":
                 means["waste"] = means["wasted"] / means["spent"] if means["spent"] else 0.0
-            episodes.append(
-                Episode(label, seed, {key: means[key] for key in METRICS[self.kind] if key in means}, curves)
-            )
+            metrics = {key: means[key] for key in METRICS[self.kind] if key in means}
+            episodes.append(Episode(label, seed, metrics, curves if keep_curves else {}))
         return episodes
 
     @cached_property

@@ -1,6 +1,5 @@
 """`rsma-gym train`: Stable-Baselines3 with settings that learn."""
 
-import copy
 import signal
 from pathlib import Path
 from typing import Any
@@ -66,7 +65,7 @@ def build(env_id: str, algo: str, env_kwargs: dict[str, Any], seed: int) -> tupl
         raise ValueError(f"{algo} needs discrete actions, and those of {env_id} are continuous; use --algo ppo or sac")
     wrapping, settings = SETTINGS[kind, algo]
     venv = make_vec_env(env_id, n_envs, seed, env_kwargs, **wrapping)
-    model = ALGORITHMS[algo]("MlpPolicy", venv, seed=seed, device="cpu", **copy.deepcopy(settings))
+    model = ALGORITHMS[algo]("MlpPolicy", venv, seed=seed, device="cpu", **settings)
     return model, [PowerMultiplier()] if kind == "precoding" else []
 
 

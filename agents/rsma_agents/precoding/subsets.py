@@ -32,10 +32,6 @@ class Plan(NamedTuple):
     def rate(self) -> float:
         return self.cheap.rate + self.share * (self.dear.rate - self.cheap.rate)
 
-    @property
-    def power(self) -> float:
-        return self.cheap.power + self.share * (self.dear.power - self.cheap.power)
-
 
 def mix(cheap: Option, dear: Option, budget: float) -> Plan:
     """The blend of two options that spends the budget, as far as they allow."""

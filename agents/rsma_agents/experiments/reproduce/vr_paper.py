@@ -16,6 +16,7 @@ from rsma_gym.streaming.traces import trace_files
 
 ENV = "VR-Tiles-v0"
 _AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}
+_BANDWIDTHS_MHZ = [350.0, 400.0, 450.0, 500.0, 550.0]
 _HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
 _IMPLIED = "implied by its headline"
 _UNTUNED = "Every agent keeps the settings tuned for the default scenario."
@@ -67,7 +68,7 @@ def by_viewer(lab: Lab) -> Exhibit:
 
 
 def by_bandwidth(lab: Lab) -> Exhibit:
-    runs = _compare(lab, bandwidth_mhz=[350.0, 400.0, 450.0, 500.0, 550.0])
+    runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
     lines = _lines(runs, "bandwidth_mhz")
     return Exhibit(
         "QoE by bandwidth", "bandwidth (MHz)", "QoE", lines, _leads(runs, "on average over bandwidths"), _UNTUNED
@@ -75,7 +76,7 @@ def by_bandwidth(lab: Lab) -> Exhibit:
 
 
 def waste(lab: Lab) -> Exhibit:
-    runs = _compare(lab, bandwidth_mhz=[350.0, 400.0, 450.0, 500.0, 550.0])
+    runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
     at_default = {label: each.where(bandwidth_mhz=500)["waste"] for label, each in runs.items()}
     claims = [
         equals(

@@ -25,8 +25,7 @@ def run_sweep(
 ) -> int:
     """Run what `out` lacks of the sweep in `file`, write its outputs there, and return how many runs failed."""
     sweep, out = Sweep.read(Path(file)), Path(out)
-    pages = ["", *(f"-{page + 1}" for page in range(1, _MAX_PAGES))]
-    plots = [f"{metric}{page}.png" for metric in AXIS_LABELS[sweep.kind] for page in pages]
+    plots = [_plot_name(metric, page) for metric in AXIS_LABELS[sweep.kind] for page in range(_MAX_PAGES)]
     with closing(open_pool(scheduler, n_jobs)) as pool:
         tables = ["results.csv", "summary.csv", "curves.csv", "failures.csv"]
         storage.claim_folder(out, sweep.settings(), tables + plots, overwrite)
@@ -113,7 +112,11 @@ def _plot(sweep: Sweep, summary: pd.DataFrame, out: Path) -> None:
             figure = line_figure(
                 lines, x_name.removeprefix("agent_"), y_label, title=sweep.spec.id, references=references
             )
-            save_figure(figure, out / f"{metric}{f'-{page + 1}' * (page > 0)}.png")
+            save_figure(figure, out / _plot_name(metric, page))
+
+
+def _plot_name(metric: str, page: int) -> str:
+    return f"{metric}-{page + 1}.png" if page else f"{metric}.png"
 
 
 def _agent_axis(sweep: Sweep, summary: pd.DataFrame) -> tuple[str, pd.Series, pd.DataFrame]:

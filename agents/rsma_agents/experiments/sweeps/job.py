@@ -37,8 +37,7 @@ def work(job: Job) -> list[Episode | Failure]:
     for label, factory in job.factories.items():
         try:
             trial = trial or _checked_trial(job)
-            episodes = trial.score(label, factory, job.regret)
-            outcomes += [each if job.curves else each._replace(curves={}) for each in episodes]
+            outcomes += trial.score(label, factory, job.curves, job.regret)
         except (Exception, SystemExit) as error:
             if len(job.seeds) == 1:
                 outcomes.append(Failure(label, job.seeds[0], f"{type(error).__name__}: {error}"))
