@@ -61,7 +61,7 @@ def by_viewer(lab: Lab) -> Exhibit:
     best = min(runs[other]["reward"].mean() for other in _HEADLINES)
     note = (
         f"QoE is at most 1, so no agent could gain over {100 * (1 / best - 1):.1f}% on either baseline here. The "
-        "preprint used neural predictors and a link whose SNR it does not give, and the baselines are our reading of "
+        "preprint used neural predictors and a link whose SNR we do not know, and the baselines are our reading of "
         "those systems. Each point is one episode, so there are no bands."
     )
     return Exhibit("QoE by viewer", "viewer, in order of CMAB's QoE", "QoE", lines, claims, note)
