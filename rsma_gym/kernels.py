@@ -1,17 +1,15 @@
 """The decorator behind every Numba kernel."""
 
 import hashlib
-import inspect
 import sys
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_digests: dict[str, str] = {}
 
 
 def kernel(function: F) -> F:
@@ -25,9 +23,9 @@ def fast_kernel(function: F) -> F:
 
 
 def _compile(function: F, fastmath: bool) -> F:
-    # Numba's cache watches only a kernel's own file. Its entries are named after the function, so a
-    # digest of the callees' files in that name retires an entry when any of them changes.
-    function.__qualname__ += "_" + _digest(function)
+    # Numba's cache watches only a kernel's own file, not the constants and kernels that it imports. Its entries
+    # are named after the function, so a digest of the sources in that name retires them all on any change.
+    function.__qualname__ += "_" + _digest(function.__module__)
     options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -35,15 +33,17 @@ def _compile(function: F, fastmath: bool) -> F:
         return numba.njit(**options)(function)
 
 
-def _digest(function: Callable[..., Any]) -> str:
-    module = function.__module__
-    imported = {getattr(value, "__module__", None) for value in function.__globals__.values()}
-    callees = [_digests[name] for name in sorted(imported & _digests.keys() - {module}, key=str) if name]
-    text = _source(module) + "".join(callees)
-    _digests[module] = hashlib.sha256(text.encode()).hexdigest()[:8]
-    return _digests[module]
+def _digest(module: str) -> str:
+    """Covers the package that `module` is in, and this one, whose kernels and constants it may use."""
+    own = module.partition(".")[0]
+    return hashlib.sha256((package_digest("rsma_gym") + package_digest(own)).encode()).hexdigest()[:8]
 
 
 @cache
-def _source(module: str) -> str:
-    return inspect.getsource(sys.modules[module])
+def package_digest(package: str) -> str:
+    """The SHA-256 of an imported package's sources, as they were when it was first asked for."""
+    digest = hashlib.sha256()
+    for folder in getattr(sys.modules[package], "__path__", []):
+        for file in sorted(Path(folder).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()

@@ -199,9 +199,14 @@ def test_kernels_run_where_nothing_can_be_cached():
     assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == "(32,)"
 
 
-def test_a_kernel_follows_a_change_in_the_file_of_one_it_calls(tmp_path):
+def test_a_kernel_follows_the_kernels_and_constants_that_it_imports(tmp_path):
+    package = tmp_path / "mine"
+    package.mkdir()
     head = "from rsma_gym.kernels import kernel\n"
-    (tmp_path / "outer.py").write_text(f"{head}from inner import inner\n@kernel\ndef outer(): return inner()\n")
-    for value in ("1", "22"):
-        (tmp_path / "inner.py").write_text(f"{head}@kernel\ndef inner(): return {value}\n")
-        assert python("import outer; print(outer.outer())", PYTHONPATH=str(tmp_path)) == value
+    imports = "from mine.inner import inner\nfrom mine.constants import OFFSET\n"
+    (package / "outer.py").write_text(f"{head}{imports}@kernel\ndef outer(): return inner() + OFFSET\n")
+    for value, offset in ((1, 0), (22, 0), (22, 300)):
+        (package / "inner.py").write_text(f"{head}@kernel\ndef inner(): return {value}\n")
+        (package / "constants.py").write_text(f"OFFSET = {offset}\n")
+        answer = python("from mine.outer import outer; print(outer())", PYTHONPATH=str(tmp_path))
+        assert answer == str(value + offset)
