@@ -19,7 +19,6 @@ import peers
 import rsma_agents
 import rsma_gym
 import workloads
-from rsma_gym.registry import ENTRIES, MULTI_AGENT_ENTRIES
 
 PBR, TILES = "RSMA-PBR-v0", "VR-Tiles-v0"
 SIZES = {
@@ -130,9 +129,10 @@ def targets():
 def envs():
     table("Env: µs per step and lane (peak MB)", "Interface", *SIZES["precoding"])
     interfaces = {"`gym.make`": workloads.single, "`make_vec`, 256": workloads.vector, "SB3, 16": workloads.sb3}
-    for env_id, entry in (ENTRIES | MULTI_AGENT_ENTRIES).items():
-        for name, build in (interfaces if env_id in ENTRIES else {"PettingZoo, 3": workloads.parallel}).items():
-            row(f"`{env_id}`", name, *(cell(partial(build, env_id, **size)) for size in SIZES[entry.kind].values()))
+    families = {env_id: each for each in rsma_gym.FAMILIES.values() for env_id in (*each.ids, *each.parallel_ids)}
+    for env_id, family in families.items():
+        for name, build in (interfaces if env_id in family.ids else {"PettingZoo, 3": workloads.parallel}).items():
+            row(f"`{env_id}`", name, *(cell(partial(build, env_id, **size)) for size in SIZES[family.name].values()))
 
 
 def agents():

@@ -1,22 +1,60 @@
-"""Gymnasium environments for rate-splitting precoder sensing and 360° video tile allocation.
+"""Gymnasium environments for rate-splitting radio and 360° video streaming.
 
 Importing this package registers the ids and loads nothing heavy.
 """
 
-import importlib
 import importlib.metadata
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from rsma_gym.access import Seat, privileged, problem, seat
-from rsma_gym.registry import ENV_IDS, MULTI_AGENT_IDS, register_all
+from rsma_gym.access import Seat, family, privileged, problem, seat
+from rsma_gym.core.family import Constraint, Family, Metric, ParallelVariant, Variant
+from rsma_gym.core.info import InfoTable
+from rsma_gym.core.lazy import lazy_exports
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.settings import Settings, environment
+from rsma_gym.core.simulator import Simulator
+from rsma_gym.core.single import SingleEnv
+from rsma_gym.core.vector import NativeVectorEnv
+from rsma_gym.registry import FAMILIES, register_built_in, register_family
 
-__all__ = ["ENV_IDS", "MULTI_AGENT_IDS", "Seat", "privileged", "problem", "seat"]
+if TYPE_CHECKING:
+    from rsma_gym import precoding, sb3, streaming, wrappers  # noqa: F401
+    from rsma_gym.core.transform import Transform
+    from rsma_gym.numerics.randomness import Purpose, Streams
+else:
+    __getattr__, __dir__ = lazy_exports(__name__)
+
+__all__ = [
+    "ENV_IDS",
+    "FAMILIES",
+    "MULTI_AGENT_IDS",
+    "Constraint",
+    "Family",
+    "InfoTable",
+    "Metric",
+    "NativeVectorEnv",
+    "ParallelVariant",
+    "Problem",
+    "Purpose",
+    "Seat",
+    "Settings",
+    "Simulator",
+    "SingleEnv",
+    "Streams",
+    "Transform",
+    "Variant",
+    "environment",
+    "family",
+    "privileged",
+    "problem",
+    "register_family",
+    "seat",
+]
 __version__ = importlib.metadata.version("rsma-gym")
 
-register_all()
+register_built_in()
 
-
-def __getattr__(name: str) -> ModuleType:
-    if name in ("precoding", "streaming", "multi_agent", "wrappers", "sb3"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+ENV_IDS = tuple(env_id for each in FAMILIES.values() for env_id in each.ids)
+"""The built-in Gymnasium ids."""
+MULTI_AGENT_IDS = tuple(env_id for each in FAMILIES.values() for env_id in each.parallel_ids)
+"""The built-in PettingZoo ids."""

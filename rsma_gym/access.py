@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import gymnasium as gym
+import numpy as np
+
+from rsma_gym.core.family import Family
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.simulator import Simulator
+from rsma_gym.registry import family_named
+
+P = TypeVar("P", bound=Problem)
 
 
 @dataclass(frozen=True)
@@ -14,7 +22,7 @@ class Seat:
     `index` is the player's place among the `n_players` that affect each other, and `lane` its simulator's lane.
     """
 
-    simulator: Any
+    simulator: Simulator[Any]
     max_episode_steps: int | None
     index: int = 0
     n_players: int = 1
@@ -30,15 +38,36 @@ def seat(env: Any, agent: str) -> Seat:
     return Seat(world.simulators[agent], world.max_cycles, names.index(agent), len(names))
 
 
-def problem(env: Any, agent: str | None = None) -> Any:
-    """A frozen description of what the base station knows: a `PrecodingProblem` or a `StreamingProblem`.
+@overload
+def problem(env: Any, agent: str | None = None) -> Problem: ...
+@overload
+def problem(env: Any, agent: str | None = None, *, expect: type[P]) -> P: ...
+def problem(env: Any, agent: str | None = None, *, expect: type[Problem] = Problem) -> Problem:
+    """A frozen description of all that an agent may know of `env`, which may be wrapped or vectorised.
 
-    `env` may be wrapped or vectorised. For a PettingZoo environment, name the `agent`.
+    Args:
+        env: Any form of an rsma-gym environment.
+        agent: For a PettingZoo environment, whose part to describe.
+        expect: A family's class, such as `PrecodingProblem`. Any other family is then refused, and a type checker
+            knows the result's fields.
     """
     env = env if agent is None else seat(env, agent)
     description = _simulators(env)[0].problem
+    if not isinstance(description, expect):
+        raise ValueError(f"this needs a {expect.kind} env, but got a {description.kind} env")
     limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
     return replace(description, horizon=min(limits, default=None))
+
+
+def family(env: Any) -> Family:
+    """The family that `env` belongs to, in whichever form it comes."""
+    names = getattr(_core(env), "possible_agents", None)
+    return family_named(problem(env, names[0] if names else None).kind)
+
+
+def describe(env: Any) -> list[dict[str, str]]:
+    """For each lane of `env`, the recordings that its present episode plays."""
+    return [each.describe(lane) for each, lanes in _lanes(env) for lane in np.arange(each.n_lanes)[lanes].tolist()]
 
 
 def privileged(env: Any, agent: str | None = None) -> Any:
@@ -47,7 +76,7 @@ def privileged(env: Any, agent: str | None = None) -> Any:
     return _simulators(env)[0].privileged(partial(_lanes, env))
 
 
-def _lanes(env: Any) -> list[tuple[Any, Any]]:
+def _lanes(env: Any) -> list[tuple[Simulator[Any], Any]]:
     """Each simulator and the lanes of it that are `env`'s. Looked up anew, since other processes send copies."""
     return [(each, [env.lane] if isinstance(env, Seat) else slice(None)) for each in _simulators(env)]
 
@@ -58,7 +87,7 @@ def _core(env: Any) -> Any:
     return core.vector_env.unwrapped if hasattr(core, "vector_env") else core
 
 
-def _simulators(env: Any) -> list[Any]:
+def _simulators(env: Any) -> list[Simulator[Any]]:
     core = _core(env)
     if hasattr(core, "simulator"):
         return [core.simulator]

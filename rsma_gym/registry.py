@@ -1,56 +1,64 @@
-"""The ids, as data. Entry points are strings, so that registering loads no simulator."""
+"""The registered families. Registering one loads no simulator."""
 
-from typing import Any, NamedTuple
+import importlib.util
+from functools import partial
+from typing import Any
 
 import gymnasium as gym
 import pettingzoo
 
+from rsma_gym.core import checks
+from rsma_gym.core.family import Family
+from rsma_gym.core.lazy import load
 
-class Entry(NamedTuple):
-    summary: str
-    kind: str
-    kwargs: dict[str, Any]
-
-
-_HORIZONS = {"precoding": 500, "streaming": None}  # a viewing ends by itself
-_CLUSTERED = {"channel": "clustered", "codebook": "beams"}
-
-ENTRIES = {
-    "RSMA-PBR-v0": Entry("the PBR paper's scenario: Rayleigh fading, a random codebook", "precoding", {}),
-    "RSMA-Clustered-v0": Entry("spatially correlated users, a codebook of beams", "precoding", _CLUSTERED),
-    "RSMA-Small-v0": Entry(
-        "a small clustered scenario for quick RL",
-        "precoding",
-        {**_CLUSTERED, "n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2},
-    ),
-    "VR-Tiles-v0": Entry("360° video tiles over a link with brief blockages", "streaming", {}),
-    "VR-Blockage-v0": Entry(
-        "the same with long outages",
-        "streaming",
-        {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]},
-    ),
-    "VR-Delayed-v0": Entry("the same with poses three slots late; for predictors", "streaming", {"pose_delay": 3}),
-}
-ENV_IDS = tuple(ENTRIES)
-
-MULTI_AGENT_ENTRIES = {
-    "rsma/multi_cell-v0": Entry("base stations that interfere", "precoding", {}),
-    "rsma/multi_viewer-v0": Entry("headsets that share one band", "streaming", {}),
-}
-MULTI_AGENT_IDS = tuple(MULTI_AGENT_ENTRIES)
+BUILT_IN = ("precoding", "beamforming", "streaming", "ladder")
+FAMILIES: dict[str, Family] = {}
 
 
-def register_all() -> None:
-    for env_id, (_, kind, kwargs) in ENTRIES.items():
-        stem = f"rsma_gym.{kind}.env:{kind.title()}"
+def register_family(family: Family) -> None:
+    """Make a family's ids known to Gymnasium and PettingZoo. Registering a name again replaces it."""
+    if family.name in BUILT_IN and FAMILIES.get(family.name, family) is not family:
+        raise ValueError(f"the family {family.name!r} is built in; give yours another name")
+    ids = {*family.ids, *family.parallel_ids}
+    for other in FAMILIES.values():
+        if other.name != family.name and (taken := ids & {*other.ids, *other.parallel_ids}):
+            raise ValueError(f"the id {min(taken)} belongs to the family {other.name!r}; choose another")
+    FAMILIES[family.name] = family
+    for env_id, variant in family.ids.items():
+        gym.registry.pop(env_id, None)
         gym.register(
             env_id,
-            entry_point=f"{stem}Env",
-            vector_entry_point=f"{stem}VectorEnv",
-            max_episode_steps=_HORIZONS[kind],
-            kwargs=kwargs,
+            entry_point=family.env,
+            vector_entry_point=family.vector_env,
+            max_episode_steps=family.horizon,
+            kwargs=dict(variant.kwargs),
         )
-    for env_id, (_, kind, _) in MULTI_AGENT_ENTRIES.items():
-        module = f"rsma_gym.multi_agent.{env_id.removeprefix('rsma/').removesuffix('-v0')}"
-        pettingzoo.register("parallel", env_id, f"{module}:parallel_env", max_cycles=_HORIZONS[kind])
-        pettingzoo.register("aec", env_id, f"{module}:aec_env", max_cycles=_HORIZONS[kind])
+    for env_id, parallel in family.parallel_ids.items():
+        pettingzoo.register("parallel", env_id, parallel.env, max_cycles=family.horizon)
+        pettingzoo.register("aec", env_id, partial(_aec_env, parallel.env), max_cycles=family.horizon)
+
+
+def family_named(name: str) -> Family:
+    """The registered family whose problems have this `kind`."""
+    if name not in FAMILIES:
+        remedy = checks.suggestion(name, FAMILIES)
+        raise ValueError(f"no family {name!r} is registered; {remedy}, or call rsma_gym.register_family")
+    return FAMILIES[name]
+
+
+def parallel_family(env_id: str) -> Family | None:
+    """The family of a PettingZoo id, or None if `env_id` is no such id."""
+    return next((family for family in FAMILIES.values() if env_id in family.parallel_ids), None)
+
+
+def register_built_in() -> None:
+    """Each built-in family is a folder, whose `family.py` declares it."""
+    for name in BUILT_IN:
+        if importlib.util.find_spec(f"rsma_gym.{name}") and importlib.util.find_spec(f"rsma_gym.{name}.family"):
+            register_family(load(f"rsma_gym.{name}.family:FAMILY"))
+
+
+def _aec_env(parallel_env: str | type, **kwargs: Any) -> Any:
+    from pettingzoo.utils.conversions import parallel_to_aec
+
+    return parallel_to_aec(load(parallel_env)(**kwargs))

@@ -17,10 +17,11 @@ except ModuleNotFoundError as error:
         "this needs Stable-Baselines3; in the rsma-gym folder, run: pip install '.[sb3]'", name=error.name
     ) from error
 
-import rsma_gym
-from rsma_gym import checks, wrappers
-from rsma_gym.arrays import copy_lane
-from rsma_gym.precoding.transforms import Price
+from rsma_gym import wrappers
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.common_transforms import Price
+from rsma_gym.registry import parallel_family
 
 FIRST_TRAINING_SEED = 1_000_000
 
@@ -43,8 +44,8 @@ def make_vec_env(
     every agent of each of the `n_envs` copies is a lane, so that one policy plays them all.
     """
     env_kwargs = (env_kwargs or {}) | kwargs
-    if env_id in rsma_gym.MULTI_AGENT_IDS:
-        from rsma_gym.multi_agent.lanes import AgentLanes
+    if parallel_family(env_id):
+        from rsma_gym.core.agent_lanes import AgentLanes
 
         envs: Any = AgentLanes(env_id, n_envs, **env_kwargs)
         n_scenarios = len(envs.single_observation_space.recipe["signatures"])
@@ -172,9 +173,10 @@ class PowerMultiplier(BaseCallback):
         self.price = prices[0]
 
     def _on_step(self) -> bool:
-        self._powers += [info["power"] for info in self.locals["infos"] if "power" in info]
+        key = self.price.constraint.key
+        self._powers += [info[key] for info in self.locals["infos"] if key in info]
         if len(self._powers) >= self._period:
-            overspend = float(np.mean(self._powers)) / self.price.problem.power_budget - 1
+            overspend = float(np.mean(self._powers)) / self.price.budget - 1
             self.price.multiplier = max(self.price.multiplier + self._rate * overspend, 0.0)
             self._powers.clear()
         return True

@@ -1,7 +1,8 @@
 """The RL wrappers: one shell for single envs and one for vector envs, around any batch transform."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -9,24 +10,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from rsma_gym import checks
-from rsma_gym.access import problem
-from rsma_gym.arrays import copy_batch, copy_lane, with_lane_axis
-from rsma_gym.precoding.transforms import Features, Picks, Price, Scores
-from rsma_gym.single import ONLY_LANE
-from rsma_gym.streaming.transforms import Priorities
-from rsma_gym.transform import Identity, Transform
-from rsma_gym.vector import lane_seeds, masked_lanes
-
-# Saved models name their wrappers, so what a name does must never change; a changed one gets a new name.
-TRANSFORMS: dict[str, Any] = {
-    "scores": Scores,
-    "picks": Picks,
-    "features": Features,
-    "price": Price,
-    "priorities": Priorities,
-    "identity": Identity,
-}
+from rsma_gym.access import family, problem
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import copy_batch, copy_lane, with_lane_axis
+from rsma_gym.core.common_transforms import Price, SeatFlags
+from rsma_gym.core.family import Family
+from rsma_gym.core.lazy import load
+from rsma_gym.core.seeding import lane_seeds, masked_lanes
+from rsma_gym.core.simulator import ONLY_LANE
+from rsma_gym.core.transform import Transform
+from rsma_gym.registry import FAMILIES, family_named
 
 
 def wrap(env: Any, name: str, **kwargs: Any) -> Any:
@@ -37,28 +30,41 @@ def wrap(env: Any, name: str, **kwargs: Any) -> Any:
 def for_rl(env: Any, action: str | None = None, price: bool | dict[str, Any] = True) -> Any:
     """`env`, single or vector, ready for an RL library.
 
-    For precoding, `action` is "indices" (the default; PPO), "scores" (SAC, TD3) or "picks" (DQN), and `price`
-    is False or the arguments of that wrapper. Streaming has one action, "priorities", and nothing to price.
+    `action` is one of the family's `rl_actions`, by default the first. Where the family has a budget, `price` is
+    False or the arguments of that wrapper.
     """
-    if problem(env).kind == "streaming":
-        checks.choice("action", action, [None, "priorities"])
-        return wrap(env, "priorities")
-    action = checks.choice("action", action or "indices", ["indices", "scores", "picks"])
-    env = wrap(env, "features")
-    if price is not False:
-        env = wrap(env, "price", **(price if isinstance(price, dict) else {}))
-    return env if action == "indices" else wrap(env, action)
+    actions = family(env).rl_actions
+    default = next(iter(actions.values()), ())
+    for name in default if action is None else actions[checks.choice("action", action, actions)]:
+        if name != "price":
+            env = wrap(env, name)
+        elif price is not False:
+            env = wrap(env, name, **(price if isinstance(price, dict) else {}))
+    return env
 
 
 def make_transform(name: str, kwargs: dict[str, Any], known: Any, spaces: tuple[Any, Any], n_lanes: int) -> Transform:
     """The transform, with itself added to the recipe that its observation space carries."""
-    target = TRANSFORMS[checks.choice("the wrapper", name, TRANSFORMS)]
-    checks.keywords(target, kwargs, f"the wrapper {name}", reserved=["problem", "spaces", "n_lanes"])
+    target = _find(name, family_named(known.kind))
+    checks.keywords(target, kwargs, f"the wrapper {name}", reserved=["problem", "spaces", "n_lanes", "constraint"])
     transform = target(known, spaces, n_lanes, **kwargs)
     transform.observation_space = copy.copy(transform.observation_space)
     if recipe := getattr(spaces[0], "recipe", None):
         transform.observation_space.recipe = recipe | {"wrappers": [*recipe["wrappers"], [name, kwargs]]}
     return transform
+
+
+def _find(name: str, owner: Family) -> Callable[..., Transform]:
+    offered = _offered(owner)
+    if name not in offered and (others := [each.name for each in FAMILIES.values() if name in _offered(each)]):
+        raise ValueError(f"the wrapper {name} is for {' and '.join(others)} envs, but this is a {owner.name} env")
+    return load(offered[checks.choice("the wrapper", name, offered)])
+
+
+def _offered(owner: Family) -> dict[str, Any]:
+    """Saved models name their wrappers, so what a name does must never change."""
+    priced = {"price": partial(Price, constraint=owner.constraint)} if owner.constraint else {}
+    return {**owner.wrappers, **priced, "identity": SeatFlags}
 
 
 class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):

@@ -20,7 +20,7 @@ def data():
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs `rsma-gym` in this process, in an empty folder. Returns the exit status, the output and the errors."""
-    from rsma_agents.experiments.cli import main
+    from rsma_agents.cli.main import main
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())

@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import re
 import subprocess
 import sys
 import warnings
@@ -18,7 +19,7 @@ import rsma_gym
 from same import assert_same
 
 every_id = pytest.mark.parametrize("env_id", rsma_gym.ENV_IDS)
-UNBOUNDED_GAINS = "observation space maximum value is infinity"
+EXPECTED_WARNINGS = "observation space m..imum value is -?infinity|no display"
 
 
 def actions_for(space, n, seed=0):
@@ -39,13 +40,13 @@ def test_gymnasium_checker(env_id):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         check_env(gym.make(env_id).unwrapped)
-    assert [str(each.message) for each in caught if UNBOUNDED_GAINS not in str(each.message)] == []
+    assert [str(each.message) for each in caught if not re.search(EXPECTED_WARNINGS, str(each.message))] == []
 
 
 @every_id
 def test_types_and_truncation(env_id):
     env = gym.make(env_id)
-    env.reset(seed=0, options={"unknown": 1})
+    env.reset(seed=0)
     horizon = rsma_gym.problem(env).horizon
     for step, action in enumerate(actions_for(env.action_space, horizon), 1):
         obs, reward, terminated, truncated, info = env.step(action)
@@ -94,7 +95,7 @@ def test_the_spec_survives_json(env_id):
 def test_the_native_vector_env_matches_sync(env_id, mode):
     native = gym.make_vec(env_id, 3, max_episode_steps=4, autoreset_mode=mode)
     sync = gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, max_episode_steps=4)
-    assert isinstance(native, rsma_gym.vector.NativeVectorEnv)
+    assert isinstance(native, rsma_gym.NativeVectorEnv)
     assert (native.observation_space, native.action_space) == (sync.observation_space, sync.action_space)
     assert rsma_gym.problem(native).horizon == rsma_gym.problem(sync).horizon == 4
 
@@ -202,7 +203,7 @@ def test_kernels_run_where_nothing_can_be_cached():
 def test_a_kernel_follows_the_kernels_and_constants_that_it_imports(tmp_path):
     package = tmp_path / "mine"
     package.mkdir()
-    head = "from rsma_gym.kernels import kernel\n"
+    head = "from rsma_gym.numerics.kernels import kernel\n"
     imports = "from mine.inner import inner\nfrom mine.constants import OFFSET\n"
     (package / "outer.py").write_text(f"{head}{imports}@kernel\ndef outer(): return inner() + OFFSET\n")
     for value, offset in ((1, 0), (22, 0), (22, 300)):

@@ -1,8 +1,8 @@
 import numpy as np
 from scipy import stats
 
-from rsma_gym.randomness import Purpose, Streams, box_muller, fill_normal, generator, uniform
-from rsma_gym.ranking import top_n
+from rsma_gym.numerics.randomness import Purpose, Streams, box_muller, fill_normal, generator, uniform
+from rsma_gym.numerics.ranking import top_n
 
 
 def seeded(seed=0, purpose=Purpose.CHANNEL):

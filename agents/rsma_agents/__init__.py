@@ -1,27 +1,52 @@
 """The papers' agents, their baselines and ours, with the loop and the evaluation that compare them fairly."""
 
-import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-from rsma_agents.base import Agent
-from rsma_agents.catalogue import AGENTS, make
-from rsma_agents.loop import run
+from rsma_agents.core.agent import Agent, AgentLike, BatchAgent
+from rsma_agents.core.catalogue import AGENTS, SUITES, make, register_built_in, register_suite
+from rsma_agents.core.loop import run
+from rsma_agents.core.suite import Listing, NotApplicableError, Suite, Training
+from rsma_gym.core.lazy import lazy_exports
 
-_LAZY = {entry.class_name: entry.module for entries in AGENTS.values() for entry in entries.values()} | {
-    "evaluate": "experiments.evaluation",
-    "from_sb3": "models",
-    "SB3Policy": "sb3_policy",
-    "summarize": "experiments.summary",
-}
+if TYPE_CHECKING:
+    from rsma_agents.experiments.evaluation import evaluate as evaluate
+    from rsma_agents.experiments.summary import summarize as summarize
+    from rsma_agents.precoding.covariance import Covariance as Covariance
+    from rsma_agents.precoding.pbr import PBR as PBR
+    from rsma_agents.precoding.pbr import PBRGreedy as PBRGreedy
+    from rsma_agents.precoding.pbr import PBRTuned as PBRTuned
+    from rsma_agents.precoding.pbr import Thompson as Thompson
+    from rsma_agents.precoding.planned import Oracle as Oracle
+    from rsma_agents.precoding.planned import Prior as Prior
+    from rsma_agents.precoding.unconstrained import MEXP3 as MEXP3
+    from rsma_agents.precoding.unconstrained import FastUCB as FastUCB
+    from rsma_agents.precoding.unconstrained import RandomPrecoders as RandomPrecoders
+    from rsma_agents.sb3.models import from_sb3 as from_sb3
+    from rsma_agents.sb3.policy import SB3Policy as SB3Policy
+    from rsma_agents.streaming.calibrated import Calibrated as Calibrated
+    from rsma_agents.streaming.cmab import CMAB as CMAB
+    from rsma_agents.streaming.heuristics import Flare as Flare
+    from rsma_agents.streaming.heuristics import ProbDASH as ProbDASH
+    from rsma_agents.streaming.heuristics import RandomTiles as RandomTiles
+    from rsma_agents.streaming.planned import Clairvoyant as Clairvoyant
+    from rsma_agents.streaming.planned import Predicted as Predicted
+    from rsma_agents.streaming.planned import Reactive as Reactive
+else:
+    __getattr__, __dir__ = lazy_exports(__name__)
 
-__all__ = ["AGENTS", "Agent", "make", "run"]
+__all__ = [
+    "AGENTS",
+    "SUITES",
+    "Agent",
+    "AgentLike",
+    "BatchAgent",
+    "Listing",
+    "NotApplicableError",
+    "Suite",
+    "Training",
+    "make",
+    "register_suite",
+    "run",
+]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *_LAZY]
+register_built_in()

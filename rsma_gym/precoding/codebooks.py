@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rsma_gym.precoding.fading import SECTOR_DEG, steering
-from rsma_gym.randomness import Purpose, generator
+from rsma_gym.numerics.randomness import Purpose, generator
+from rsma_gym.radio.fading import SECTOR_DEG, steering
 
 NAMES = ("random", "private", "beams")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from rsma_gym.canvas import BLUE, GREY, ORANGE, Canvas
+from rsma_gym.core.canvas import BLUE, GREY, ORANGE, Canvas
 
 _SLOTS_SHOWN, _SCROLL = 100, 25
 _MOST_LABELS = 6

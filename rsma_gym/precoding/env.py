@@ -1,11 +1,14 @@
 """The precoder-sensing environments."""
 
+from rsma_gym.core.settings import environment
+from rsma_gym.core.single import SingleEnv
+from rsma_gym.core.vector import NativeVectorEnv
+from rsma_gym.precoding.scenario import PrecodingSettings
 from rsma_gym.precoding.simulator import PrecodingSimulator
-from rsma_gym.single import SingleEnv
-from rsma_gym.vector import NativeVectorEnv
 
 
-class PrecodingEnv(SingleEnv):
+@environment
+class PrecodingEnv(PrecodingSettings, SingleEnv):
     """A base station with L antennas senses N of its J precoders in each slot, then serves K users by
     rate splitting with the best of them. Equation numbers are the PBR paper's.
 
@@ -46,7 +49,8 @@ class PrecodingEnv(SingleEnv):
     simulator_class = PrecodingSimulator
 
 
-class PrecodingVectorEnv(NativeVectorEnv):
+@environment
+class PrecodingVectorEnv(PrecodingSettings, NativeVectorEnv):
     """`num_envs` episodes of `PrecodingEnv` on one scenario."""
 
     simulator_class = PrecodingSimulator

@@ -6,20 +6,19 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym import checks
-from rsma_gym.arrays import Frozen
-from rsma_gym.precoding.fading import Fading
+from rsma_gym.core import checks
+from rsma_gym.core.problem import Problem
+from rsma_gym.radio.fading import Fading
 
 
 @dataclass(frozen=True, eq=False)
-class PrecodingProblem(Frozen):
+class PrecodingProblem(Problem):
     """What the base station knows. `codebook` is complex (J, L, K+1) and `powers` (J,) in W."""
 
     kind: ClassVar[str] = "precoding"
 
     observation_space: spaces.Box
     action_space: spaces.MultiDiscrete
-    horizon: int | None
     codebook: np.ndarray
     powers: np.ndarray
     n_sensed: int

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym import checks
-from rsma_gym.precoding import codebooks, fading, recorded
+from rsma_gym.core import checks
+from rsma_gym.core.settings import Settings
+from rsma_gym.precoding import codebooks
 from rsma_gym.precoding.problem import PrecodingProblem
+from rsma_gym.radio import fading, recorded
 
 Channel = fading.Fading | recorded.Recording
 _ROUNDING = 1 + 1e-6  # a codebook saved in float32 misses its nominal powers by this much
 
 
-@dataclass(frozen=True, eq=False)
-class Settings(checks.Arguments):
+@dataclass(kw_only=True, eq=False)
+class PrecodingSettings(Settings):
     """The keyword arguments of `PrecodingEnv`, which describes them."""
 
     n_antennas: int | None = None
@@ -44,7 +46,7 @@ class Settings(checks.Arguments):
     codebook_key: str | None = None
 
 
-def build(settings: Settings) -> tuple[PrecodingProblem, Channel]:
+def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     noise_power = checks.positive("noise_power", settings.noise_power)
     codebook = _given_codebook(settings)
@@ -114,7 +116,7 @@ def _is_name(argument: str, value: Any, names: tuple[str, ...]) -> bool:
     return True
 
 
-def _given_codebook(settings: Settings) -> np.ndarray | None:
+def _given_codebook(settings: PrecodingSettings) -> np.ndarray | None:
     if _is_name("codebook", settings.codebook, codebooks.NAMES):
         settings.refuse("codebook_key", "on a generated codebook")
         return None
@@ -128,7 +130,7 @@ def _given_codebook(settings: Settings) -> np.ndarray | None:
     return codebook.astype(np.complex128)
 
 
-def _given_channel(settings: Settings) -> tuple[np.ndarray | None, bool]:
+def _given_channel(settings: PrecodingSettings) -> tuple[np.ndarray | None, bool]:
     """The recording (slot, user, antenna), if there is one, and whether it changes from slot to slot."""
     if _is_name("channel", settings.channel, fading.NAMES):
         settings.refuse("channel_axes channel_key channel_slots channel_loop normalize", "on a generated channel")
@@ -148,7 +150,9 @@ def _given_channel(settings: Settings) -> tuple[np.ndarray | None, bool]:
     return recording, moving
 
 
-def _sizes(settings: Settings, codebook: np.ndarray | None, recording: np.ndarray | None) -> tuple[int, int, int]:
+def _sizes(
+    settings: PrecodingSettings, codebook: np.ndarray | None, recording: np.ndarray | None
+) -> tuple[int, int, int]:
     def agreed(name: str, default: int, in_codebook: int | None, in_channel: int | None = None) -> int:
         typed = getattr(settings, name)
         claims = {f"{name} is": typed if typed is None else checks.integer(name, typed)}
@@ -174,7 +178,7 @@ def _sizes(settings: Settings, codebook: np.ndarray | None, recording: np.ndarra
     return n_precoders, n_antennas, n_users
 
 
-def _slots(settings: Settings, n_slots: int) -> tuple[int, int]:
+def _slots(settings: PrecodingSettings, n_slots: int) -> tuple[int, int]:
     if settings.channel_slots is None:
         return 0, n_slots
     start, stop = checks.sequence("channel_slots", settings.channel_slots, 2, "(start, stop)")
@@ -182,7 +186,7 @@ def _slots(settings: Settings, n_slots: int) -> tuple[int, int]:
     return start, checks.integer("channel_slots[1]", n_slots if stop is None else stop, start + 1, n_slots)
 
 
-def _budget(settings: Settings, powers: np.ndarray, n_sensed: int) -> float:
+def _budget(settings: PrecodingSettings, powers: np.ndarray, n_sensed: int) -> float:
     budget = checks.positive("power_budget", settings.power_budget)
     cheapest, nth = np.sort(powers)[[0, n_sensed - 1]]
     if budget * _ROUNDING < cheapest:

@@ -7,36 +7,38 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym import checks
-from rsma_gym.arrays import as_action
-from rsma_gym.kernels import kernel
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import as_action
+from rsma_gym.core.info import InfoTable
+from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.precoding import scenario
-from rsma_gym.precoding.problem import ChannelAccess
-from rsma_gym.precoding.rates import planes, sense, sinrs, sweep, total_rate
-from rsma_gym.precoding.recorded import is_path
-from rsma_gym.randomness import Purpose, Streams
-from rsma_gym.simulator import InfoTable, own_spaces
+from rsma_gym.precoding.problem import ChannelAccess, PrecodingProblem
+from rsma_gym.radio.rates import planes, sense, sinrs, sweep, total_rate
+from rsma_gym.radio.recorded import is_path
 
 # Columns of the info table. The private rates follow the common rate, and the sensed rates follow those.
 POWER, QUEUE, COST, COMMON_RATE = range(4)
 
 
-class PrecodingSimulator:
+class PrecodingSimulator(Simulator[PrecodingProblem]):
     """Hidden state: `channels` (lanes, K, 2, L), those of the coming slot, and the channel model's memory.
 
     `disturbance` (lanes, K) is noise plus outside interference, relative to the noise; gains are divided by it.
     """
 
-    def __init__(self, n_lanes: int, **kwargs: Any) -> None:
-        settings = scenario.Settings.given(kwargs)
-        self.problem, self.channel = problem, channel = scenario.build(settings)
-        sizes = {name: getattr(problem, name) for name in ("n_antennas", "n_users", "n_precoders")}
-        self.arguments = vars(settings) | sizes
-        self.observation_space, self.action_space = own_spaces(problem)
+    settings_class = scenario.PrecodingSettings
+
+    def __init__(self, n_lanes: int, settings: scenario.PrecodingSettings) -> None:
+        problem, channel = scenario.build(settings)
+        self.channel = channel
         n_users, n_sensed = problem.n_users, problem.n_sensed
         n_gains = (problem.initial_sweep * problem.n_precoders + n_sensed) * (n_users + 1) ** 2
         per_lane = 4 * n_gains + 24 * math.prod(channel.shape) + 2000
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
+        super().__init__(n_lanes, settings, problem)
+        self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "n_precoders")}
 
         self.columns = planes(problem.codebook.swapaxes(1, 2), channel.dtype)
         self._powers = problem.powers.copy()
@@ -47,10 +49,7 @@ class PrecodingSimulator:
         self.disturbance = np.ones((n_lanes, n_users))
         self._actions = np.zeros((n_lanes, n_sensed), np.int64)
         self.observation = np.zeros((n_lanes, n_sensed * n_users * (n_users + 1)), np.float32)
-        self.reward = np.zeros(n_lanes)
         self.energy = np.zeros(n_lanes)
-        self.elapsed = np.zeros(n_lanes, np.int64)
-        self.length = np.full(n_lanes, channel.length)
         widths = dict.fromkeys(["power", "queue", "cost", "common_rate", "precoder"])
         widths |= {"private_rates": n_users, "sensed_rates": n_sensed, "sensed": n_sensed}
         self.info = InfoTable(n_lanes, widths, index_keys=["precoder", "sensed"])
@@ -116,13 +115,13 @@ class PrecodingSimulator:
         sources = self.arguments["channel"], self.arguments["codebook"]
         return [Path(source).expanduser() for source in sources if is_path(source) and Path(source).suffix]
 
-    def privileged(self, simulators: Any) -> ChannelAccess:
+    def privileged(self, find_lanes: LaneFinder) -> ChannelAccess:
         return ChannelAccess(self.channel)
 
-    def painter(self, lane: int, name: str = "") -> Any:
-        from rsma_gym.precoding.drawing import Painter
+    def painter(self, lane: int, name: str = "") -> Painter:
+        from rsma_gym.precoding import drawing
 
-        return Painter(self, lane, name)
+        return drawing.Painter(self, lane, name)
 
 
 @kernel

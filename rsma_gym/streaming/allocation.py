@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym import checks
-from rsma_gym.kernels import kernel
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import kernel
 
 # Shares are shrunk by this, so that their float32 sum stays in budget. It is within the arrival tolerance.
 HEADROOM = 1 - 4e-7

@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from rsma_gym.canvas import BLUE, Canvas
+from rsma_gym.core.canvas import BLUE, Canvas
 
 _TILE_COLOURS = {"not received": "#DCDCDC", "received": "#8FD3BC", "in view but missing": "#F0A070"}
 _MOST_FRAMES = 6

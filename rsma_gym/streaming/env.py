@@ -1,11 +1,14 @@
 """The 360° video environments."""
 
-from rsma_gym.single import SingleEnv
+from rsma_gym.core.settings import environment
+from rsma_gym.core.single import SingleEnv
+from rsma_gym.core.vector import NativeVectorEnv
+from rsma_gym.streaming.scenario import StreamingSettings
 from rsma_gym.streaming.simulator import StreamingSimulator
-from rsma_gym.vector import NativeVectorEnv
 
 
-class StreamingEnv(SingleEnv):
+@environment
+class StreamingEnv(StreamingSettings, SingleEnv):
     """In each slot a base station shares its band among the tiles of frames t … t+W; then frame t plays.
     A tile given e MHz arrives if e·log₂(1 + SNR) reaches its rate. What arrived stays, and what failed may be
     sent again.
@@ -46,7 +49,8 @@ class StreamingEnv(SingleEnv):
     simulator_class = StreamingSimulator
 
 
-class StreamingVectorEnv(NativeVectorEnv):
+@environment
+class StreamingVectorEnv(StreamingSettings, NativeVectorEnv):
     """`num_envs` episodes of `StreamingEnv`."""
 
     simulator_class = StreamingSimulator

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym import checks
-from rsma_gym.kernels import fast_kernel, kernel
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.streaming.allocation import CHANCE, FREE, SHARE, ratio_bin, response_table, split
 
 PRICE_FLOOR = 0.08

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym.streaming.links import MarkovLink, TraceLink
-from rsma_gym.streaming.tiles import TileGrid
+from rsma_gym.core.problem import Problem
+from rsma_gym.video.links import MarkovLink, TraceLink
+from rsma_gym.video.tiles import TileGrid
 
 
 @dataclass(frozen=True, eq=False)
-class StreamingProblem:
+class StreamingProblem(Problem):
     """What the base station knows. Actions are shares of `bandwidth_mhz`, and `budget` is the share that this
     viewer may count on: 1, or an equal part when several viewers share the band.
     """
@@ -21,7 +22,6 @@ class StreamingProblem:
 
     observation_space: spaces.Dict
     action_space: spaces.Box
-    horizon: int | None
     grid: TileGrid
     link: MarkovLink | TraceLink
     bandwidth_mhz: float

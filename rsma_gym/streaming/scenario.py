@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym import checks
-from rsma_gym.streaming.links import Chain, Playback
+from rsma_gym.core import checks
+from rsma_gym.core.settings import Settings
 from rsma_gym.streaming.problem import StreamingProblem
-from rsma_gym.streaming.tiles import TileGrid
-from rsma_gym.streaming.traces import read_head_traces, read_link_traces
-from rsma_gym.streaming.viewers import RecordedViewers, SyntheticViewers
+from rsma_gym.video.links import Chain, Playback
+from rsma_gym.video.tiles import TileGrid
+from rsma_gym.video.traces import read_head_traces, read_link_traces
+from rsma_gym.video.viewers import RecordedViewers, SyntheticViewers
 
 _SYNTHETIC_FRAMES = 100
 
 
-@dataclass(frozen=True, eq=False)
-class Settings(checks.Arguments):
+@dataclass(kw_only=True, eq=False)
+class StreamingSettings(Settings):
     """The keyword arguments of `StreamingEnv`, which describes them."""
 
     n_columns: int = 6
@@ -43,7 +44,9 @@ class Settings(checks.Arguments):
     scenario_seed: int = 0
 
 
-def build(settings: Settings, n_lanes: int) -> tuple[StreamingProblem, SyntheticViewers | RecordedViewers, Any]:
+def build(
+    settings: StreamingSettings, n_lanes: int
+) -> tuple[StreamingProblem, SyntheticViewers | RecordedViewers, Any]:
     checks.integer("scenario_seed", settings.scenario_seed, 0)
     grid = TileGrid(settings.n_columns, settings.n_rows, settings.fov_deg)
     window = checks.integer("max_window", settings.max_window, 0, 100)

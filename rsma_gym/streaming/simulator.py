@@ -7,34 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym import checks
-from rsma_gym.arrays import as_action
-from rsma_gym.kernels import kernel
-from rsma_gym.randomness import Purpose, Streams, fill_normal
-from rsma_gym.simulator import InfoTable, own_spaces
-from rsma_gym.streaming import predictors, scenario
-from rsma_gym.streaming.links import ARRIVAL_TOLERANCE, BAND, SNR_DB, SNR_SD_DB
-from rsma_gym.streaming.predictors import disturb, extrapolate
-from rsma_gym.streaming.problem import PoseAccess
-from rsma_gym.streaming.sphere import arc
-from rsma_gym.streaming.tiles import write_weights
-from rsma_gym.streaming.traces import trace_files
-from rsma_gym.streaming.viewers import FIRST, LAST
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import as_action
+from rsma_gym.core.info import InfoTable
+from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
+from rsma_gym.streaming import scenario
+from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
+from rsma_gym.video import predictors
+from rsma_gym.video.links import ARRIVAL_TOLERANCE, BAND, SNR_DB, SNR_SD_DB
+from rsma_gym.video.predictors import disturb, extrapolate
+from rsma_gym.video.sphere import arc
+from rsma_gym.video.tiles import write_weights
+from rsma_gym.video.traces import trace_files
+from rsma_gym.video.viewers import FIRST, LAST
 
 BANDWIDTH, COST, SPENT, WASTED, ERRORS = range(5)  # columns of the info table
 _OWN_PREDICTOR = -1.0  # in place of a damping
 
 
-class StreamingSimulator:
+class StreamingSimulator(Simulator[StreamingProblem]):
     """Hidden state: the viewers' poses, the link's conditions, the shares `spent` (lanes, W+1, rows, columns) on
     each tile, and `forecasts` (lanes, W+1, W+1, 2): by frame modulo W+1, what was predicted at each depth.
     """
 
-    def __init__(self, n_lanes: int, **kwargs: Any) -> None:
-        settings = scenario.Settings.given(kwargs)
-        self.problem, self._viewers, self._link = scenario.build(settings, n_lanes)
-        self.arguments = vars(settings)
-        self.observation_space, self.action_space = own_spaces(self.problem)
+    settings_class = scenario.StreamingSettings
+    reset_options = ("viewing",)
+
+    def __init__(self, n_lanes: int, settings: scenario.StreamingSettings) -> None:
+        problem, self._viewers, self._link = scenario.build(settings, n_lanes)
+        super().__init__(n_lanes, settings, problem)
         self._predictor = predictors.resolve(settings.predictor)
         self._damping = _OWN_PREDICTOR if self._predictor else predictors.DAMPING[settings.predictor]
         self._noise = math.radians(checks.number("prediction_noise_deg", settings.prediction_noise_deg, 0, 360))
@@ -54,9 +57,6 @@ class StreamingSimulator:
         self._link_position = np.zeros(n_lanes, np.int64)
         self._conditions = np.zeros((n_lanes, 3))
         self.played = np.zeros((n_lanes, *self.shares.shape[2:]), np.float32)  # what the last frame had received
-        self.reward = np.zeros(n_lanes)
-        self.elapsed = np.zeros(n_lanes, np.int64)
-        self.length = np.zeros(n_lanes, np.int64)
         widths = dict.fromkeys(["bandwidth", "cost", "spent", "wasted"]) | {"prediction_error_deg": depths}
         self.info = InfoTable(n_lanes, widths)
 
@@ -101,13 +101,13 @@ class StreamingSimulator:
         listed = [each for source in sources for each in (source if isinstance(source, list | tuple) else [source])]
         return [file for each in listed if isinstance(each, str | Path) for file in trace_files(each)]
 
-    def privileged(self, simulators: Any) -> PoseAccess:
-        return PoseAccess(simulators)
+    def privileged(self, find_lanes: LaneFinder) -> PoseAccess:
+        return PoseAccess(find_lanes)
 
-    def painter(self, lane: int, name: str = "") -> Any:
-        from rsma_gym.streaming.drawing import Painter
+    def painter(self, lane: int, name: str = "") -> Painter:
+        from rsma_gym.streaming import drawing
 
-        return Painter(self, lane, name)
+        return drawing.Painter(self, lane, name)
 
     def _accept(self, actions: Any, batched: bool) -> None:
         shape = self.shares.shape

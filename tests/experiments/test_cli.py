@@ -66,7 +66,7 @@ def test_one_seed_has_no_interval(cli):
         ("compare rsma/multi_cell-v0", "PettingZoo"),
         ("compare --agent cmab", "not a precoding agent"),
         ("compare --agent pbr,v=-1", "v=-1"),
-        ("compare --agent pbr,w=1", "no argument 'w'"),
+        ("compare --agent pbr,w=1", "unexpected keyword argument 'w'"),
         ("compare --agent missing:Agent", "cannot be loaded"),
         ("compare --env n_users", "key=value"),
         ("compare --env max_episode_steps=0", "max_episode_steps=0"),
@@ -91,7 +91,7 @@ def test_a_missing_extra_gets_a_remedy(tmp_path, arguments, extra):
     command = [
         sys.executable,
         "-c",
-        f"{hide}; from rsma_agents.experiments.cli import main; main()",
+        f"{hide}; from rsma_agents.cli.main import main; main()",
         *arguments.split(),
     ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rsma_agents
-from rsma_agents.parsing import parse_agent
+from rsma_agents.core.parsing import parse_agent
 from rsma_gym.streaming import Viewing
 
 SMALL, SHORT = "RSMA-Small-v0", {"max_episode_steps": 40}

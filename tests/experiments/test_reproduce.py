@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import rsma_agents
-from rsma_agents.experiments.reproduce import claims, report
-from rsma_agents.experiments.reproduce.command import FIGURES
-from rsma_agents.experiments.reproduce.lab import Exhibit
+from rsma_agents.experiments.report import claims, report
+from rsma_agents.experiments.report.command import FIGURES
+from rsma_agents.experiments.report.lab import Exhibit
 
 SPREAD = pd.Series([-1.0, 0, 1])  # its interval is ±2.48
 

@@ -35,7 +35,7 @@ class Fragile(rsma_agents.Agent):
     def act(self, obs):
         return [0, 1]
 """
-MAIN = [sys.executable, "-c", "from rsma_agents.experiments.cli import main; main()"]
+MAIN = [sys.executable, "-c", "from rsma_agents.cli.main import main; main()"]
 
 
 def stored(folder, query="SELECT count(*) FROM runs"):
@@ -126,7 +126,7 @@ def test_a_failing_run_costs_no_other_and_is_tried_again(cli, tmp_path, crash, e
         ("21.0", "2.0", "cheapest"),
         ("21.0", "19.0", "distinct"),
         ("[19.0, 21.0]", "19.0", "list"),
-        (" v = ", " w = ", "no argument 'w'"),
+        (" v = ", " w = ", "unexpected keyword argument 'w'"),
         ("50", "-50", "v=-50"),
         ('"random"', '"randm"', "did you mean 'random'"),
         ("[fixed]", "[fixed]\ncurves = true", "move it"),

@@ -15,7 +15,7 @@ from rsma_agents.precoding.covariance.model import Model
 from rsma_agents.precoding.covariance.retrieval import Retrieval
 from rsma_agents.precoding.covariance.tracker import Tracker
 from rsma_agents.precoding.covariance.variation import Contrasts
-from rsma_gym.randomness import Purpose, Streams
+from rsma_gym.numerics.randomness import Purpose, Streams
 from truth import complex_normal, gains_of
 
 MEDIUM = {"n_antennas": 16, "n_precoders": 200, "max_episode_steps": 200, "scenario_seed": 1000}

@@ -5,7 +5,7 @@ from scipy import stats
 
 import rsma_gym
 from rsma_gym.precoding import simulator
-from rsma_gym.precoding.fading import cluster_covariance
+from rsma_gym.radio.fading import cluster_covariance
 from truth import complex_normal
 
 

@@ -6,8 +6,8 @@ import pytest
 import scipy.io
 from numpy.testing import assert_array_equal
 
-from rsma_gym.precoding import files
-from rsma_gym.precoding.files import read_array
+from rsma_gym.radio import files
+from rsma_gym.radio.files import read_array
 
 
 def save_v73(path, **variables):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
-from rsma_gym.streaming.traces import read_head_traces, read_link_traces
+from rsma_gym.video.traces import read_head_traces, read_link_traces
 
 
 def rows(*columns, separator=","):

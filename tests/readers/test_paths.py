@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rsma_gym.streaming.traces import LinkTrace, read_head_traces, read_link_traces, reading, trace_files
+from rsma_gym.video.traces import LinkTrace, read_head_traces, read_link_traces, reading, trace_files
 
 
 def constant(mbps):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rsma_gym.precoding.files import read_array
-from rsma_gym.streaming.traces import read_head_traces, read_link_traces, trace_files
+from rsma_gym.radio.files import read_array
+from rsma_gym.video.traces import read_head_traces, read_link_traces, trace_files
 
 HEAD = ["salient360", "vidstr", "avtrack360", "nasrabadi", "sabre360"]
 LINK = ["pensieve", "mahimahi", "ghent", "sabre", "raca"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rsma_gym.streaming.traces import LinkTrace, Viewing
+from rsma_gym.video.traces import LinkTrace, Viewing
 
 
 def viewing(time_s, yaw_deg, pitch_deg=None):

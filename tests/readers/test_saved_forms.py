@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsma_gym.streaming.traces import read_link_traces
+from rsma_gym.video.traces import read_link_traces
 
 ROWS = "0.5,12.25\n1.0,0\n1.5,1300.5\n"
 FORMS = {

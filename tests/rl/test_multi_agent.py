@@ -27,7 +27,7 @@ def players(env, name):
 @pytest.mark.filterwarnings(
     "error",
     # Gains are unbounded and zero at reset, and the video observation is a Dict.
-    "ignore:.*(infinity|all zeros|not a NumPy array|probably should be gymnasium.spaces.box)",
+    "ignore:.*(infinity|all zeros|not a NumPy array|probably should be gymnasium.spaces.box|has no option)",
 )
 def test_pettingzoos_own_checks(env_id):
     def aec():

@@ -181,7 +181,7 @@ def test_a_model_trained_on_one_part_of_a_file_is_scored_on_another(cli, tmp_pat
 
 
 def test_ctrl_c_keeps_the_model_so_far(tmp_path):
-    code = "from rsma_agents.experiments.cli import main; main()"
+    code = "from rsma_agents.cli.main import main; main()"
     command = [sys.executable, "-c", code, "train", SMALL, "--steps", "1000000000", "--out", "new/model.zip"]
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:

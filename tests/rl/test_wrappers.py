@@ -97,5 +97,5 @@ def test_priorities_look_the_same_from_every_column():
 
 def test_a_wrapper_in_the_wrong_place_is_refused():
     for env, name in ((gym.make("VR-Tiles-v0"), "scores"), (for_rl(gym.make("RSMA-Small-v0")), "features")):
-        with pytest.raises(ValueError, match=name.title()):
+        with pytest.raises(ValueError, match=f"(?i){name}"):
             wrap(env, name)

@@ -1,6 +1,5 @@
 """`rsma-gym render`: an episode as a GIF."""
 
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,14 @@ import pettingzoo
 from PIL import Image
 
 import rsma_gym
-from rsma_agents.catalogue import AGENTS, make
+from rsma_agents.core.catalogue import AGENTS, make
+from rsma_agents.core.loop import Match
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.scoring import find_spec, make_env
 from rsma_agents.experiments.workers import progress_bar
-from rsma_agents.loop import play, play_parallel
-from rsma_gym import checks
-from rsma_gym.registry import MULTI_AGENT_ENTRIES
-from rsma_gym.single import METADATA
+from rsma_gym.core import checks
+from rsma_gym.core.screen import METADATA
+from rsma_gym.registry import parallel_family
 
 
 def render(
@@ -28,15 +27,14 @@ def render(
         raise ValueError(f"--out {out} is not a GIF; give a name that ends in .gif")
     env_kwargs = env_kwargs | {"render_mode": "rgb_array"}
     env: Any
-    slots: Iterator[Any]
-    if env_id in rsma_gym.MULTI_AGENT_IDS:
+    if family := parallel_family(env_id):
         env = pettingzoo.make("parallel", env_id, **env_kwargs)
-        agent = agent or next(iter(AGENTS[MULTI_AGENT_ENTRIES[env_id].kind]))
+        agent = agent or next(iter(AGENTS[family.name]))
         players = {name: make(agent, env, seed + n, agent=name) for n, name in enumerate(env.possible_agents)}
-        slots = play_parallel(env, players, seed)
+        slots = Match(env, players, seed)
     else:
         env = make_env(find_spec(env_id), env_kwargs)
-        slots = play(env, make(agent or next(iter(AGENTS[rsma_gym.problem(env).kind])), env, seed), seed)
+        slots = Match(env, make(agent or next(iter(AGENTS[rsma_gym.problem(env).kind])), env, seed), seed)
     storage.claim([out], overwrite)
 
     frames = []

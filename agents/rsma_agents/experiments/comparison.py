@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 import rsma_gym
-from rsma_agents.catalogue import REFERENCE, resolve
+from rsma_agents.core.catalogue import resolve, suite_named
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.evaluation import evaluate, label_agents
 from rsma_agents.experiments.scoring import METRICS, find_spec, make_env
@@ -90,7 +90,9 @@ class Comparison:
         console.width = max(console.width, console.measure(table, options=console.options.update_width(999)).maximum)
         console.print(table)
         units = "Rates are in bit/s/Hz. " if self.kind == "precoding" else ""
-        console.print(f"{units}Regret is against {REFERENCE[self.kind]}.", *notes[:1], sep="\n", markup=False)
+        console.print(
+            f"{units}Regret is against {suite_named(self.kind).references[0]}.", *notes[:1], sep="\n", markup=False
+        )
 
     def _save_curves(self, out: Path, curves: pd.DataFrame) -> None:
         from rsma_agents.experiments.plots import AXIS_LABELS, line_figure, save_figure

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import rsma_gym
-from rsma_agents.catalogue import AGENTS, Factory, resolve
+from rsma_agents.core.catalogue import AGENTS, Factory, resolve
 from rsma_agents.experiments.scoring import Episode, Trial, find_spec, make_env
 from rsma_agents.experiments.workers import count_workers, progress_bar, run_jobs
-from rsma_gym import checks
+from rsma_gym.core import checks
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,10 +10,10 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 import rsma_gym
-from rsma_agents.base import BatchAgent
-from rsma_agents.catalogue import REFERENCE, Factory, resolve
-from rsma_agents.loop import run
-from rsma_gym import checks
+from rsma_agents.core.agent import BatchAgent
+from rsma_agents.core.catalogue import Factory, resolve, suite_named
+from rsma_agents.core.loop import run
+from rsma_gym.core import checks
 
 METRICS = {"precoding": ("reward", "power", "regret"), "streaming": ("reward", "waste", "regret")}
 
@@ -51,7 +51,7 @@ class Trial:
         self._spec, self._env_kwargs, self._seeds = spec, env_kwargs, seeds
         self.env = make_env(spec, env_kwargs)
         self.kind = rsma_gym.problem(self.env).kind
-        self._reference = resolve(REFERENCE[self.kind], self.kind)
+        self._reference = resolve(suite_named(self.kind).references[0], self.kind)
 
     def score(self, label: str, factory: Factory, keep_curves: bool, regret: bool = True) -> list[Episode]:
         """Without `regret` the reference is not run, which on a new scenario is most of the work."""

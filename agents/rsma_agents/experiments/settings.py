@@ -9,9 +9,9 @@ from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
-from rsma_agents.catalogue import Factory
+from rsma_agents.core.catalogue import Factory
 from rsma_agents.experiments.storage import file_digest, plain
-from rsma_gym import checks
+from rsma_gym.core import checks
 
 
 def env_settings(spec: EnvSpec, env_kwargs: Mapping[str, Any], env: Any) -> dict[str, Any]:

@@ -15,58 +15,34 @@ import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
+from rsma_agents.core.catalogue import suite_named
 from rsma_agents.experiments import storage
-from rsma_agents.experiments.plots import AXIS_LABELS, line_figure, save_figure
+from rsma_agents.experiments.plots import line_figure, save_figure
 from rsma_agents.experiments.scoring import find_spec, make_env
 from rsma_agents.experiments.workers import progress_bar
-from rsma_gym import checks
-from rsma_gym.registry import MULTI_AGENT_ENTRIES
+from rsma_gym.core import checks
+from rsma_gym.registry import parallel_family
 
 ALGORITHMS: dict[str, Any] = {"ppo": sb3.PPO, "sac": sb3.SAC, "dqn": sb3.DQN}
-N_ENVS = 16
+_SEATS = 4
 _CURVE_POINTS = 100
-
-# By problem and algorithm: the arguments of make_vec_env, and those of the model.
-SETTINGS: dict[tuple[str, str], tuple[dict[str, Any], dict[str, Any]]] = {
-    # A slot's choice changes nothing later but the queue, which the price stands for; hence no discounting.
-    ("precoding", "ppo"): (
-        {"action": "indices"},
-        {"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4},
-    ),
-    ("precoding", "sac"): (
-        {"action": "scores"},
-        {"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000},
-    ),
-    # The discount only has to carry a slot's reward back to its earlier picks.
-    ("precoding", "dqn"): (
-        {"action": "picks"},
-        {
-            "gamma": 0.5, "learning_rate": 1e-3, "buffer_size": 50_000, "batch_size": 128, "train_freq": 1,
-            "target_update_interval": 1000, "exploration_fraction": 0.5,
-        },
-    ),
-    ("streaming", "ppo"): (
-        {},
-        {"gamma": 0.7, "gae_lambda": 0.8, "learning_rate": 1e-3, "n_steps": 128, "batch_size": 256, "n_epochs": 5},
-    ),
-    ("streaming", "sac"): ({}, {"gamma": 0.7, "learning_rate": 1e-3, "buffer_size": 100_000, "learning_starts": 1000}),
-}  # fmt: skip
 
 
 def build(env_id: str, algo: str, env_kwargs: dict[str, Any], seed: int) -> tuple[Any, list[BaseCallback]]:
     """An untrained model with the shipped settings, and the callbacks that its `learn` needs."""
     algo = checks.choice("algo", algo.lower(), ALGORITHMS)
-    if env_id in rsma_gym.MULTI_AGENT_IDS:
-        kind, n_envs = MULTI_AGENT_ENTRIES[env_id].kind, N_ENVS // 4
+    if family := parallel_family(env_id):
+        seats = _SEATS
     else:
         spec = find_spec(env_id)
-        env_id, kind, n_envs = spec.id, rsma_gym.problem(make_env(spec, env_kwargs)).kind, N_ENVS
-    if (kind, algo) not in SETTINGS:
+        env_id, family, seats = spec.id, rsma_gym.family(make_env(spec, env_kwargs)), 1
+    shipped = suite_named(family.name).training
+    if algo not in shipped:
         raise ValueError(f"{algo} needs discrete actions, and those of {env_id} are continuous; use --algo ppo or sac")
-    wrapping, settings = SETTINGS[kind, algo]
-    venv = make_vec_env(env_id, n_envs, seed, env_kwargs, **wrapping)
-    model = ALGORITHMS[algo]("MlpPolicy", venv, seed=seed, device="cpu", **settings)
-    return model, [PowerMultiplier()] if kind == "precoding" else []
+    settings = shipped[algo]
+    venv = make_vec_env(env_id, settings.n_envs // seats, seed, env_kwargs, **settings.wrapping)
+    model = ALGORITHMS[algo](settings.policy, venv, seed=seed, device="cpu", **settings.model)
+    return model, [PowerMultiplier()] if family.constraint else []
 
 
 def train(
@@ -91,7 +67,7 @@ def train(
 
     curve = pd.DataFrame(watcher.points, columns=["step", "reward", "cost"])
     storage.write_csv(table_path, curve)
-    y_label = AXIS_LABELS[rsma_gym.problem(model.env).kind]["reward"]
+    y_label = rsma_gym.family(model.env).reward.heading
     lines = {algo: (curve["step"], curve["reward"], 0 * curve["reward"])}
     save_figure(line_figure(lines, "training step", f"{y_label}, while exploring", title=env_id), figure_path)
     print(f"Saved {out} after {model.num_timesteps:,} steps, and its learning curve in {figure_path}.")

@@ -10,7 +10,7 @@ import joblib
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from rsma_gym import checks
+from rsma_gym.core import checks
 
 
 def count_workers(n_jobs: int | None) -> int:

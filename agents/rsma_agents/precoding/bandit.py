@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.base import BatchAgent
-from rsma_gym.kernels import kernel
-from rsma_gym.ranking import top_n
+from rsma_agents.core.agent import BatchAgent
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.ranking import top_n
 
 COUNT, MEAN, SQUARES, WIDTH = range(4)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from rsma_agents.precoding.bandit import COUNT, MEAN, SQUARES, WIDTH, Bandit, pick_top
 from rsma_agents.precoding.unconstrained import draw_distinct
-from rsma_gym import checks
-from rsma_gym.kernels import kernel
-from rsma_gym.randomness import fill_normal
-from rsma_gym.ranking import top_n
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import fill_normal
+from rsma_gym.numerics.ranking import top_n
 
 
 class _DriftPlusPenalty(Bandit):

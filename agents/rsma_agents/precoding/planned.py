@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import rsma_gym
-from rsma_agents.base import BatchAgent
+from rsma_agents.core.agent import BatchAgent
+from rsma_agents.core.suite import NotApplicableError
 from rsma_agents.precoding import subsets
 from rsma_gym.precoding import PrecodingProblem, codebook_rates
 
@@ -63,7 +64,9 @@ class Oracle(_Planned):
 
     def __init__(self, env: Any, seed: int | None = None) -> None:
         if isinstance(env, rsma_gym.Seat) and env.n_players > 1:
-            raise ValueError("oracle knows no distribution for the other cells' interference; use prior instead")
+            raise NotApplicableError(
+                "oracle knows no distribution for the other cells' interference; use prior instead"
+            )
         super().__init__(env, seed)
         self._channels = rsma_gym.privileged(env)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.kernels import fast_kernel
+from rsma_gym.numerics.kernels import fast_kernel
 
 _NO_RATE = np.float32(-1)
 

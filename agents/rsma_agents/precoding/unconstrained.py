@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.base import BatchAgent
+from rsma_agents.core.agent import BatchAgent
 from rsma_agents.precoding.bandit import COUNT, MEAN, WIDTH, Bandit, pick_top
-from rsma_gym import checks
-from rsma_gym.kernels import kernel
-from rsma_gym.randomness import uniform
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import uniform
 
 
 class RandomPrecoders(BatchAgent):

@@ -7,10 +7,10 @@ import numpy as np
 
 from rsma_agents.streaming.planned import PlanningAgent
 from rsma_agents.streaming.scatter import expected_weights, lattice
-from rsma_gym import checks
-from rsma_gym.kernels import kernel
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import kernel
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR
-from rsma_gym.streaming.sphere import clip_pitch, wrap
+from rsma_gym.video.sphere import clip_pitch, wrap
 
 # A forecast's record: four regressors, then the predictor's value, the corrected one and the reach.
 _N_REGRESSORS = 4

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.streaming.planned import PlanningAgent
-from rsma_gym import checks
-from rsma_gym.kernels import kernel
+from rsma_gym.core import checks
+from rsma_gym.numerics.kernels import kernel
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR
-from rsma_gym.streaming.sphere import arc
+from rsma_gym.video.sphere import arc
 
 _CONTEXT_DIMENSIONS = 3
 _ANGLE_CELLS = 5

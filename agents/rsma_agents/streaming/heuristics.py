@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.base import BatchAgent
+from rsma_agents.core.agent import BatchAgent
 from rsma_agents.streaming.scatter import expected_weights, lattice
-from rsma_gym import checks
+from rsma_gym.core import checks
 from rsma_gym.streaming import angle_between, serve_in_order
 
 

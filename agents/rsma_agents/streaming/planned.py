@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import rsma_gym
-from rsma_agents.base import BatchAgent
+from rsma_agents.core.agent import BatchAgent
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR, Planner
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import rsma_gym
-from rsma_agents.catalogue import AGENTS, Factory
+from rsma_agents.core.catalogue import AGENTS, Factory
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.evaluation import check_agents, label_agents, list_seeds
 from rsma_agents.experiments.scoring import METRICS, find_spec, make_env
 from rsma_agents.experiments.settings import agent_settings, env_settings, fingerprint
-from rsma_gym import checks
+from rsma_gym.core import checks
 
 MAX_CONFIGURATIONS = 100_000
 _KEYS = ("env", "agents", "seeds", "vary_scenario", "curves", "regret", "fixed", "grid")

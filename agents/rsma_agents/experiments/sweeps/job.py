@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rsma_agents.catalogue import Factory
+from rsma_agents.core.catalogue import Factory
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.scoring import Episode, Trial
 from rsma_agents.experiments.settings import env_settings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.base import BatchAgent
+from rsma_agents.core.agent import BatchAgent
 from rsma_agents.precoding.covariance.budget import Budget
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.estimator import Estimator
@@ -12,8 +12,8 @@ from rsma_agents.precoding.covariance.planner import Planner
 from rsma_agents.precoding.covariance.retrieval import Retrieval
 from rsma_agents.precoding.covariance.spectrum import Spectrum
 from rsma_agents.precoding.covariance.tracker import Tracker
-from rsma_gym import checks
-from rsma_gym.threads import one_thread
+from rsma_gym.core import checks
+from rsma_gym.numerics.threads import one_thread
 
 # A plan lasts for this share of the episode so far, since the estimate changes ever more slowly.
 _PLAN_SHARE = 0.5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsma_gym.precoding.rates import planes
+from rsma_gym.radio.rates import planes
 
 _NEGLIGIBLE = 1e-12
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.precoding.rates import planes
-from rsma_gym.randomness import Streams, fill_normal
+from rsma_gym.numerics.randomness import Streams, fill_normal
+from rsma_gym.radio.rates import planes
 
 
 class Model(NamedTuple):

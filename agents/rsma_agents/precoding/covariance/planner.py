@@ -8,7 +8,7 @@ from rsma_agents.precoding import subsets
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.record import Record
 from rsma_gym.precoding import PrecodingProblem, sum_rates
-from rsma_gym.precoding.rates import sweep
+from rsma_gym.radio.rates import sweep
 
 # Three rounds: a glance at the whole codebook, a look at the contenders, and all draws for the finalists.
 _GLANCE_DRAWS = 12

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from rsma_agents.precoding.covariance.model import Model
-from rsma_gym.kernels import fast_kernel
-from rsma_gym.precoding.rates import planes
-from rsma_gym.randomness import Streams, fill_normal
+from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.numerics.randomness import Streams, fill_normal
+from rsma_gym.radio.rates import planes
 
 _ENSEMBLE = 40
 _NOISE = 1e-3  # assumed in each measurement, relative to a slot's change, so that float32 suffices

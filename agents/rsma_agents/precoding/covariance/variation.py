@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.kernels import kernel
+from rsma_gym.numerics.kernels import kernel
 
 _AGES = 2.0 ** (np.arange(24) / 2)
 _CORRELATIONS = np.concatenate([1 - np.geomspace(1e-5, 0.25, 24), np.linspace(0.7, 0.3, 5), [0]])

@@ -1,0 +1,1 @@
+"""The `rsma-gym` command, with a file for each subcommand."""

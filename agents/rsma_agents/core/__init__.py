@@ -1,0 +1,1 @@
+"""The agent interface, the one loop, and the catalogue of suites."""

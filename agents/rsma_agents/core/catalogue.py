@@ -1,0 +1,113 @@
+"""Agents by name."""
+
+import importlib.util
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import rsma_gym
+from rsma_agents.core.agent import AgentLike
+from rsma_agents.core.parsing import parse_agent
+from rsma_agents.core.suite import Listing, NotApplicableError, Suite
+from rsma_gym.core import checks
+from rsma_gym.core.lazy import load
+from rsma_gym.registry import BUILT_IN
+
+AgentSpec = str | Callable[..., AgentLike]
+"""`NAME[,key=value...]`, or a callable `(env, seed) -> agent`."""
+
+SUITES: dict[str, Suite] = {}
+AGENTS: dict[str, Mapping[str, Listing]] = {}
+"""Each family's agents by name."""
+
+_MODEL_PREFIX, _MODEL_LOADER = "sb3:", "rsma_agents.sb3.models:from_sb3"
+
+
+def register_suite(suite: Suite) -> None:
+    """Make a family's agents known by name. Registering a family's suite again replaces it."""
+    for name in suite.references:
+        checks.choice("the reference", name, suite.agents)
+    SUITES[suite.family], AGENTS[suite.family] = suite, suite.agents
+
+
+def register_built_in() -> None:
+    """Each built-in family's agents are a folder, whose `suite.py` declares them."""
+    for name in BUILT_IN:
+        if importlib.util.find_spec(f"rsma_agents.{name}") and importlib.util.find_spec(f"rsma_agents.{name}.suite"):
+            register_suite(load(f"rsma_agents.{name}.suite:SUITE"))
+
+
+def suite_named(family: str) -> Suite:
+    """A family's suite. One that has none has no agents by name and no reference."""
+    return SUITES.get(family) or Suite(family=family, agents={})
+
+
+@dataclass(frozen=True)
+class Factory:
+    """An agent's constructor with its arguments. Call it with `(env, seed)`.
+
+    `name` is the agent's in its suite, if it has one.
+    """
+
+    target: Callable[..., Any]
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None
+
+    @property
+    def batched(self) -> bool:
+        """Whether the agent drives a vector env."""
+        return getattr(self.target, "batched", False) is True
+
+    def __call__(self, env: Any, seed: int | None) -> AgentLike:
+        agent = self.target(env, seed, **self.kwargs)
+        for method in ("reset", "act", "learn"):
+            if not callable(getattr(agent, method, None)):
+                raise ValueError(f"the agent {agent!r} has no {method}(); add it, or subclass rsma_agents.Agent")
+        return agent
+
+
+def resolve(agent: AgentSpec, kind: str, **kwargs: Any) -> Factory:
+    """The factory of an agent of the family `kind`."""
+    if not isinstance(agent, str):
+        if not callable(agent):
+            raise ValueError(f"{agent!r} is not an agent's name or a callable (env, seed) -> agent; give one of those")
+        return Factory(agent, kwargs)
+    name, typed = parse_agent(agent)
+    target = _find(name, kind)
+    checks.keywords(target, typed | kwargs, f"the agent {name}", reserved=["env", "seed"])
+    return Factory(target, typed | kwargs, None if ":" in name else name)
+
+
+def make(name: AgentSpec, env: Any, seed: int | None = None, *, agent: str | None = None, **kwargs: Any) -> AgentLike:
+    """Build an agent for `env`. For a PettingZoo env, `agent` says whose part it plays.
+
+    `name` is `NAME[,key=value...]`, where NAME is built in, `my_module:MyAgent` or `sb3:FILE`.
+    """
+    env = env if agent is None else rsma_gym.seat(env, agent)
+    return resolve(name, rsma_gym.problem(env).kind, **kwargs)(env, seed)
+
+
+def objection(name: str, env: Any) -> str | None:
+    """Why an agent of the suite does not apply to `env`, or None if it does. Agents are cheap to build."""
+    try:
+        make(name, env, 0)
+    except NotApplicableError as error:
+        return str(error)
+    return None
+
+
+def reference_for(env: Any) -> str | None:
+    """The name of the agent that regret on `env` is measured against, if there is one."""
+    references = suite_named(rsma_gym.problem(env).kind).references
+    return next((name for name in references if objection(name, env) is None), None)
+
+
+def _find(name: str, kind: str) -> Callable[..., Any]:
+    if name.startswith(_MODEL_PREFIX):
+        return load(_MODEL_LOADER)(name.removeprefix(_MODEL_PREFIX))
+    if ":" in name:
+        return checks.importable("the agent", name)
+    agents = suite_named(kind).agents
+    if name not in agents:
+        raise ValueError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, agents)}")
+    return load(agents[name].target)

@@ -1,0 +1,47 @@
+"""What a problem family declares on the agents' side."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class NotApplicableError(ValueError):
+    """An agent's constructor raises this for a scenario that it cannot play. Default lists then leave it out."""
+
+
+class Listing(NamedTuple):
+    """An agent in a suite. `target` is a callable `(env, seed) -> agent`, or that as `module:name`."""
+
+    target: str | Callable[..., Any]
+    summary: str = ""
+    knows: str = ""
+    """For a reference, what it is told that no agent can know, such as "the true poses"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How `rsma-gym train` runs one Stable-Baselines3 algorithm."""
+
+    wrapping: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of `make_vec_env`, such as `action`."""
+    model: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of the algorithm, such as `gamma`."""
+    policy: str = "MlpPolicy"
+    """One of Stable-Baselines3's names, or a policy class as `module:name`."""
+    n_envs: int = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """A family's agents, references, training settings and paper. Give it to `rsma_agents.register_suite`."""
+
+    family: str
+    """The name of its `rsma_gym.Family`."""
+    agents: Mapping[str, Listing]
+    """By name. Comparisons take differences from the first, and `render` shows it."""
+    references: tuple[str, ...] = ()
+    """Agents to measure regret against. The first that applies to a scenario is its reference."""
+    training: Mapping[str, Training] = field(default_factory=dict)
+    """By algorithm: "ppo", "sac" or "dqn"."""
+    paper: str | None = None
+    """The module that holds its paper's experiments, for `rsma-gym reproduce`."""

@@ -1,0 +1,194 @@
+"""The experiments of Chen and Hsieh's preprint, and the regret bound of their supplement."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+
+from rsma_agents.core.loop import run
+from rsma_agents.experiments.report.claims import Claim, equals, percent_change, positive
+from rsma_agents.experiments.report.lab import Exhibit, Lab, Runs
+from rsma_agents.streaming.cmab import CMAB
+from rsma_gym.video.traces import trace_files
+
+ENV = "VR-Tiles-v0"
+_AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}
+_BANDWIDTHS_MHZ = [350.0, 400.0, 450.0, 500.0, 550.0]
+_HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
+_IMPLIED = "implied by its headline"
+_UNTUNED = "Every agent keeps the settings tuned for the default scenario."
+_THEOREM_FRAMES = 2000
+
+
+def _viewers(lab: Lab) -> dict[str, Any]:
+    return {} if lab.salient360 is None else {"head_traces": str(lab.salient360), "head_format": "salient360"}
+
+
+def _compare(lab: Lab, env: str = ENV, **grid: list[Any]) -> dict[str, Runs]:
+    fixed = {name: value for name, value in _viewers(lab).items() if name not in grid}
+    runs = lab.sweep(env, list(_AGENTS.values()), fixed=fixed, grid=grid)
+    return {label: runs.where(agent=agent) for label, agent in _AGENTS.items()}
+
+
+def _leads(runs: dict[str, Runs], where: str) -> list[Claim]:
+    return [
+        positive(f"CMAB beats {other} {where}", runs["CMAB"]["reward"] - runs[other]["reward"], "QoE", _IMPLIED)
+        for other in _HEADLINES
+    ]
+
+
+def _lines(runs: dict[str, Runs], column: str, metric: str = "reward") -> dict[str, pd.DataFrame]:
+    return {label: each.against(column, metric) for label, each in runs.items()}
+
+
+def by_viewer(lab: Lab) -> Exhibit:
+    runs = _compare(lab)
+    claims = []
+    for other, (gain, _) in _HEADLINES.items():
+        ours, theirs = runs["CMAB"]["reward"], runs[other]["reward"]
+        claims += [
+            positive(f"CMAB has a higher QoE than {other}", ours - theirs, "difference"),
+            equals(f"CMAB's gain in QoE over {other}", gain, percent_change(ours, theirs), "%"),
+        ]
+    order = runs["CMAB"]["reward"].sort_values().index
+    lines = {
+        label: pd.DataFrame({"mean": each["reward"][order].to_numpy(), "ci95": 0.0}, range(1, len(order) + 1))
+        for label, each in runs.items()
+    }
+    best = min(runs[other]["reward"].mean() for other in _HEADLINES)
+    note = (
+        f"QoE is at most 1, so no agent could gain over {100 * (1 / best - 1):.1f}% on either baseline here. The "
+        "preprint used neural predictors and a link whose SNR we do not know, and the baselines are our reading of "
+        "those systems. Each point is one episode, so there are no bands."
+    )
+    return Exhibit("QoE by viewer", "viewer, in order of CMAB's QoE", "QoE", lines, claims, note)
+
+
+def by_bandwidth(lab: Lab) -> Exhibit:
+    runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
+    lines = _lines(runs, "bandwidth_mhz")
+    return Exhibit(
+        "QoE by bandwidth", "bandwidth (MHz)", "QoE", lines, _leads(runs, "on average over bandwidths"), _UNTUNED
+    )
+
+
+def waste(lab: Lab) -> Exhibit:
+    runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
+    at_default = {label: each.where(bandwidth_mhz=500)["waste"] for label, each in runs.items()}
+    claims = [
+        equals(
+            f"CMAB wastes this much less than {other}",
+            saving,
+            -percent_change(at_default["CMAB"], at_default[other]),
+            "%",
+        )
+        for other, (_, saving) in _HEADLINES.items()
+    ]
+    note = (
+        "Waste is the share of the bandwidth spent on tiles that were out of view. The claims are checked at 500 MHz."
+    )
+    return Exhibit(
+        "Waste by bandwidth", "bandwidth (MHz)", "waste", _lines(runs, "bandwidth_mhz", "waste"), claims, note
+    )
+
+
+def _mean_error_deg(lab: Lab, noise_deg: float) -> float:
+    envs = gym.make_vec(ENV, lab.n_seeds, prediction_noise_deg=noise_deg, **_viewers(lab))
+    envs.reset(seed=0)
+    nothing = np.zeros(envs.action_space.shape or ())
+    infos = (envs.step(nothing)[4] for _ in range(100))
+    return float(np.concatenate([i["prediction_error_deg"][i["_cost"], 1:] for i in infos if i]).mean())
+
+
+def by_error(lab: Lab) -> Exhibit:
+    noises = [0.0, 10.0, 20.0, 30.0, 38.0]
+    runs = _compare(lab, prediction_noise_deg=noises)
+    errors = [_mean_error_deg(lab, noise) for noise in noises]
+    lines = {label: line.set_axis(errors) for label, line in _lines(runs, "prediction_noise_deg").items()}
+    note = f"The error is the linear predictor's with Gaussian noise added, averaged over the window. {_UNTUNED}"
+    claims = _leads(runs, "on average over prediction errors")
+    return Exhibit("QoE by prediction error", "mean prediction error (°)", "QoE", lines, claims, note)
+
+
+def by_window(lab: Lab) -> Exhibit:
+    agents = {"dynamic window": "cmab", "fixed window": "cmab,dynamic_window=false"}
+    swept = lab.sweep(ENV, list(agents.values()), fixed=_viewers(lab), grid={"max_window": [3, 4, 5, 6, 7]})
+    runs = {label: swept.where(agent=agent) for label, agent in agents.items()}
+    gain = runs["dynamic window"]["reward"] - runs["fixed window"]["reward"]
+    claims = [positive("The dynamic window beats the fixed one", gain, "QoE, averaged over W", "implied by its design")]
+    return Exhibit("CMAB's QoE by window", "longest window W (frames)", "QoE", _lines(runs, "max_window"), claims)
+
+
+def by_predictor(lab: Lab) -> Exhibit:
+    settings = {"": _compare(lab, predictor=["hold", "linear"])}
+    settings[", poses 3 slots late"] = _compare(lab, "VR-Delayed-v0", predictor=["hold", "linear"])
+    lines = {
+        label: pd.concat(
+            runs[label].against("predictor", "reward").rename(f"{{}}{late}".format) for late, runs in settings.items()
+        )
+        for label in _AGENTS
+    }
+    note = "The late poses are our addition: without them, last-minute tiles repair nearly every error."
+    return Exhibit(
+        "QoE by predictor", "predictor", "QoE", lines, _leads(settings[""], "on average over predictors"), note
+    )
+
+
+def by_video(lab: Lab) -> Exhibit:
+    """Needs recorded viewers."""
+    videos = {str(file): file.stem.removesuffix("_fixations") for file in trace_files(_viewers(lab)["head_traces"])}
+    runs = _compare(lab, head_traces=list(videos))
+    lines = {label: line.rename(videos) for label, line in _lines(runs, "head_traces").items()}
+    return Exhibit("QoE by video", "video", "QoE", lines, _leads(runs, "on average over videos"))
+
+
+@cache
+def _converged_means() -> np.ndarray:
+    env = gym.make(ENV, n_frames=50_000)
+    teacher = CMAB(env, 0, dynamic_window=False)
+    run(env, teacher, 1_000_000)
+    return teacher.means[0]
+
+
+class ConvergedCMAB(CMAB):
+    """The supplement's reference on the default scenario: CMAB with each cell's expected weight known."""
+
+    def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
+        self.means[:] = _converged_means()
+        return super().values(obs)
+
+
+def theorem(lab: Lab) -> Exhibit:
+    reference = f"{__name__}:{ConvergedCMAB.__name__}"
+    runs = lab.sweep(ENV, ["cmab", reference], fixed={"n_frames": _THEOREM_FRAMES})
+    learning, converged = (runs.where(agent=agent) for agent in ("cmab", reference))
+    gap = converged.curves["reward"].to_numpy() - learning.curves["reward"].to_numpy()
+    regret = Runs(learning.table, learning.curves.assign(regret=gap))
+    measured = regret.over_time("regret", first=10)
+    slots = measured.index.to_numpy()
+    bound = 5**2 * 2**3 * np.log(slots) * slots ** (5 / 6) / slots
+    lines = {"bound, constant 1": pd.DataFrame({"mean": bound, "ci95": 0.0}, slots), "measured": measured}
+    fall = regret.early("regret", 100) - regret.early("regret", _THEOREM_FRAMES)
+    claims = [positive("The regret is sublinear", fall, f"per slot, T = 100 minus T = {_THEOREM_FRAMES}", "it falls")]
+    note = (
+        "Regret is against the same agent with converged cell means, on the synthetic viewer. The bound is "
+        f"W²·2^D·ln T·T^(5/6) with its unstated constant at 1. At T = {_THEOREM_FRAMES} that is {bound[-1]:.0f} per "
+        f"slot and a slot can lose at most 1, so it is {'vacuous' if bound[-1] > 1 else 'informative'} at this horizon."
+    )
+    references = {"the most a slot can lose": 1.0}
+    return Exhibit("The regret bound", "slots T", "regret per slot", lines, claims, note, references, log_y=True)
+
+
+FIGURES: dict[str, Callable[[Lab], Exhibit]] = {
+    "vr-viewer": by_viewer,
+    "vr-bandwidth": by_bandwidth,
+    "vr-waste": waste,
+    "vr-error": by_error,
+    "vr-window": by_window,
+    "vr-predictor": by_predictor,
+    "vr-video": by_video,
+    "vr-theorem": theorem,
+}

@@ -1,0 +1,27 @@
+"""The agents of the precoder-sensing family."""
+
+from rsma_agents.core.suite import Listing, Suite
+from rsma_agents.precoding.training import TRAINING
+
+SUITE = Suite(
+    family="precoding",
+    agents={
+        "pbr": Listing(f"{__package__}.pbr:PBR", "the paper's Algorithm 1"),
+        "pbr-ucbt": Listing(f"{__package__}.pbr:PBRTuned", "PBR with a bonus scaled by each precoder's spread"),
+        "pbr-greedy": Listing(f"{__package__}.pbr:PBRGreedy", "PBR with ε-greedy exploration"),
+        "fast-ucb": Listing(f"{__package__}.unconstrained:FastUCB", "UCB with elimination; ignores power"),
+        "mexp3": Listing(f"{__package__}.unconstrained:MEXP3", "exponential weights; ignores power"),
+        "thompson": Listing(f"{__package__}.pbr:Thompson", "PBR with posterior sampling"),
+        "covariance": Listing(f"{__package__}.covariance:Covariance", "ours: learns the channels from the gains"),
+        "prior": Listing(f"{__package__}.planned:Prior", "plans for Rayleigh fading and learns nothing"),
+        "random": Listing(f"{__package__}.unconstrained:RandomPrecoders", "distinct precoders at random"),
+        "oracle": Listing(
+            f"{__package__}.planned:Oracle",
+            "knows the channel's distribution; the reference",
+            knows="the channel's distribution",
+        ),
+    },
+    references=("oracle",),
+    training=TRAINING,
+    paper=f"{__package__}.paper",
+)

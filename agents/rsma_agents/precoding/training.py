@@ -1,0 +1,30 @@
+"""Stable-Baselines3 settings that learn precoder sensing.
+
+A slot's choice affects later slots only through the power queue, and the price wrapper charges for that at once. So
+later rewards need not count, and `gamma` is 0.
+"""
+
+from rsma_agents.core.suite import Training
+
+TRAINING = {
+    "ppo": Training(
+        wrapping={"action": "indices"},
+        model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4},
+    ),
+    "sac": Training(
+        wrapping={"action": "scores"},
+        model={"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000},
+    ),
+    "dqn": Training(
+        wrapping={"action": "picks"},
+        model={
+            "gamma": 0.5,  # only has to carry a slot's reward back to its earlier picks
+            "learning_rate": 1e-3,
+            "buffer_size": 50_000,
+            "batch_size": 128,
+            "train_freq": 1,
+            "target_update_interval": 1000,
+            "exploration_fraction": 0.5,
+        },
+    ),
+}

@@ -1,0 +1,1 @@
+"""What every problem family shares: its declaration, its simulator and the shells around that."""

@@ -1,0 +1,119 @@
+"""What a problem family declares. Tables, plots, sweeps and wrappers read this, and know no family by name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from rsma_gym.core.problem import Problem
+
+Steps = Mapping[str, np.ndarray]
+"""One episode: the `reward` and each recorded info key, with the step as the first axis."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that describes an episode. By default it is the mean over the steps of the info key `key`."""
+
+    key: str
+    label: str
+    """Its name in tables and plots, without the unit."""
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+    """Which way is best, if either is."""
+    ratio: tuple[str, str] | None = None
+    """Two info keys. The metric is the first one's sum over the second one's, and 0 where that is 0."""
+    measure: Callable[[Steps, Any], float | np.ndarray] | None = None
+    """Any other rule, as `measure(steps, problem)`. An array becomes the columns `key_0`, `key_1`, …"""
+    headline: bool = False
+    """Whether it stands beside the reward in the printed table and has a plot."""
+
+    @property
+    def heading(self) -> str:
+        """The label with its unit."""
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    def columns(self, steps: Steps, problem: Problem) -> dict[str, float]:
+        """Its value for one episode, by column name."""
+        if self.ratio is not None:
+            above, below = (steps[key].mean() for key in self.ratio)
+            return {self.key: float(above / below) if below else 0.0}
+        value = steps[self.key].mean(axis=0) if self.measure is None else self.measure(steps, problem)
+        if np.ndim(value) == 0:
+            return {self.key: float(value)}
+        return {f"{self.key}_{index}": float(each) for index, each in enumerate(np.ravel(value))}
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A limit on the mean of something that each step spends."""
+
+    key: str
+    """The info key of what a step spends, which is also one of the family's metrics."""
+    budget: str
+    """The problem's attribute that holds the limit."""
+    queue: str | None = None
+    """The info key of the overspend so far, if the env keeps one."""
+
+    def limit(self, problem: Problem) -> float:
+        """The budget of this problem."""
+        return float(getattr(problem, self.budget))
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A Gymnasium id: the family's env with some arguments set."""
+
+    summary: str
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ParallelVariant:
+    """A PettingZoo id."""
+
+    summary: str
+    env: str | type
+    """Its class, or that as `module:name`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """A kind of problem, with its ids and what is measured on them. Give it to `rsma_gym.register_family`.
+
+    A class may be named as `module:name`, so that nothing is imported until an env is made.
+    """
+
+    name: str
+    """The `kind` of its `Problem`."""
+    ids: Mapping[str, Variant]
+    env: str | Callable[..., Any]
+    vector_env: str | Callable[..., Any] | None = None
+    parallel_ids: Mapping[str, ParallelVariant] = field(default_factory=dict)
+    horizon: int | None = None
+    """The ids' `max_episode_steps`. None where the simulator ends each episode itself."""
+    step_name: str = "step"
+    """What plots call one step."""
+    reward: Metric = Metric("reward", "reward", better="higher", headline=True)
+    metrics: tuple[Metric, ...] = ()
+    """What is measured beside the reward and the regret."""
+    series: tuple[str, ...] = ()
+    """The scalar info keys that `run` returns and that stored curves hold."""
+    details: tuple[str, ...] = ()
+    """Further info keys, of any shape, that the metrics read."""
+    withheld: tuple[str, ...] = ()
+    """Info keys that tell of the future. The loop records them, but does not show them to the agent."""
+    constraint: Constraint | None = None
+    scenario: str | None = None
+    """What `scenario_seed` fixes, in words. None where it fixes nothing."""
+    recordings: tuple[str, ...] = ()
+    """The keys of `Simulator.describe` that name a recording. Episodes that share one are not independent."""
+    file_arguments: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The arguments that may be paths, each with the names that are not paths, such as `"rayleigh"`."""
+    code_arguments: tuple[str, ...] = ()
+    """The arguments that may be a user's function, or that as `module:name`."""
+    wrappers: Mapping[str, str | type] = field(default_factory=dict)
+    """Its `Transform` classes by name. Saved models hold these names, so a changed wrapper needs a new one."""
+    rl_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each `action` of `for_rl`, the wrappers to apply, innermost first. The first is the default."""

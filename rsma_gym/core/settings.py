@@ -1,0 +1,58 @@
+"""An environment's keyword arguments, listed once: as the fields of a dataclass that the env inherits."""
+
+import functools
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeVar, dataclass_transform
+
+import numpy as np
+
+from rsma_gym.core import checks
+
+E = TypeVar("E", bound=type)
+
+
+@dataclass(kw_only=True, eq=False)
+class Settings:
+    """Subclass this as `@dataclass(kw_only=True, eq=False)`, with a docstring under each field."""
+
+    @classmethod
+    def of(cls, env: object) -> Self:
+        """The settings that an env was made with, apart from the env."""
+        return cls(**{each.name: getattr(env, each.name) for each in fields(cls)})
+
+    def refuse(self, names: str, reason: str) -> None:
+        """An argument that would have no effect is an error, lest a result be labelled with it."""
+        for name in names.split():
+            value = getattr(self, name)
+            if not np.array_equal(value, getattr(type(self), name)):
+                raise ValueError(f"{name}={value!r} has no effect {reason}; leave it out")
+
+
+@dataclass_transform(eq_default=False)
+def environment(cls: E) -> E:
+    """Gives an env that inherits its settings and a shell a constructor with all their arguments."""
+    env_class: Any = dataclass(eq=False, repr=False)(cls)
+    construct = env_class.__init__
+
+    @functools.wraps(construct)
+    def checked(self: Any, *args: Any, **kwargs: Any) -> None:
+        checks.keywords(construct, kwargs, cls.__name__, reserved=["self"])
+        construct(self, *args, **kwargs)
+
+    env_class.__init__ = checked
+    for name in (each.name for base in cls.__bases__ if issubclass(base, Settings) for each in fields(base)):
+        if name != "render_mode":
+            setattr(cls, name, _Fixed(name))
+    return cls
+
+
+class _Fixed:
+    """An argument can be read from the env. Setting it would change nothing, so that is an error."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __set__(self, env: Any, value: Any) -> None:
+        if self._name in vars(env):
+            raise AttributeError(f"{self._name} is fixed when the env is made; make another with {self._name}=")
+        vars(env)[self._name] = value

@@ -1,0 +1,81 @@
+"""The base of every family's simulator: all that the environment shells ask of it."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from rsma_gym.core.info import InfoTable
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.settings import Settings
+
+RECIPE_FORMAT = 1
+ENDLESS = np.iinfo(np.int64).max
+ONLY_LANE = np.zeros(1, np.int64)
+
+P = TypeVar("P", bound=Problem, covariant=True)
+Painter = Callable[[], np.ndarray]
+LaneFinder = Callable[[], list[tuple[Any, Any]]]
+"""Gives each simulator of an env with the lanes of it that are that env's. Other processes send copies."""
+
+
+class Simulator(ABC, Generic[P]):
+    """A batch of episodes of one problem. Each has a lane, which is the first axis of every array.
+
+    A subclass is built as `Simulator(n_lanes, settings)`. Its `reset` and `step` overwrite `observation`, `reward`,
+    `elapsed` and `info` in place, and the shells hand out copies. An episode is truncated when `elapsed` reaches
+    `length`, unless `step` has set `terminated`.
+    """
+
+    settings_class: ClassVar[type[Settings]] = Settings
+    reset_options: ClassVar[tuple[str, ...]] = ()
+    """The keys that `reset(options=…)` may have."""
+
+    observation_space: Any
+    observation: Any
+    """An array, or a dict of arrays, as the observation space has it."""
+
+    def __init__(self, n_lanes: int, settings: Settings, problem: P, info: InfoTable | None = None) -> None:
+        self.n_lanes, self.problem = n_lanes, problem
+        self.arguments = dict(vars(settings))
+        self.info = InfoTable(n_lanes, {}) if info is None else info
+        self.reward = np.zeros(n_lanes)
+        self.elapsed = np.zeros(n_lanes, np.int64)
+        self.length = np.full(n_lanes, ENDLESS if problem.horizon is None else problem.horizon)
+        self.terminated = np.zeros(n_lanes, bool)
+        self.observation_space = copy.deepcopy(problem.observation_space)
+        self.action_space = copy.deepcopy(problem.action_space)
+        # RL libraries save the observation space with a model, so the space carries the recipe for running that
+        # model later: the scenario it belongs to and the wrappers that lie in between.
+        self.observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
+
+    @abstractmethod
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Start new episodes in `lanes`. Returns fresh info arrays over all lanes, zero in the others."""
+
+    @abstractmethod
+    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+        """Advance `lanes`, or raise ValueError and change nothing. Unless `batched`, `actions` is one action."""
+
+    def check(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+        """Raise the error that `step` would. A PettingZoo env checks every seat before it steps any."""
+        raise NotImplementedError(f"{type(self).__name__} cannot check an action without playing it")
+
+    def describe(self, lane: int) -> dict[str, str]:
+        """The recordings that the lane's episode plays, such as its video and viewer. Results get these as columns."""
+        return {}
+
+    def data_files(self) -> list[Path]:
+        """The files that the scenario was read from. Stored runs are reused only while these are unchanged."""
+        return []
+
+    def privileged(self, find_lanes: LaneFinder) -> Any:
+        """What only reference policies may know."""
+        raise ValueError(f"{self.problem.kind} envs hold nothing for reference policies")
+
+    def painter(self, lane: int, name: str = "") -> Painter:
+        """A callable that draws the lane's present state as an RGB array."""
+        raise ValueError(f"{self.problem.kind} envs cannot be drawn")

@@ -1,0 +1,70 @@
+"""The Gymnasium shell around a simulator with one lane."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.screen import METADATA, Screen
+from rsma_gym.core.seeding import GivenGenerator
+from rsma_gym.core.simulator import ONLY_LANE, Painter, Simulator
+
+
+@dataclass(eq=False, repr=False)
+class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
+    """Inherit this after a family's settings, under `@environment`, and name the `simulator_class`."""
+
+    metadata = METADATA
+    simulator_class: ClassVar[Any]
+
+    render_mode: str | None = None
+
+    def __post_init__(self) -> None:
+        self._screen = Screen(self.render_mode)
+        self.simulator: Simulator[Any] = self.simulator_class(1, self.simulator_class.settings_class.of(self))
+        vars(self).update(self.simulator.arguments)
+        self.observation_space = self.simulator.observation_space
+        self.action_space = self.simulator.action_space
+        self._running = False
+        self._painter: Painter | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, and return its first observation and info."""
+        simulator = self.simulator
+        checks.options(options, simulator.reset_options)
+        seed = None if seed is None else checks.integer("seed", seed, 0)
+        info = simulator.reset(ONLY_LANE, [self.seed_or_given(seed)], options or {})
+        simulator.terminated[0] = False
+        super().reset(seed=seed)
+        self._running = True
+        if self.render_mode == "human":
+            self.render()
+        return copy_lane(simulator.observation, 0), {key: value[0] for key, value in info.items()}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play one action. One that is not allowed raises `ValueError` and changes nothing."""
+        if not self._running:
+            raise gym.error.ResetNeeded("no episode is running; call reset() before step()")
+        simulator = self.simulator
+        simulator.step(action, ONLY_LANE, False)
+        terminated = simulator.terminated.item()
+        truncated = not terminated and simulator.elapsed.item() >= simulator.length.item()
+        self._running = not (terminated or truncated)
+        if self.render_mode == "human":
+            self.render()
+        observation = copy_lane(simulator.observation, 0)
+        return observation, simulator.reward.item(), terminated, truncated, simulator.info.lane(0)
+
+    def render(self) -> np.ndarray | None:
+        """The present state as an RGB array, or in a window."""
+        if self._screen.is_off():
+            return None
+        self._painter = self._painter or self.simulator.painter(0)
+        return self._screen.present(self._painter())
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._screen.close()

@@ -1,0 +1,1 @@
+"""Numba kernels, random streams, ranking and threads."""

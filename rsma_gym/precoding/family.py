@@ -1,0 +1,40 @@
+"""The precoder-sensing family: its ids, and what is measured on them."""
+
+from rsma_gym.core.family import Constraint, Family, Metric, ParallelVariant, Variant
+
+_CLUSTERED = {"channel": "clustered", "codebook": "beams"}
+_SMALL = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2}
+
+FAMILY = Family(
+    name="precoding",
+    ids={
+        "RSMA-PBR-v0": Variant("the PBR paper's scenario: Rayleigh fading, a random codebook"),
+        "RSMA-Clustered-v0": Variant("spatially correlated users, a codebook of beams", _CLUSTERED),
+        "RSMA-Small-v0": Variant("a small clustered scenario for quick RL", _CLUSTERED | _SMALL),
+    },
+    env="rsma_gym.precoding.env:PrecodingEnv",
+    vector_env="rsma_gym.precoding.env:PrecodingVectorEnv",
+    parallel_ids={
+        "rsma/multi_cell-v0": ParallelVariant(
+            "base stations that interfere", "rsma_gym.precoding.multi_cell:MultiCellEnv"
+        )
+    },
+    horizon=500,
+    step_name="slot",
+    reward=Metric("reward", "sum-rate", "bit/s/Hz", better="higher", headline=True),
+    metrics=(Metric("power", "power", "W", headline=True),),
+    series=("power", "queue"),
+    constraint=Constraint("power", budget="power_budget", queue="queue"),
+    scenario="codebook and users",
+    file_arguments={"channel": ("rayleigh", "clustered"), "codebook": ("random", "private", "beams")},
+    wrappers={
+        "features": "rsma_gym.precoding.rl:Features",
+        "scores": "rsma_gym.precoding.rl:Scores",
+        "picks": "rsma_gym.precoding.rl:Picks",
+    },
+    rl_actions={
+        "indices": ("features", "price"),
+        "scores": ("features", "price", "scores"),
+        "picks": ("features", "price", "picks"),
+    },
+)

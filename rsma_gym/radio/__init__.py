@@ -1,0 +1,1 @@
+"""Antenna arrays, channels, rates and objectives, for both radio families."""

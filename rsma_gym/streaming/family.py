@@ -1,0 +1,29 @@
+"""The tile-allocation family: its ids, and what is measured on them."""
+
+from rsma_gym.core.family import Family, Metric, ParallelVariant, Variant
+
+_LONG_OUTAGES = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
+
+FAMILY = Family(
+    name="streaming",
+    ids={
+        "VR-Tiles-v0": Variant("360° video tiles over a link with brief blockages"),
+        "VR-Blockage-v0": Variant("the same with long outages", _LONG_OUTAGES),
+        "VR-Delayed-v0": Variant("the same with poses three slots late; for predictors", {"pose_delay": 3}),
+    },
+    env="rsma_gym.streaming.env:StreamingEnv",
+    vector_env="rsma_gym.streaming.env:StreamingVectorEnv",
+    parallel_ids={
+        "rsma/multi_viewer-v0": ParallelVariant(
+            "headsets that share one band", "rsma_gym.streaming.multi_viewer:MultiViewerEnv"
+        )
+    },
+    step_name="slot",
+    reward=Metric("reward", "QoE", better="higher", headline=True),
+    metrics=(Metric("waste", "waste", better="lower", ratio=("wasted", "spent"), headline=True),),
+    series=("bandwidth", "spent", "wasted"),
+    file_arguments={"head_traces": (), "link_traces": ()},
+    code_arguments=("predictor",),
+    wrappers={"priorities": "rsma_gym.streaming.rl:Priorities"},
+    rl_actions={"priorities": ("priorities",)},
+)

@@ -1,0 +1,89 @@
+"""What makes tile allocation learnable by RL libraries."""
+
+import math
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rsma_gym.core.arrays import as_scores
+from rsma_gym.core.transform import Transform
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.streaming.allocation import response_table, split
+
+_SHARPNESS = 4.0
+
+
+class Priorities(Transform):
+    """A priority in [−1, 1] for each tile in, a flat observation out, both centred on the viewer's column.
+
+    The band is split optimally among the missing tiles, as if each were worth exp(4·priority). The observation
+    holds the predicted poses' weights (as square roots, to lift the small ones), what was received, the link
+    state as flags, the yaw within the column and the pitch.
+    """
+
+    def __init__(self, problem: Any, spaces: Any, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self.require(observations=True, actions=True)
+        self._n_tiles, self._n_states = math.prod(problem.action_space.shape), len(problem.link.transition)
+        self.action_space = gym.spaces.Box(-1, 1, (self._n_tiles,), np.float32)
+        self.observation_space = gym.spaces.Box(-1, 1, (2 * self._n_tiles + self._n_states + 2,), np.float32)
+        self._responses = response_table(problem.link, problem.budget)
+        self._received = np.zeros((n_lanes, *problem.action_space.shape), np.float32)
+        self._link, self._shift = np.zeros((2, n_lanes), np.int64)
+
+    def observation(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+        self._received[...], self._link[...] = obs["received"], obs["link"]
+        out = np.zeros((self.n_lanes, *self.observation_space.shape), np.float32)
+        weights = self.problem.grid.weights(obs["predicted"])
+        _centre(obs["predicted"][:, 0].astype(float), weights, self._received, self._link, self._shift, out)
+        return out
+
+    def action(self, actions: Any) -> np.ndarray:
+        priorities = as_scores(actions, (self.n_lanes, self._n_tiles), "a priority for each tile")
+        shares = np.empty(self._received.shape, np.float32)
+        _allocate(priorities, self._received, self._link, self._shift, self._responses, self.problem.budget, shares)
+        return shares
+
+
+@kernel
+def _source(tile: int, shift: int, n_columns: int) -> int:
+    """The flat index in the env's grid of a tile of the centred one."""
+    return tile - tile % n_columns + (tile + shift) % n_columns
+
+
+@kernel
+def _centre(
+    poses: np.ndarray, weights: np.ndarray, received: np.ndarray, link: np.ndarray, shift: np.ndarray, out: np.ndarray
+) -> None:
+    n_columns = weights.shape[3]
+    for lane in range(len(out)):
+        position = (poses[lane, 0] / (2 * math.pi) + 0.5) * n_columns
+        shift[lane] = (math.floor(position) - n_columns // 2) % n_columns
+        flat_weights, flat_received = weights[lane].reshape(-1), received[lane].reshape(-1)
+        n_tiles = len(flat_weights)
+        for tile in range(n_tiles):
+            source = _source(tile, shift[lane], n_columns)
+            out[lane, tile], out[lane, n_tiles + tile] = math.sqrt(flat_weights[source]), flat_received[source]
+        out[lane, 2 * n_tiles + min(max(link[lane], 0), out.shape[1] - 2 * n_tiles - 3)] = 1
+        out[lane, -2] = 2 * (position - math.floor(position)) - 1
+        out[lane, -1] = min(max(poses[lane, 1] / (math.pi / 2), -1.0), 1.0)
+
+
+@kernel
+def _allocate(
+    priorities: np.ndarray,
+    received: np.ndarray,
+    link: np.ndarray,
+    shift: np.ndarray,
+    responses: np.ndarray,
+    budget: float,
+    shares: np.ndarray,
+) -> None:
+    worth = np.empty(priorities.shape[1])
+    for lane in range(len(shares)):
+        flat_received = received[lane].reshape(-1)
+        for tile in range(len(worth)):
+            source = _source(tile, shift[lane], shares.shape[3])
+            worth[source] = 0.0 if flat_received[source] else math.exp(_SHARPNESS * priorities[lane, tile])
+        split(worth, responses[link[lane]], budget, shares[lane].reshape(-1))

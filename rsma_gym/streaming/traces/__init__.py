@@ -1,8 +1,0 @@
-"""Recorded head movement and throughput. `docs/file-formats.md` describes the formats."""
-
-from rsma_gym.streaming.traces.link_trace import LinkTrace
-from rsma_gym.streaming.traces.paths import trace_files
-from rsma_gym.streaming.traces.reading import read_head_traces, read_link_traces
-from rsma_gym.streaming.traces.viewing import Viewing
-
-__all__ = ["LinkTrace", "Viewing", "read_head_traces", "read_link_traces", "trace_files"]

@@ -1,0 +1,1 @@
+"""The sphere, tiles, viewers, predictors, links and trace readers, for both video families."""

@@ -1,0 +1,71 @@
+"""Predicting poses from the known ones."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import read_only
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import fill_normal
+from rsma_gym.video.sphere import clip_pitch, wrap
+
+# The built-in predictors repeat the last step, shrinking it by this factor in each slot.
+DAMPING = {"hold": 0.0, "linear": 0.8}
+
+
+class ViewingInfo(NamedTuple):
+    """What a user's predictor is told of the viewing. `time_s` is that of the newest known pose, from frame 0."""
+
+    file: str
+    viewer: str
+    time_s: float
+
+
+def resolve(predictor: Any) -> Callable[..., Any] | None:
+    """The user's callable, or None for a built-in name."""
+    if callable(predictor):
+        return predictor
+    if isinstance(predictor, str) and ":" in predictor:
+        return checks.importable("the predictor", predictor)
+    if not isinstance(predictor, str) or predictor not in DAMPING:
+        raise ValueError(f"predictor={predictor!r} is not known; give 'hold', 'linear', a callable or 'module:name'")
+    return None
+
+
+def ask(predictor: Callable[..., Any], known: np.ndarray, ahead: np.ndarray, viewing: ViewingInfo) -> np.ndarray:
+    """A user's predictions (m, 2), checked. A pitch past a pole is clipped later, as the built-in ones' is."""
+    answer = np.asarray(predictor(read_only(known), ahead, viewing))
+    if answer.shape != (len(ahead), 2) or answer.dtype.kind not in "iuf" or not np.isfinite(answer).all():
+        raise ValueError(
+            f"the predictor returned {answer.tolist()!r:.80}; return finite yaw and pitch in radians, "
+            f"in shape ({len(ahead)}, 2)"
+        )
+    return answer
+
+
+@kernel
+def extrapolate(poses: np.ndarray, first: int, newest: int, lag: int, damping: float, out: np.ndarray) -> None:
+    """Write the predictions `lag`, `lag` + 1, … slots past `poses[newest]` to `out` (m, 2)."""
+    before = max(newest - 1, first)
+    yaw_step, pitch_step = wrap(poses[newest, 0] - poses[before, 0]), poses[newest, 1] - poses[before, 1]
+    remainder = math.pow(damping, lag)
+    for depth in range(len(out)):
+        steps = damping * (1 - remainder) / (1 - damping)
+        out[depth, 0], out[depth, 1] = poses[newest, 0] + steps * yaw_step, poses[newest, 1] + steps * pitch_step
+        remainder *= damping
+
+
+@kernel
+def disturb(predicted: np.ndarray, lag: int, noise: float, handles: np.ndarray, lane: int) -> None:
+    """Add Gaussian noise to the poses that are not known, and bring all into range."""
+    if noise > 0:
+        draws = np.empty(predicted.size, np.float32)
+        fill_normal(handles, lane, draws)
+        for depth in range(0 if lag else 1, len(predicted)):
+            predicted[depth, 0] += noise * draws[2 * depth]
+            predicted[depth, 1] += noise * draws[2 * depth + 1]
+    for depth in range(len(predicted)):
+        predicted[depth, 0], predicted[depth, 1] = wrap(predicted[depth, 0]), clip_pitch(predicted[depth, 1])

@@ -1,0 +1,49 @@
+"""Poses: (yaw, pitch) in radians, with yaw in [−π, π) growing to the right and pitch growing upward."""
+
+import math
+
+import numpy as np
+
+from rsma_gym.numerics.kernels import kernel
+
+
+@kernel
+def wrap(yaw: float) -> float:
+    return yaw - 2 * math.pi * math.floor((yaw + math.pi) / (2 * math.pi))
+
+
+@kernel
+def clip_pitch(pitch: float) -> float:
+    return min(max(pitch, -math.pi / 2), math.pi / 2)
+
+
+@kernel
+def arc(yaw: float, pitch: float, other_yaw: float, other_pitch: float) -> float:
+    """The great-circle angle, by haversines, which stay exact for small angles."""
+    across = math.cos(pitch) * math.cos(other_pitch) * math.sin((yaw - other_yaw) / 2) ** 2
+    return 2 * math.asin(math.sqrt(min(max(math.sin((pitch - other_pitch) / 2) ** 2 + across, 0.0), 1.0)))
+
+
+@kernel
+def _arcs(pairs: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = arc(pairs[i, 0], pairs[i, 1], pairs[i, 2], pairs[i, 3])
+
+
+def as_poses(poses: np.ndarray) -> np.ndarray:
+    """`poses` (..., 2) as float64, checked."""
+    array = np.array(poses, np.float64, order="C")
+    if array.shape[-1:] != (2,):
+        raise ValueError(f"poses of shape {array.shape} are not allowed; give (..., 2), yaw and pitch in radians")
+    bad = ~(np.isfinite(array[..., 0]) & (abs(array[..., 1]) <= math.pi / 2 + 1e-6))
+    if bad.any():
+        raise ValueError(f"the pose {array[bad][0]} is not allowed; give finite radians, with the pitch within ±π/2")
+    return array
+
+
+def angle_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The great-circle angles (...) between poses (..., 2), which broadcast."""
+    pairs = np.concatenate(np.broadcast_arrays(as_poses(first), as_poses(second)), axis=-1)
+    out = np.empty(pairs.shape[:-1])
+    _arcs(pairs.reshape(-1, 4), out.reshape(-1))
+    return out
