@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -33,6 +35,29 @@ def cli(capsys, tmp_path, monkeypatch):
         return exit_info.value.code or 0, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def run_script():
+    """Runs a Python file in its own folder, and returns what it printed."""
+
+    def call(script, *arguments):
+        text = script.read_text(encoding="utf-8")
+        if "stable_baselines3" in text or "import torch" in text:
+            pytest.importorskip("stable_baselines3")
+        command = [sys.executable, script, *map(str, arguments)]
+        result = subprocess.run(command, cwd=script.parent, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return call
+
+
+@pytest.fixture
+def run_example(run_script, tmp_path):
+    """Runs an example, copied out of the project into `tmp_path`, and returns what it printed."""
+    examples = Path(__file__).parents[1] / "examples"
+    return lambda stem, *arguments: run_script(Path(shutil.copy(examples / f"{stem}.py", tmp_path)), *arguments)
 
 
 def pytest_sessionfinish(session):
