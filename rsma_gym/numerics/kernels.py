@@ -26,7 +26,9 @@ def _compile(function: F, fastmath: bool) -> F:
     # Numba's cache watches only a kernel's own file, not the constants and kernels that it imports. Its entries
     # are named after the function, so a digest of the sources in that name retires them all on any change.
     function.__qualname__ += "_" + _digest(function.__module__)
-    options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy"}
+    # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
+    # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
+    options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.extending import intrinsic
 
 from rsma_gym.numerics.kernels import fast_kernel, kernel
@@ -91,7 +91,16 @@ def _call_address(context: Any, function: Any, state: Any) -> Any:
     return types.uint64(types.uintp, types.uintp), build
 
 
-_next_uint64: Any = intrinsic(_call_address)
+_compiled_call: Any = intrinsic(_call_address)
+_NextUint64 = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p)
+
+
+def _interpreted_call(function: np.uintp, state: np.uintp) -> np.uint64:
+    """The same call for `NUMBA_DISABLE_JIT=1`, under which kernels run as Python and can be debugged."""
+    return np.uint64(_NextUint64(int(function))(int(state)))
+
+
+_next_uint64 = _interpreted_call if config.DISABLE_JIT else _compiled_call
 
 
 @kernel
