@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.screen import METADATA, Screen
-from rsma_gym.core.simulator import ONLY_LANE, Simulator
+from rsma_gym.core.simulator import ONLY_LANE, Simulator, start_episodes
 
 # Agent i of an env seeded s gets s + i times this prime: the first plays the single env's episode, and no two
 # seeds share an agent's.
@@ -31,10 +31,15 @@ class MultiAgentEnv(ParallelEnv):
     metadata: ClassVar[dict[str, Any]] = {**METADATA, "is_parallelizable": True}
 
     max_cycles: int | None = None
+    """The most steps in an episode. Each id sets its family's."""
     render_mode: str | None = None
+    """`"rgb_array"` makes `render` return a picture, and `"human"` shows each step in a window."""
+    uniform_info: bool = False
+    """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
         self._screen = Screen(self.render_mode)
+        checks.flag("uniform_info", self.uniform_info)
         self.max_cycles = None if self.max_cycles is None else checks.integer("max_cycles", self.max_cycles)
         self.simulators = simulators = self.make_simulators()
         self.possible_agents = list(simulators)
@@ -65,8 +70,7 @@ class MultiAgentEnv(ParallelEnv):
         by_seat = self.seat_options(seed, options or {})
         infos = {}
         for index, (name, simulator) in enumerate(self.simulators.items()):
-            info = simulator.reset(ONLY_LANE, [agent_seed(seed, index)], by_seat[index])
-            simulator.terminated[0] = False
+            info = start_episodes(simulator, ONLY_LANE, [agent_seed(seed, index)], by_seat[index], self.uniform_info)
             infos[name] = {key: value[0] for key, value in info.items()}
         self.agents = self.possible_agents.copy()
         if self.render_mode == "human":

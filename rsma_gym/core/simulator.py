@@ -79,3 +79,16 @@ class Simulator(ABC, Generic[P]):
     def painter(self, lane: int, name: str = "") -> Painter:
         """A callable that draws the lane's present state as an RGB array."""
         raise ValueError(f"{self.problem.kind} envs cannot be drawn")
+
+
+def start_episodes(
+    simulator: Simulator[Any],
+    lanes: np.ndarray,
+    seeds: Sequence[int | None],
+    options: Mapping[str, Any],
+    uniform_info: bool,
+) -> dict[str, Any]:
+    """A reset, as every shell does it. Returns its info, or with `uniform_info` zeros under a step's keys."""
+    info = simulator.reset(lanes, seeds, options)
+    simulator.terminated[lanes] = False
+    return {key: np.zeros_like(value) for key, value in simulator.info.batch().items()} if uniform_info else info

@@ -10,7 +10,7 @@ from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.screen import METADATA, Screen
 from rsma_gym.core.seeding import GivenGenerator
-from rsma_gym.core.simulator import ONLY_LANE, Painter, Simulator
+from rsma_gym.core.simulator import ONLY_LANE, Painter, Simulator, start_episodes
 
 
 @dataclass(eq=False, repr=False)
@@ -21,9 +21,13 @@ class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
     simulator_class: ClassVar[Any]
 
     render_mode: str | None = None
+    """`"rgb_array"` makes `render` return a picture, and `"human"` shows each step in a window."""
+    uniform_info: bool = False
+    """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
         self._screen = Screen(self.render_mode)
+        checks.flag("uniform_info", self.uniform_info)
         self.simulator: Simulator[Any] = self.simulator_class(1, self.simulator_class.settings_class.of(self))
         vars(self).update(self.simulator.arguments)
         self.observation_space = self.simulator.observation_space
@@ -36,8 +40,7 @@ class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
         simulator = self.simulator
         checks.options(options, simulator.reset_options)
         seed = None if seed is None else checks.integer("seed", seed, 0)
-        info = simulator.reset(ONLY_LANE, [self.seed_or_given(seed)], options or {})
-        simulator.terminated[0] = False
+        info = start_episodes(simulator, ONLY_LANE, [self.seed_or_given(seed)], options or {}, self.uniform_info)
         super().reset(seed=seed)
         self._running = True
         if self.render_mode == "human":

@@ -13,23 +13,30 @@ from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_batch, copy_lane
 from rsma_gym.core.screen import METADATA, Screen
 from rsma_gym.core.seeding import GivenGenerator, lane_seeds, masked_lanes
-from rsma_gym.core.simulator import Painter, Simulator
+from rsma_gym.core.simulator import Painter, Simulator, start_episodes
 
 
 @dataclass(eq=False, repr=False)
-class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv[Any, Any, Any]):
+class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
     """Inherit this after a family's settings, under `@environment`, and name the `simulator_class`."""
 
     simulator_class: ClassVar[Any]
 
     num_envs: int = 1
+    """The number of lanes, which are episodes that run side by side."""
     max_episode_steps: int | None = None
+    """The most steps in an episode. Each id sets its family's."""
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+    """When a lane that has ended starts again: `"NextStep"`, `"SameStep"` or `"Disabled"`."""
     render_mode: str | None = None
+    """`"rgb_array"` makes `render` return a picture, and `"human"` shows each step in a window."""
+    uniform_info: bool = False
+    """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
         self.num_envs = checks.integer("num_envs", self.num_envs)
         self._screen = Screen(self.render_mode)
+        checks.flag("uniform_info", self.uniform_info)
         settings = self.simulator_class.settings_class.of(self)
         self.simulator: Simulator[Any] = self.simulator_class(self.num_envs, settings)
         simulator, max_episode_steps, autoreset_mode = self.simulator, self.max_episode_steps, self.autoreset_mode
@@ -112,8 +119,8 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv[Any, Any, Any]):
     def _restart(
         self, lanes: np.ndarray, seeds: list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> dict[str, Any]:
-        info = self.simulator.reset(lanes, seeds or [None] * len(lanes), options or {})
-        self._ended[lanes] = self.simulator.terminated[lanes] = False
+        info = start_episodes(self.simulator, lanes, seeds or [None] * len(lanes), options or {}, self.uniform_info)
+        self._ended[lanes] = False
         mask = np.zeros(self.num_envs, bool)
         mask[lanes] = True
         return _with_masks(info, mask)
