@@ -1,7 +1,7 @@
 """What a problem family declares. Tables, plots, sweeps and wrappers read this, and know no family by name."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -117,3 +117,8 @@ class Family:
     """Its `Transform` classes by name. Saved models hold these names, so a changed wrapper needs a new one."""
     rl_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each `action` of `for_rl`, the wrappers to apply, innermost first. The first is the default."""
+
+    def reward_of(self, problem: Problem) -> Metric:
+        """The reward as a metric, labelled as this scenario's objective has it."""
+        label, unit = problem.reward_label() or (self.reward.label, self.reward.unit)
+        return replace(self.reward, label=label, unit=unit)

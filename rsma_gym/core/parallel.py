@@ -42,6 +42,8 @@ class MultiAgentEnv(ParallelEnv):
         checks.flag("uniform_info", self.uniform_info)
         self.max_cycles = None if self.max_cycles is None else checks.integer("max_cycles", self.max_cycles)
         self.simulators = simulators = self.make_simulators()
+        for simulator in simulators.values():
+            simulator.time_limit = self.max_cycles
         self.possible_agents = list(simulators)
         self.agents: list[str] = []
         self.observation_spaces = {name: each.observation_space for name, each in simulators.items()}

@@ -20,6 +20,10 @@ class Problem(Frozen):
     horizon: int | None
     """The most steps that an episode lasts, or None if it never ends."""
 
+    def reward_label(self) -> tuple[str, str] | None:
+        """The reward's label and unit, where this scenario's differ from the family's."""
+        return None
+
     def signature(self) -> dict[str, list[float]]:
         """What a policy's actions and observations mean. A saved model is refused where this differs."""
         spaces = self.observation_space, self.action_space

@@ -34,6 +34,9 @@ class Simulator(ABC, Generic[P]):
     reset_options: ClassVar[tuple[str, ...]] = ()
     """The keys that `reset(options=…)` may have."""
 
+    time_limit: int | None = None
+    """The most steps that the shell or its wrappers will play, which the shell sets before a reset."""
+
     observation_space: Any
     observation: Any
     """An array, or a dict of arrays, as the observation space has it."""

@@ -1,10 +1,12 @@
 """The Gymnasium shell around a simulator with one lane."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import TimeLimit
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
@@ -40,6 +42,7 @@ class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
         simulator = self.simulator
         checks.options(options, simulator.reset_options)
         seed = None if seed is None else checks.integer("seed", seed, 0)
+        simulator.time_limit = self._wrapping_time_limit()
         info = start_episodes(simulator, ONLY_LANE, [self.seed_or_given(seed)], options or {}, self.uniform_info)
         super().reset(seed=seed)
         self._running = True
@@ -71,3 +74,16 @@ class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
     def close(self) -> None:
         """Close the window, if there is one."""
         self._screen.close()
+
+    def _wrapping_time_limit(self) -> int | None:
+        """The least limit of the `TimeLimit` wrappers whose `reset` is calling this one.
+
+        An episode must leave room for it in a recording, and `gym.make` tells the env nothing of its wrappers.
+        """
+        limits = []
+        frame = inspect.currentframe()
+        while frame is not None:
+            if frame.f_code is TimeLimit.reset.__code__ and frame.f_locals["self"].unwrapped is self:
+                limits.append(frame.f_locals["self"]._max_episode_steps)
+            frame = frame.f_back
+        return min(limits, default=None)

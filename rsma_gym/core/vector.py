@@ -43,6 +43,7 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
         vars(self).update(simulator.arguments)
         unlimited = max_episode_steps is None or max_episode_steps == -1  # -1 as in gym.make
         self.max_episode_steps = None if unlimited else checks.integer("max_episode_steps", max_episode_steps)
+        simulator.time_limit = self.max_episode_steps
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
