@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import subprocess
@@ -9,6 +10,54 @@ import pytest
 
 # Test processes run side by side, and threads within each would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TOY_ID = "own_family:PowerControl-v0"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--env-id", action="append", help="Run the contract tests on this module:id alone.")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.path.name == "test_contracts.py":
+        import rsma_gym
+
+        ids = metafunc.config.getoption("--env-id") or [*rsma_gym.ENV_IDS, TOY_ID]
+        metafunc.parametrize("env_id", ids, indirect=True)
+
+
+@pytest.fixture
+def env_id(request, register):
+    """An id under the contract tests, with its module imported."""
+    return register(request.param)
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """Imports the module of a `module:id`, from the examples or this folder, and unregisters its family afterwards."""
+    import gymnasium
+
+    import rsma_agents
+    import rsma_gym
+
+    registries = [gymnasium.registry, rsma_gym.FAMILIES, rsma_agents.SUITES, rsma_agents.AGENTS]
+    before, modules = [dict(each) for each in registries], []
+
+    def call(name=TOY_ID):
+        module, _, bare_id = name.rpartition(":")
+        if module:
+            monkeypatch.setattr(sys, "path", [*sys.path, str(EXAMPLES), str(Path.cwd())])
+            modules.append(importlib.import_module(module).__name__)
+        return bare_id
+
+    yield call
+    for module in modules:
+        del sys.modules[module]
+    for registry, content in zip(registries, before, strict=True):
+        registry.clear()
+        registry.update(content)
 
 
 @pytest.fixture(scope="session")
@@ -56,8 +105,7 @@ def run_script():
 @pytest.fixture
 def run_example(run_script, tmp_path):
     """Runs an example, copied out of the project into `tmp_path`, and returns what it printed."""
-    examples = Path(__file__).parents[1] / "examples"
-    return lambda stem, *arguments: run_script(Path(shutil.copy(examples / f"{stem}.py", tmp_path)), *arguments)
+    return lambda stem, *arguments: run_script(Path(shutil.copy(EXAMPLES / f"{stem}.py", tmp_path)), *arguments)
 
 
 def pytest_sessionfinish(session):

@@ -1,66 +1,59 @@
-"""Every example runs, copied out of the project, and so does every Python and TOML block of the docs."""
+"""The examples that need no training. Those of the other areas are tested in their folders."""
 
 import re
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.integrate import quad
+from scipy.optimize import brentq
 
-from rsma_agents.experiments.sweeps.grid import Sweep
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-# The arguments of a tiny run, and the rows it must print with the range of their mean reward.
-EXAMPLES = {
-    "quickstart": ("2", {"pbr": (2.9, 3.4), "random": (2.8, 3.1), "oracle": (3.6, 4.2)}),
-    "own_agent": ("2", {"CheapGreedy": (2.8, 3.8), "pbr": (2.9, 3.4)}),
-    "own_predictor": ("3", {"hold": (0.85, 0.96), "levelling": (0.9, 1)}),
-    "ppo_vs_pbr": ("1000 1", {"ppo": (2, 4), "pbr": (2.9, 3.4)}),
-    "sac_scores": ("1200 1", {"sac": (1, 6), "random": (3, 3.6)}),
-    "ppo_vs_cmab": ("1000 1", {"ppo": (0.01, 1), "cmab": (0.9, 1)}),
-    "multi_cell": ("1000", {"ppo": (0.3, 5), "pbr": (1, 5)}),
-    "multi_viewer": ("30", {"cmab": (0.8, 1), "calibrated": (0.8, 1), "reactive": (0.6, 1)}),
-}
+TESTS = Path(__file__).parent
 
 
-def run_script(script, *arguments):
-    if "stable_baselines3" in script.read_text(encoding="utf-8"):
-        pytest.importorskip("stable_baselines3")
-    result = subprocess.run([sys.executable, script, *arguments], cwd=script.parent, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+def rows(output):
+    """The numbers on each line that starts with a label."""
+    lines = re.findall(r"^([\w-]+) +(-?\d+\.\d+.*)", output, re.MULTILINE)
+    return {label: [float(each) for each in re.findall(r"-?\d+\.\d+", rest)] for label, rest in lines}
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def test_every_example_has_a_test():
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
+    stems = [path.stem for path in (TESTS.parent / "examples").glob("*.py")]
+    assert stems and [stem for stem in stems if f"def test_example_{stem}(" not in tests] == []
 
 
-@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
-def test_an_example(script, tmp_path):
-    arguments, expected = EXAMPLES[script.stem]
-    output = run_script(Path(shutil.copy(script, tmp_path)), *arguments.split())
-    rewards = dict(re.findall(r"^(\w+) +(\d+\.\d+)", output, re.MULTILINE))
-    for label, (low, high) in expected.items():
-        assert low <= float(rewards[label]) <= high, output
+def test_example_quickstart(run_example):
+    table = rows(run_example("quickstart", 2))
+    assert table["oracle"][0] > table["pbr"][0] > table["random"][0]
+    assert table["pbr"][1] < 20.1 < table["random"][1]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda path: path.stem)
-def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    run_script(tmp_path / "page.py")
+def test_example_own_agent(run_example):
+    table = rows(run_example("own_agent", 2))
+    assert table["CheapGreedy"][0] > table["random"][0] and table["CheapGreedy"][1] <= 20
 
 
-def test_the_sweep_files_of_the_docs_are_valid(tmp_path):
-    files = [text for page in PAGES for text in blocks(page, "toml")]
-    assert files
-    for text in files:
-        (tmp_path / "grid.toml").write_text(text, encoding="utf-8")
-        assert Sweep.read(tmp_path / "grid.toml").n_runs > 1
+def test_example_own_predictor(run_example):
+    table = rows(run_example("own_predictor", 3))
+    assert table["levelling"][0] > table["hold"][0]
 
 
-def test_links_between_pages_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))]
-    assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+def test_example_multi_viewer(run_example):
+    table = rows(run_example("multi_viewer", 60))
+    assert min(table["cmab"][0], table["calibrated"][0]) > table["reactive"][0] > 0.75  # random tiles get about half
+
+
+def test_example_own_family(run_example):
+    def expected(function):
+        return quad(lambda gain: function(gain) * np.exp(-gain), 0, 40, limit=200)[0]
+
+    level = brentq(lambda level: expected(lambda gain: max(level - 1 / gain, 0)) - 0.5, 0.5, 4)
+    truth = {
+        "steady": lambda gain: np.log2(1 + 0.5 * gain),
+        "water-filling": lambda gain: np.log2(max(level * gain, 1)),
+    }
+    table = rows(run_example("own_family"))
+    for agent, rate in truth.items():
+        # Over 30,000 slots, a standard error of each is under 0.005.
+        assert table[agent][:2] == pytest.approx([expected(rate), 0.5], abs=0.015)

@@ -1,0 +1,44 @@
+site_name: rsma-gym
+site_description: Gymnasium environments for rate-splitting radio and 360° video streaming
+strict: true
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+exclude_docs: "*.py"
+hooks: [docs/hooks.py]
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
+extra_css: [site.css]
+markdown_extensions:
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            separate_signature: true
+            show_signature_annotations: true
+            show_symbol_type_heading: true
+            show_labels: false
+            members_order: source
+            filters: ["!^_"]
+nav:
+  - Overview: index.md
+  - tutorial.md
+  - Problems: [precoding.md, beamforming.md, streaming.md, ladder.md, multi-agent.md]
+  - Agents: [agents.md, precoding-agents.md, covariance.md, calibrated.md, rl.md, libraries.md]
+  - Experiments: [experiments.md, tables.md, benchmark.md, results.md, reproduce.md]
+  - How to: [own-data.md, own-channel.md, own-objective.md, own-family.md]
+  - Reference: [glossary.md, file-formats.md, api.md, speed.md, architecture.md, changelog.md]

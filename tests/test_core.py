@@ -1,0 +1,191 @@
+"""What the shells, the loop and the declarations do for any family, shown on one that counts down."""
+
+from dataclasses import dataclass, replace
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.vector import AutoresetMode
+from pettingzoo.test import render_test
+
+import rsma_agents
+import rsma_gym
+from rsma_agents.core.catalogue import reference_for
+from rsma_agents.core.loop import Match
+from rsma_gym import Metric
+from rsma_gym.precoding import PrecodingProblem
+from same import assert_same
+
+
+@dataclass(frozen=True, eq=False)
+class CountdownProblem(rsma_gym.Problem):
+    kind = "countdown"
+
+
+class Countdown(rsma_gym.Simulator):
+    """Seed s terminates after s % 3 + 2 steps. Step t pays t, spends 10·t, and has the secret 100·t."""
+
+    def __init__(self, n_lanes, settings):
+        problem = CountdownProblem(gym.spaces.Box(0, 9, (1,)), gym.spaces.Discrete(2), horizon=4)
+        super().__init__(n_lanes, settings, problem, rsma_gym.InfoTable(n_lanes, {"spent": None, "secret": 2}))
+        self.observation = np.zeros((n_lanes, 1), np.float32)
+
+    def reset(self, lanes, seeds, options):
+        self.observation[lanes, 0] = [(seed or 0) % 3 + 2 for seed in seeds]
+        self.elapsed[lanes] = 0
+        return {}
+
+    def step(self, actions, lanes, batched):
+        self.elapsed[lanes] += 1
+        self.observation[lanes] -= 1
+        self.reward[:], self.terminated[:] = self.elapsed, self.observation[:, 0] == 0
+        self.info["spent"], self.info["secret"] = 10 * self.elapsed, 100 * self.elapsed[:, None]
+
+    def describe(self, lane):
+        return {"left": f"{self.observation[lane, 0]:.0f}"}
+
+
+@rsma_gym.environment
+class CountdownEnv(rsma_gym.Settings, rsma_gym.SingleEnv):
+    simulator_class = Countdown
+
+
+@rsma_gym.environment
+class CountdownVectorEnv(rsma_gym.Settings, rsma_gym.NativeVectorEnv):
+    simulator_class = Countdown
+
+
+FAMILY = rsma_gym.Family(
+    name="countdown",
+    ids={"Countdown-v0": rsma_gym.Variant("")},
+    env=CountdownEnv,
+    vector_env=CountdownVectorEnv,
+    series=("spent",),
+    details=("secret",),
+    withheld=("secret",),
+)
+
+
+@pytest.fixture(autouse=True)
+def countdown(register):
+    rsma_gym.register_family(FAMILY)
+
+
+class Vandal(rsma_agents.BatchAgent):
+    """Overwrites all that it is handed."""
+
+    def choose(self, obs):
+        return np.zeros(self.n_lanes, int)
+
+    def reset(self, obs, info, mask=None):
+        super().reset(obs, info, mask)
+        if mask is not None:
+            mask[...] = True
+
+    def learn(self, obs, reward, terminated, truncated, info):
+        assert not {"secret", "_secret"} & set(info)
+        for each in (obs, reward, terminated, truncated, *info.values()):
+            if isinstance(each, np.ndarray):
+                each[...] = 1
+        info["spent"] = -1
+
+
+def test_the_record_is_out_of_an_agents_reach_and_ends_with_each_lane():
+    envs = gym.make_vec("Countdown-v0", 3, autoreset_mode="Disabled")
+    match = Match(envs, Vandal(envs), 0, details=True)
+    record, steps = match.finish(), np.array([[1, 1, 1], [2, 2, 2], [np.nan, 3, 3], [np.nan, np.nan, 4]])
+    assert_same(record, {"reward": steps, "spent": 10 * steps, "secret": 100 * np.stack([steps, steps], -1)})
+    assert match.played == [{"left": "2"}, {"left": "3"}, {"left": "4"}]
+    env = gym.make("Countdown-v0")
+    assert_same(rsma_agents.run(env, Vandal(env), 1), {"reward": steps[:3, 1], "spent": 10 * steps[:3, 1]})
+
+
+def test_a_seats_record_is_out_of_its_reach():
+    class Boaster(rsma_agents.PBR):
+        def learn(self, obs, reward, terminated, truncated, info):
+            super().learn(obs, reward, terminated, truncated, info)
+            info["power"] -= 20
+
+    env = pettingzoo.make("parallel", "rsma/multi_cell-v0", n_precoders=30, n_antennas=4, max_cycles=5)
+    honest, boasted = (
+        rsma_agents.run(env, {name: rsma_agents.make(each, env, 0, agent=name) for name in env.possible_agents}, 0)
+        for each in ("pbr", Boaster)
+    )
+    assert_same(boasted, honest)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_lanes_terminate_as_single_envs_do(mode):
+    native = gym.make_vec("Countdown-v0", 3, max_episode_steps=3, autoreset_mode=mode)
+    sync = gym.make_vec("Countdown-v0", 3, "sync", {"autoreset_mode": mode}, max_episode_steps=3)
+    assert_same(native.reset(seed=0), sync.reset(seed=0))
+    ends = set()
+    for _ in range(8):
+        result = sync.step([0, 0, 0])
+        assert_same(native.step([0, 0, 0]), result)
+        ends |= set(zip(result[2].tolist(), result[3].tolist(), strict=True))
+        if mode is AutoresetMode.DISABLED and (ended := result[2] | result[3]).any():
+            assert_same(*(each.reset(options={"reset_mask": ended}) for each in (native, sync)))
+    assert len(ends) == 4
+
+
+def test_an_episode_that_ends_by_itself_is_not_truncated():
+    env = gym.make("Countdown-v0")
+    env.reset(seed=2)
+    assert [env.step(0)[2:4] for _ in range(4)][-1] == (True, False)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(0)
+
+
+def test_a_simulator_knows_the_tightest_time_limit():
+    env = gym.wrappers.TimeLimit(gym.make("Countdown-v0", max_episode_steps=7), 9)
+    env.reset()
+    assert env.unwrapped.simulator.time_limit == 7
+    env.unwrapped.reset()
+    assert env.unwrapped.simulator.time_limit is None
+    assert gym.make_vec("Countdown-v0", 2, max_episode_steps=7).simulator.time_limit == 7
+
+
+def test_a_metric_is_a_mean_a_ratio_of_sums_or_a_rule():
+    steps = {"a": np.array([1.0, 5.0]), "b": np.array([1.0, 11.0]), "zero": np.zeros(2), "pair": np.eye(2) * [2, 4]}
+    assert Metric("a", "").columns(steps, None) == {"a": 3}
+    assert Metric("share", "", ratio=("a", "b")).columns(steps, None) == {"share": 0.5}
+    assert Metric("share", "", ratio=("a", "zero")).columns(steps, None) == {"share": 0}
+    assert Metric("pair", "").columns(steps, None) == {"pair_0": 1, "pair_1": 2}
+    assert Metric("top", "", measure=lambda steps, scale: scale * steps["b"].max()).columns(steps, 2) == {"top": 22}
+
+
+def test_the_reference_is_the_first_that_applies():
+    def picky(env, seed):
+        raise rsma_agents.NotApplicableError("not here")
+
+    env = gym.make("Countdown-v0")
+    assert reference_for(env) is None
+    agents = {"picky": rsma_agents.Listing(picky), "vandal": rsma_agents.Listing(Vandal)}
+    rsma_agents.register_suite(rsma_agents.Suite(family="countdown", agents=agents, references=("picky", "vandal")))
+    assert reference_for(env) == "vandal"
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"name": "precoding"}, "built in"), ({"ids": {"RSMA-PBR-v0": rsma_gym.Variant("")}}, "belongs to")],
+)
+def test_a_family_cannot_take_anothers_place(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        rsma_gym.register_family(replace(FAMILY, **change))
+
+
+def test_a_problem_of_another_family_is_refused():
+    with pytest.raises(ValueError, match="needs a precoding env, but got a countdown"):
+        rsma_gym.problem(gym.make("Countdown-v0"), expect=PrecodingProblem)
+
+
+@pytest.mark.filterwarnings("ignore:.*no display")
+def test_pettingzoos_render_test_and_its_unknown_option():
+    def make(**kwargs):
+        return pettingzoo.make("aec", "rsma/multi_viewer-v0", n_viewers=1, **kwargs)
+
+    render_test(make)
+    with pytest.warns(UserWarning, match="no option 'veiwing'"):
+        make().reset(options={"veiwing": 1})
