@@ -1,0 +1,23 @@
+"""`rsma-gym reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsma_agents.cli.options import Jobs, OutFolder, Overwrite, Scheduler
+
+
+def reproduce(
+    out: OutFolder,
+    figure: Annotated[list[str] | None, typer.Option(metavar="N", help="2 to 13, or a name. Repeatable.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="3 seeds in place of 30.")] = False,
+    salient360: Annotated[Path | None, typer.Option(metavar="DIR", help="Use these recorded viewers.")] = None,
+    scheduler: Scheduler = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Redo both papers' experiments, and judge each claim in an HTML report."""
+    from rsma_agents.experiments.report import reproduce
+
+    print(f"The report is {reproduce(out, figure or (), quick, salient360, scheduler, jobs, overwrite)}.")

@@ -1,0 +1,120 @@
+"""The table of results, and the context that travels with it.
+
+Its columns are, in order:
+
+- in a sweep, `env` and the swept arguments; then `agent`, and in a sweep the agents' swept arguments;
+- `seed`, and on a PettingZoo id `seat`, where each seat has a row;
+- the metrics: `reward`, the family's headline metrics, `regret` where a reference applies, and the family's others;
+- what was played: `scenario` where the family has scenarios, the recordings, and the `length` in steps;
+- `budget` where the family has a constraint, and `reference` where a sweep's cases have different ones.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from rsma_gym import Family
+from rsma_gym.registry import family_named
+
+_KEY = "rsma_gym"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a table of results is about. `Context.of(results)` reads it from the table's `attrs`."""
+
+    env_id: str
+    family_name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """The env arguments that were given and not swept, in JSON's types. A function or a large array is described."""
+    vary_scenario: bool = False
+    """Whether each seed had its own scenario. Never true for a family without scenarios."""
+    budget: float | None = None
+    """The limit of the family's constraint, if it has one and all rows share it. See also the column `budget`."""
+    reference: str | None = None
+    """The agent that regret is measured against, if all rows with a regret share one."""
+    no_regret: str | None = None
+    """Why some or all rows have no regret, as a clause such as "a wrapper changes the reward"."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The default agents that cannot play the scenario, each with its reason."""
+    training_steps: Mapping[str, int] = field(default_factory=dict)
+    """For each agent that is a trained model, how long it trained."""
+    metrics: list[str] = field(default_factory=list)
+    """The columns that were measured. A metric that is an array has the columns `key_0`, `key_1`, …"""
+    played: list[str] = field(default_factory=list)
+    """The columns that say what was played, `seat` among them."""
+    swept: list[str] = field(default_factory=list)
+    """The columns of a sweep's env arguments."""
+    agent_swept: list[str] = field(default_factory=list)
+    """The columns of the agents' swept arguments, which start with `agent_`."""
+    decision_seconds: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """Each agent's time in its own code for one step of one episode, as the median over its runs.
+
+    It depends on the machine and its load, so it is no column, and contexts that differ only here are equal.
+    """
+
+    @property
+    def family(self) -> Family:
+        """The family's declaration. A user's family must have been registered."""
+        return family_named(self.family_name)
+
+    @property
+    def configuration(self) -> list[str]:
+        """The columns that name a configuration in a sweep's table."""
+        return ["env", *self.swept, "agent", *self.agent_swept]
+
+    @classmethod
+    def of(cls, results: pd.DataFrame) -> Self:
+        """The context of a table from `evaluate`, a sweep or `load_results`, or of some of its rows."""
+        if (context := cls.find(results)) is None:
+            raise ValueError(
+                "this table does not say what it is about; give one from evaluate or load_results, or some of its rows"
+            )
+        return context
+
+    @classmethod
+    def find(cls, results: pd.DataFrame) -> Self | None:
+        """The same, or None for a table that was built by hand or joined from unlike ones."""
+        return cls(**results.attrs[_KEY]) if _KEY in results.attrs else None
+
+    def attach(self, results: pd.DataFrame) -> pd.DataFrame:
+        """Put this context on `results`, and return that same table."""
+        results.attrs[_KEY] = _Carried(asdict(self))
+        return results
+
+
+class _Carried(dict[str, Any]):
+    """A context inside `attrs`, which pandas copies at each operation, compares in `concat` and writes as JSON."""
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, dict) and Context(**self) == Context(**other)
+
+
+def by_episode(results: pd.DataFrame) -> pd.DataFrame:
+    """A PettingZoo id's results with one row for each episode. Any other table is returned as it is.
+
+    Each metric is the mean over the seats, and the further metric `worst_seat` is the episode's lowest reward.
+    A recording keeps its name where all seats played it, and otherwise gets their names joined by " + ".
+    """
+    if "seat" not in results:
+        return results
+    context = Context.of(results)
+    keys = [name for name in (*context.configuration, "seed") if name in results]
+    rules: dict[str, Any] = {name: "first" for name in results if name not in (*keys, "seat")}
+    rules |= {name: _joined for name in context.played if name in rules and name not in ("scenario", "length")}
+    rules |= {name: "mean" for name in (*context.metrics, "budget") if name in rules}
+    groups = results.groupby(keys, sort=False, dropna=False)
+    episodes = groups.agg(rules)
+    episodes.insert(episodes.columns.get_loc("reward") + 1, "worst_seat", groups["reward"].min())
+    metrics = [name for name in episodes if name == "worst_seat" or name in context.metrics]
+    played = [name for name in context.played if name != "seat"]
+    return replace(context, metrics=metrics, played=played).attach(episodes.reset_index())
+
+
+def _joined(names: pd.Series) -> str | None:
+    return " + ".join(sorted(set(names.dropna()))) or None
