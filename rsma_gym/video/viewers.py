@@ -1,20 +1,25 @@
 """Where the head points. A source holds `poses` (n, 2), and gives each episode a stretch of them."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rsma_gym.core import checks
+from rsma_gym.core.arrays import read_only
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.randomness import uniform as draw
+from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.sphere import clip_pitch, wrap
 from rsma_gym.video.traces import Viewing
 
 FIRST, LAST = range(2)
+
+TRACKS: SizedCache[tuple[np.ndarray, np.ndarray]] = SizedCache(256 * 2**20)
+"""Resampled viewings."""
 
 # Fitted to the speed, pitch and holding-error statistics of real viewings that docs/streaming.md lists.
 _TICK_S = 0.1
@@ -62,16 +67,13 @@ class RecordedViewers(_Source):
         super().__init__(n_lanes)
         total_s = sum(viewing.time_s[-1] - viewing.time_s[0] for viewing in viewings)
         checks.fits_in_memory(f"head_traces at slot_s={slot_s}", 32 * total_s / slot_s, "use fewer, or raise slot_s")
-        tracks = [_resampled(viewing, slot_s) for viewing in viewings]
+        tracks = [resampled(viewing, slot_s) for viewing in viewings]
         self.poses = np.concatenate(tracks)
         lengths = np.array([len(track) for track in tracks])
         self._spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum() - 1])
         self._lengths = np.minimum(lengths, n_frames or lengths)
         self._names = [(viewing.file, viewing.viewer) for viewing in viewings]
         self.horizon = int(self._lengths.max())
-        # A stride near the golden section spreads a few seeds over all videos, and n seeds over all n viewings.
-        n = len(tracks)
-        self._stride = next(stride for stride in range(round(0.618 * n), 2 * n + 1) if math.gcd(stride, n) == 1)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> Any:
         n, asked = len(self._names), options.get("viewing")
@@ -80,21 +82,31 @@ class RecordedViewers(_Source):
         self._streams.seed(lanes, seeds)
         chosen = []
         for lane, seed in zip(lanes, seeds, strict=True):
-            by_seed = self._streams.generators[lane].integers(n) if seed is None else seed * self._stride % n
+            by_seed = self._streams.generators[lane].integers(n) if seed is None else viewing_for_seed(seed, n)
             chosen.append(by_seed if asked is None else asked)
             self.names[lane] = self._names[chosen[-1]]
         self.span[lanes] = self._spans[chosen]
         return self._lengths[chosen]
 
 
-def _resampled(viewing: Viewing, slot_s: float) -> np.ndarray:
-    """The latest resampling of each viewing is kept, since every env of an evaluation asks for the same."""
-    if _tracks.get(viewing, (None,))[0] != slot_s:
-        _tracks[viewing] = slot_s, viewing.resample(slot_s)
-    return _tracks[viewing][1]
+def viewing_for_seed(seed: int, n: int) -> int:
+    """Which of `n` viewings a seed plays.
+
+    A stride near the golden section spreads a few seeds over all videos, and any n in a row over all n viewings.
+    """
+    stride = next(stride for stride in itertools.count(round(0.618 * n)) if math.gcd(stride, n) == 1)
+    return seed * stride % n
 
 
-_tracks: "WeakKeyDictionary[Viewing, tuple[float, np.ndarray]]" = WeakKeyDictionary()
+def resampled(viewing: Viewing, slot_s: float) -> np.ndarray:
+    """`viewing.resample(slot_s)`, read-only. It is cached, since every env of an evaluation asks for the same."""
+    # Renamed viewings share their yaw array. The entry holds that array, so that its id cannot pass to another.
+    _, track = TRACKS.get(
+        (id(viewing.yaw), slot_s),
+        lambda: (viewing.yaw, read_only(viewing.resample(slot_s))),
+        lambda arrays: sum(array.nbytes for array in arrays),
+    )
+    return track
 
 
 @kernel

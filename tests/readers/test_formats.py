@@ -21,7 +21,8 @@ def head_files(time_s, yaw, pitch):
         {"sec": t, "yaw": np.degrees(y), "pitch": -np.degrees(p), "roll": 0}
         for t, y, p in zip(time_s, yaw, pitch, strict=True)
     ]
-    poses = zip(time_s, rotation.as_quat() * 1.01, strict=True)
+    # Sabre360 shows the forward direction at yaw +90°.
+    poses = zip(time_s, (Rotation.from_euler("Y", -np.pi / 2) * rotation).as_quat() * 1.01, strict=True)
     return {
         "csv": "time_ms,pitch_deg,yaw_rad\n" + rows(time_s * 1000, np.degrees(pitch), yaw),
         "salient360": "# Idx, longitude, latitude, start timestamp\n"

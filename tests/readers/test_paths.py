@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rsma_gym.video.traces import LinkTrace, read_head_traces, read_link_traces, reading, trace_files
+from rsma_gym.video.traces import LinkTrace, read_head_traces, read_link_traces, text, trace_files
 
 
 def constant(mbps):
@@ -55,5 +55,5 @@ def test_bad_arguments_are_refused(tmp_path, refusal):
 def test_oversized_files_are_refused(write, refusal):
     assert "limit of 5,000,000 lines" in refusal(read_link_traces, write("1\n" * 5_000_001), "mahimahi")
     path = write("")
-    os.truncate(path, reading.MAX_FILE_BYTES + 1)
+    os.truncate(path, text.MAX_FILE_BYTES + 1)
     assert "limit of 128 MiB" in refusal(read_link_traces, path)

@@ -1,5 +1,7 @@
 """One table, saved the ways people save tables."""
 
+import json
+
 import pytest
 
 from rsma_gym.video.traces import read_link_traces
@@ -64,8 +66,26 @@ def test_a_doubtful_table_is_refused(write, refusal, text, cause):
     assert cause in message
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_other_encodings_are_refused(tmp_path, refusal, encoding):
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_utf16_is_named(tmp_path, refusal, encoding):
     path = tmp_path / "trace.csv"
-    path.write_text("Café\ntime_s,mbps\n" + ROWS, encoding)
-    assert "not UTF-8" in refusal(read_link_traces, path)
+    path.write_text("time_s,mbps\n" + ROWS, encoding)
+    assert "UTF-16" in refusal(read_link_traces, path)
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("csv", "Café\ntime_s,mbps,place\n1,900,Café\n2,1200,Café\n"),
+        (
+            "sabre",
+            json.dumps(
+                [{"duration_ms": 1, "bandwidth_kbps": kbps, "at": r"C:\xe9\é"} for kbps in (9e5, 12e5)],
+                ensure_ascii=False,
+            ),
+        ),
+    ],
+)
+def test_an_accent_from_another_encoding_does_no_harm(tmp_path, format, text):
+    (tmp_path / "trace").write_text(text, "cp1252")
+    assert read_link_traces(tmp_path, format)[0].mbps.tolist() == [900, 1200]

@@ -1,4 +1,4 @@
-"""One parser per throughput format. Each takes a file's text and name."""
+"""One parser per published throughput format. Each takes a file's text and name."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -6,24 +6,13 @@ from datetime import datetime
 import numpy as np
 
 from rsma_gym.video.traces.errors import excerpt, located, require
-from rsma_gym.video.traces.link_trace import LinkTrace, require_throughput
-from rsma_gym.video.traces.records import field, parse_json, require_list
-from rsma_gym.video.traces.samples import distinct_times, require_span, typical_step
-from rsma_gym.video.traces.table import named_table, plain_table
+from rsma_gym.video.traces.headers import named_table, plain_table
+from rsma_gym.video.traces.link_table import from_sizes, from_timestamps, read_link_table
+from rsma_gym.video.traces.link_trace import LinkTrace
+from rsma_gym.video.traces.records import field, member, parse_json, require_list
+from rsma_gym.video.traces.samples import require_span
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
-
-
-def _timestamped(time_s: np.ndarray, mbps: np.ndarray, lines: list[int], file: str) -> list[LinkTrace]:
-    """Each rate covers the interval that ends at its time; the first, one typical step."""
-    with located(lines):
-        require_throughput(mbps)  # before averaging can hide a negative one
-        ends_s, group = distinct_times(time_s, "sort the rows, or give each trace its own file")
-    if len(ends_s) < 2:
-        raise ValueError(f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
-    duration_s = np.append(typical_step(ends_s), np.diff(ends_s))
-    with located(np.array(lines)[np.diff(group, prepend=-1) > 0].tolist()):
-        return [LinkTrace(duration_s, np.bincount(group, mbps) / np.bincount(group), file)]
 
 
 def _require_whole(values: np.ndarray, name: str) -> None:
@@ -33,22 +22,14 @@ def _require_whole(values: np.ndarray, name: str) -> None:
     )
 
 
-def _csv(text: str, file: str) -> list[LinkTrace]:
-    table, positions = named_table(
-        text, [["time_s", "time_ms"], ["mbps"]], "units are never guessed, so convert and rename the columns"
-    )
-    time, mbps = table.numbers(positions)
-    return _timestamped(time / 1000 if "time_ms" in positions else time, mbps, table.lines, file)
-
-
-def _pensieve(text: str, file: str) -> list[LinkTrace]:
+def _pensieve(text: str, file: str) -> LinkTrace:
     columns = {"time in s": 0, "Mbit/s": 1}
     table = plain_table(text, list(columns))
     time_s, mbps = table.numbers(columns)
-    return _timestamped(time_s, mbps, table.lines, file)
+    return from_timestamps(time_s, mbps, table.lines, file)
 
 
-def _mahimahi(text: str, file: str) -> list[LinkTrace]:
+def _mahimahi(text: str, file: str) -> LinkTrace:
     table = plain_table(text, ["time in ms"])
     (time_ms,) = table.numbers({"time in ms": 0})
     with located(table.lines):
@@ -68,32 +49,31 @@ def _mahimahi(text: str, file: str) -> list[LinkTrace]:
     edges_ms = np.union1d(np.append(0, busy_ms - 1), busy_ms)
     mbps = np.zeros(len(edges_ms) - 1)
     mbps[np.searchsorted(edges_ms, busy_ms) - 1] = packets * _PACKET_MEGABITS * 1000
-    return [LinkTrace(np.diff(edges_ms) / 1000, mbps, file)]
+    return LinkTrace(np.diff(edges_ms) / 1000, mbps, file)
 
 
-def _ghent(text: str, file: str) -> list[LinkTrace]:
+def _ghent(text: str, file: str) -> LinkTrace:
     table = plain_table(text, ["Unix time", "elapsed ms", "latitude", "longitude", "bytes", "ms"])
     size, duration_ms = table.numbers({"bytes": 4, "ms": 5})
     with located(table.lines):
         _require_whole(size, "bytes")
         _require_whole(duration_ms, "ms")
-    # A row that took no time repeats a timestamp, so its bytes belong to the interval that ended there.
-    rows = np.flatnonzero(np.append(True, duration_ms[1:] > 0))
-    kilobits = np.add.reduceat(size, rows) * 8 / 1000
-    with located([table.lines[row] for row in rows]):
-        return [LinkTrace(duration_ms[rows] / 1000, kilobits / np.maximum(duration_ms[rows], 1), file)]
+    return from_sizes(duration_ms, size, table.lines, file)
 
 
-def _sabre(text: str, file: str) -> list[LinkTrace]:
+def _sabre(text: str, file: str) -> LinkTrace:
     records = parse_json(text)
     require_list(records, "top level")
     duration_ms, kbps = field(records, "duration_ms"), field(records, "bandwidth_kbps")
     with located(range(1, len(records) + 1), "record"):
-        return [LinkTrace(duration_ms / 1000, kbps / 1000, file)]
+        return LinkTrace(duration_ms / 1000, kbps / 1000, file)
 
 
-def _raca(text: str, file: str) -> list[LinkTrace]:
-    table, positions = named_table(text, [["Timestamp"], ["DL_bitrate"]], "keep the header as published")
+def _raca(text: str, file: str) -> LinkTrace:
+    table, positions = named_table(text, [["Timestamp"], ["DL_bitrate"]], "keep the header as published", ["State"])
+    idle = np.char.upper(table.text(positions.pop("State"))) == "I" if "State" in positions else None
+    if idle is not None and idle.all():
+        raise ValueError("every row has State I, so the link was idle throughout; move the file away")
     time_s = []
     for stamp, line in zip(table.text(positions.pop("Timestamp")), table.lines, strict=True):
         try:
@@ -103,14 +83,28 @@ def _raca(text: str, file: str) -> list[LinkTrace]:
                 f"line {line}: Timestamp is {excerpt(stamp)}; expected year first, as in 2020.01.31_23.59.00"
             ) from None
     (kbps,) = table.numbers(positions)
-    return _timestamped(np.array(time_s), kbps / 1000, table.lines, file)
+    return from_timestamps(np.array(time_s), kbps / 1000, table.lines, file, idle)
 
 
-LINK_FORMATS: dict[str, Callable[..., list[LinkTrace]]] = {
-    "csv": _csv,
+def _iperf3(text: str, file: str) -> LinkTrace:
+    reports = member(parse_json(text), "intervals", "top level")
+    require_list(reports, "intervals")
+    sums = [member(report, "sum", f"interval {number}") for number, report in enumerate(reports, 1)]
+    duration_s, bps = field(sums, "seconds", "interval"), field(sums, "bits_per_second", "interval")
+    # The warm-up that the test was told to omit.
+    kept = np.flatnonzero([each.get("omitted") is not True for each in sums])
+    if not len(kept):
+        raise ValueError("every interval is marked as omitted; run the test for longer")
+    with located((kept + 1).tolist(), "interval"):
+        return LinkTrace(duration_s[kept], bps[kept] / 1e6, file)
+
+
+LINK_FORMATS: dict[str, Callable[[str, str], LinkTrace]] = {
+    "csv": read_link_table,
     "pensieve": _pensieve,
     "mahimahi": _mahimahi,
     "ghent": _ghent,
     "sabre": _sabre,
     "raca": _raca,
+    "iperf3": _iperf3,
 }

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsma_gym.video.traces.errors import require
-from rsma_gym.video.traces.samples import Recording, checked_series, require_span, whole_slots
+from rsma_gym.video.traces.samples import TimeSeries, checked_series, require_span, whole_slots
 
 _MAX_MBPS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class LinkTrace(Recording):
+class LinkTrace(TimeSeries):
     """Throughput that is constant over each of a run of intervals.
 
     The constructor checks and copies its arrays.

@@ -19,6 +19,12 @@ def trace_files(path: str | os.PathLike[str]) -> list[Path]:
     return files
 
 
+def data_files(*sources: object) -> list[Path]:
+    """The files behind arguments such as `head_traces`. None and parsed recordings have no files."""
+    listed = [each for source in sources for each in (source if isinstance(source, list | tuple) else [source])]
+    return [file for each in listed if isinstance(each, str | os.PathLike) for file in trace_files(each)]
+
+
 def _walk(path: Path) -> Iterator[Path]:
     try:
         if path.is_file():

@@ -1,113 +1,167 @@
 """From an environment's arguments to recordings, parsing each file once."""
 
 import os
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.video.cache import SizedCache
+from rsma_gym.video.traces import plausibility
+from rsma_gym.video.traces.columns import Columns
 from rsma_gym.video.traces.errors import LayoutError, excerpt
-from rsma_gym.video.traces.head_formats import HEAD_FORMATS, Columns, checked_columns
+from rsma_gym.video.traces.head_formats import HEAD_FORMATS
+from rsma_gym.video.traces.head_table import HEAD_KEYS, read_head_table
+from rsma_gym.video.traces.labels import checked_pattern, label_from_path
 from rsma_gym.video.traces.link_formats import LINK_FORMATS
+from rsma_gym.video.traces.link_table import LINK_KEYS, read_link_table
 from rsma_gym.video.traces.link_trace import LinkTrace
 from rsma_gym.video.traces.paths import trace_files
+from rsma_gym.video.traces.text import read_text
 from rsma_gym.video.traces.viewing import Viewing
 
-# Parsing takes a few hundred bytes per line, so a file at either limit needs about 1.5 GB.
-MAX_FILE_BYTES = 128 * 2**20
-MAX_LINES = 5_000_000
-_CACHED_FILES = 16_384
-_FORMATS: dict[str, Mapping[str, Any]] = {"head": HEAD_FORMATS, "link": LINK_FORMATS}
-
 Location = str | os.PathLike[str]
-_Recording = TypeVar("_Recording", Viewing, LinkTrace)
+HeadSource = Location | Viewing | Sequence[Location | Viewing]
+LinkSource = Location | LinkTrace | Sequence[Location | LinkTrace]
+R = TypeVar("R", Viewing, LinkTrace)
+
+PARSED_FILES: SizedCache[list[Any]] = SizedCache(512 * 2**20)
+"""The recordings of each file, by its path, size, time of change and the way it was read."""
 
 
 def read_head_traces(
-    path: Location | Viewing | Sequence[Location | Viewing],
+    path: HeadSource,
     format: str = "csv",
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    *,
+    frame_rate: float | None = None,
+    yaw_offset_deg: float = 0.0,
+    names: str | None = None,
 ) -> list[Viewing]:
     """Read recorded head movement.
 
     Args:
         path: A file, a folder, a `Viewing`, or a list of these.
         format: "csv", "salient360", "vidstr", "avtrack360", "nasrabadi" or "sabre360".
-        columns: For "csv", our column names mapped to the file's, as in `{"time_ms": "t", "yaw_deg": "Y"}`.
+        columns: For "csv", our keys mapped to the file's headings or positions, as in `{"time_ms": "t"}`.
+        frame_rate: For "csv" with frame numbers in place of times, the frames per second.
+        yaw_offset_deg: Turns every yaw to the right.
+        names: Where a path names its viewer and its video, as in `"{viewer}/{video}"`.
     """
-    pairs = () if columns is None else checked_columns(columns)
-    if pairs and _checked_format("head", format) != "csv":
-        raise ValueError(f"head_columns applies to head_format=csv, not {format}; leave one of them out")
-    return _read(path, Viewing, "head", format, pairs)
+    reader = _HeadReader(
+        _checked_format("head", format, HEAD_FORMATS),
+        HEAD_KEYS.checked(columns),
+        None if frame_rate is None else checks.positive("head_frame_rate", frame_rate),
+        checks.number("head_yaw_offset_deg", yaw_offset_deg, -360, 360),
+        None if names is None else checked_pattern(names),
+    )
+    if reader.format != "csv" and (reader.columns or reader.frame_rate):
+        argument = "head_columns" if reader.columns else "head_frame_rate"
+        raise ValueError(f"{argument} applies to head_format=csv, not {format}; leave one of them out")
+    return _read(path, Viewing, "head_traces", reader, reader.turned)
 
 
 def read_link_traces(
-    path: Location | LinkTrace | Sequence[Location | LinkTrace], format: str = "csv"
+    path: LinkSource, format: str = "csv", columns: Mapping[str, str | int] | None = None
 ) -> list[LinkTrace]:
     """Read recorded throughput, one trace per file.
 
     Args:
         path: A file, a folder, a `LinkTrace`, or a list of these.
-        format: "csv", "pensieve", "mahimahi", "ghent", "sabre" or "raca".
+        format: "csv", "pensieve", "mahimahi", "ghent", "sabre", "raca" or "iperf3".
+        columns: For "csv" and "pensieve", our keys mapped to headings or positions, as in `{"time_ms": 0, "kbps": 1}`.
     """
-    return _read(path, LinkTrace, "link", format, ())
+    reader = _LinkReader(_checked_format("link", format, LINK_FORMATS), LINK_KEYS.checked(columns))
+    if reader.columns and reader.format not in ("csv", "pensieve"):
+        raise ValueError(f"link_columns applies to link_format=csv or pensieve, not {format}; leave one of them out")
+    return _read(path, LinkTrace, "link_traces", reader, lambda trace: trace)
 
 
-def _checked_format(kind: str, format: str) -> str:
-    if not isinstance(format, str) or format.lower() not in _FORMATS[kind]:
-        raise ValueError(f"{kind}_format is {excerpt(format)}; expected one of {', '.join(_FORMATS[kind])}")
+@dataclass(frozen=True)
+class _HeadReader:
+    """Reads a file's text. Readers that are equal give the same result, so a reader is part of the cache's key."""
+
+    format: str
+    columns: Columns
+    frame_rate: float | None
+    yaw_offset_deg: float
+    pattern: str | None
+
+    def __call__(self, text: str, file: str) -> list[Viewing]:
+        try:
+            if self.format == "csv":
+                viewings = read_head_table(text, file, self.columns, self.frame_rate)
+            else:
+                viewings = HEAD_FORMATS[self.format](text, file)
+        except LayoutError as error:
+            raise _with_other_formats(error, "head", self.format, HEAD_FORMATS) from None
+        for viewing in viewings:
+            plausibility.require_head_pace(viewing.time_s)
+        return [self.turned(label_from_path(viewing, self.pattern)) for viewing in viewings]
+
+    def turned(self, viewing: Viewing) -> Viewing:
+        """The viewing with the offset added to its yaw."""
+        return replace(viewing, yaw=viewing.yaw + np.radians(self.yaw_offset_deg)) if self.yaw_offset_deg else viewing
+
+
+@dataclass(frozen=True)
+class _LinkReader:
+    format: str
+    columns: Columns
+
+    def __call__(self, text: str, file: str) -> list[LinkTrace]:
+        try:
+            trace = read_link_table(text, file, self.columns) if self.columns else LINK_FORMATS[self.format](text, file)
+        except LayoutError as error:
+            raise _with_other_formats(error, "link", self.format, LINK_FORMATS) from None
+        plausibility.require_link_pace(trace.duration_s)
+        return [trace]
+
+
+def _checked_format(kind: str, format: str, formats: Collection[str]) -> str:
+    if not isinstance(format, str) or format.lower() not in formats:
+        raise ValueError(f"{kind}_format is {excerpt(format)}; expected one of {', '.join(formats)}")
     return format.lower()
 
 
-def _read(given: object, parsed: type[_Recording], kind: str, format: str, columns: Columns) -> list[_Recording]:
-    format = _checked_format(kind, format)
+def _with_other_formats(error: LayoutError, kind: str, format: str, formats: Collection[str]) -> ValueError:
+    others = ", ".join(name for name in formats if name != format)
+    return ValueError(f"{error}; if it is not {format}, set {kind}_format ({others})")
+
+
+def _read(
+    given: object, kind: type[R], argument: str, reader: Callable[[str, str], list[R]], adopt: Callable[[R], R]
+) -> list[R]:
+    """`adopt` is applied to the recordings that were given already parsed."""
     recordings = []
     for source in given if isinstance(given, list | tuple) and given else [given]:
-        if isinstance(source, parsed):
-            recordings.append(source)
+        if isinstance(source, kind):
+            recordings.append(adopt(source))
         elif isinstance(source, str | os.PathLike):
             for file in trace_files(source):
-                status = file.stat()
-                recordings.extend(_parse(file.resolve(), status.st_size, status.st_mtime_ns, kind, format, columns))
+                # Links are not followed, since a file's own name tells its viewer and video.
+                path, status = os.path.abspath(file), file.stat()  # noqa: PTH100
+                key = path, status.st_ino, status.st_size, status.st_mtime_ns, reader
+                recordings += PARSED_FILES.get(key, partial(_parse, path, reader), _n_bytes)
         else:
             raise ValueError(
-                f"{kind}_traces holds {excerpt(source)}; expected a file, a folder, a {parsed.__name__} "
+                f"{argument} holds {excerpt(source)}; expected a file, a folder, a {kind.__name__} "
                 "or a non-empty list of these"
             )
     return recordings
 
 
-@lru_cache(maxsize=_CACHED_FILES)
-def _parse(file: Path, size: int, mtime_ns: int, kind: str, format: str, columns: Columns) -> tuple[Any, ...]:
-    """`mtime_ns` is only part of the cache's key."""
-    text = _text(file, size)
-    options = {"columns": columns} if columns else {}
+def _parse(file: str, reader: Callable[[str, str], list[R]]) -> list[R]:
+    text = read_text(Path(file))
     try:
-        return tuple(_FORMATS[kind][format](text, str(file), **options))
-    except LayoutError as error:
-        others = ", ".join(name for name in _FORMATS[kind] if name != format)
-        raise ValueError(f"{file}, {error}; if it is not {format}, set {kind}_format ({others})") from None
+        return reader(text, file)
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
 
 
-def _text(file: Path, size: int) -> str:
-    if size > MAX_FILE_BYTES:
-        raise ValueError(
-            f"{file}: {size:,} bytes is past the limit of {MAX_FILE_BYTES // 2**20} MiB per file; "
-            "split it into a folder of files"
-        )
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{file}, line {line}: not UTF-8 text; save it as UTF-8, or move it away if it is not a trace"
-        ) from None
-    except OSError as error:
-        raise ValueError(f"{file}: cannot be read ({error.strerror}); check its permissions") from None
-    if not text.strip():
-        raise ValueError(f"{file}, line 1: the file is empty; expected samples, so fill or remove it")
-    if text.count("\n") > MAX_LINES:
-        raise ValueError(f"{file}: past the limit of {MAX_LINES:,} lines per file; split it into a folder of files")
-    return text
+def _n_bytes(recordings: Sequence[Viewing | LinkTrace]) -> int:
+    return sum(recording.n_bytes for recording in recordings)

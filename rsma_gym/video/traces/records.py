@@ -1,7 +1,9 @@
 """Lists of JSON records."""
 
 import json
+import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from rsma_gym.video.traces.errors import LayoutError, excerpt
 
 def parse_json(text: str) -> Any:
     """Every number comes back as a float."""
+    if "\\x" in text:  # a byte that is not UTF-8 arrives as \xe9, which JSON does not allow in a string
+        text = re.sub(r"(\\\\)|\\(?=x[89a-f][0-9a-f])", r"\\\\", text)
     try:
         return json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
@@ -35,16 +39,22 @@ def require_list(records: Any, place: str) -> None:
 
 def field(records: Sequence[Any], key: str, unit: str = "record", length: int | None = None) -> np.ndarray:
     """One key of every record: (n,) numbers, or (n, length) if each is a list of that length."""
-    values = [member(record, key, f"{unit} {number}") for number, record in enumerate(records, 1)]
-    for number, value in enumerate(values, 1):
-        if length is None:
-            valid = type(value) is float
-        else:
-            valid = type(value) is list and list(map(type, value)) == [float] * length
-        if not valid:
-            expected = "a number" if length is None else f"a list of {length} numbers"
-            raise ValueError(
-                f"{unit} {number}: {key} is {excerpt(value)}; expected {expected} without quotes, "
-                "so correct it or remove the record"
-            )
+    try:
+        values = [record[key] for record in records]
+    except (KeyError, TypeError):
+        values = [member(record, key, f"{unit} {number}") for number, record in enumerate(records, 1)]
+    if not _are_numbers(values, length):
+        index = next(index for index, value in enumerate(values) if not _are_numbers([value], length))
+        expected = "a number" if length is None else f"a list of {length} numbers"
+        raise ValueError(
+            f"{unit} {index + 1}: {key} is {excerpt(values[index])}; expected {expected} without quotes, "
+            "so correct it or remove the record"
+        )
     return np.array(values)
+
+
+def _are_numbers(values: list[Any], length: int | None) -> bool:
+    if length is None:
+        return set(map(type, values)) == {float}
+    are_lists = set(map(type, values)) == {list} and set(map(len, values)) == {length}
+    return are_lists and set(map(type, chain.from_iterable(values))) == {float}

@@ -12,11 +12,18 @@ from rsma_gym.video.traces.errors import excerpt, require
 
 MAX_SPAN_S = 86_400
 MAX_SLOTS = 5_000_000
+JITTER_S = 0.1  # by which any published clock may step back
+_HASHED_SAMPLES = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class TimeSeries:
     """An immutable value with array fields."""
+
+    @property
+    def n_bytes(self) -> int:
+        """The memory that its arrays take."""
+        return sum(value.nbytes for value in self._values() if isinstance(value, np.ndarray))
 
     def _values(self) -> tuple[Any, ...]:
         return tuple(getattr(self, field.name) for field in fields(self))
@@ -39,7 +46,11 @@ class Recording:
         return all(map(np.array_equal, self._values(), other._values()))
 
     def __hash__(self) -> int:
-        return hash(tuple(len(value) if isinstance(value, np.ndarray) else value for value in self._values()))
+        return hash(tuple(_some_samples(value) if isinstance(value, np.ndarray) else value for value in self._values()))
+
+
+def _some_samples(array: np.ndarray) -> tuple[float, ...]:
+    return tuple(array[:: -max(len(array) // _HASHED_SAMPLES, 1)].tolist())
 
 
 def checked_series(**series: ArrayLike) -> list[np.ndarray]:
@@ -88,7 +99,7 @@ def distinct_times(time_s: np.ndarray, remedy: str) -> tuple[np.ndarray, np.ndar
     latest = np.maximum.accumulate(time_s)
     behind = latest - time_s
     if behind.any():
-        jitter_s = max(0.1, 1.5 * typical_step(time_s))
+        jitter_s = max(JITTER_S, 1.5 * typical_step(time_s))
         # However short the step, going back to the start means a second recording.
         require(
             (behind == 0) | ((behind <= jitter_s) & (time_s > time_s[0])),

@@ -3,15 +3,13 @@
 import csv
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from rsma_gym.video.traces.errors import LayoutError, excerpt
 
-_MAX_TITLE_CHARACTERS = 10_000
-_NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
 
 
@@ -41,109 +39,13 @@ class Table:
         return np.split(values, np.cumsum(lengths)[:-1])
 
 
-def named_table(
-    text: str, required: Sequence[Sequence[str]], remedy: str, optional: Sequence[str] = ()
-) -> tuple[Table, dict[str, int]]:
-    """Read the rows under a header. The separator is the one that reveals the header.
-
-    Args:
-        text: The file's content.
-        required: For each needed column, the headings it may have.
-        remedy: What to do about a missing column, for the message.
-        optional: Headings of columns that may be absent.
-
-    Returns the table and the position of each heading found, the required ones first and in order.
-    """
-    lines = text.split("\n")
-    candidates = (
-        (number, separator, _cells(line.removeprefix("#"), separator))
-        for number, line in enumerate(_top(lines), 1)
-        if line.strip()
-        for separator in ",;\t| "
-    )
-    closest = (-1, 0, 1, list(required))
-    for number, separator, header in candidates:
-        missing = [choices for choices in required if not _matches(header, choices)]
-        if not missing:
-            break
-        # With nothing found, the likeliest header is the line with the most headings.
-        headings = sum(not _NUMBER.fullmatch(cell) for cell in header) if separator != " " else 0
-        closest = max(closest, (len(required) - len(missing), headings, number, missing), key=lambda c: c[:2])
-    else:
-        *_, number, missing = closest
-        wanted = ", and ".join(" or ".join(map(repr, choices)) for choices in missing)
-        raise LayoutError(
-            f"line {number}: found {excerpt(lines[number - 1])}; expected a header with {wanted}; {remedy}"
-        )
-
-    positions: dict[str, int] = {}
-    for choices in [*required, *([name] for name in optional)]:
-        found = _matches(header, choices)
-        if len(found) > 1:
-            raise ValueError(
-                f"line {number}: columns {' and '.join(repr(header[column]) for _, column in found)} give "
-                "the same quantity; expected one, so rename or remove the other"
-            )
-        positions.update(found)
-    for above, line in enumerate(lines[: number - 1], 1):
-        cells = _cells(line, separator)
-        if len(cells) == len(header) and all(_NUMBER.fullmatch(cells[c]) for c in [*positions.values()][:2]):
-            raise ValueError(f"line {above}: found data above the header; move line {number} to the top")
-    table = _table(lines, number, separator)
-    _require_width(table, len(header), f"the {len(header)} of the header on line {number}")
-    return table, positions
-
-
-def plain_table(text: str, columns: Sequence[str] | None) -> Table:
-    """Read rows of numbers that have no header: exactly these columns, or rows of any length if None."""
-    lines = text.split("\n")
-    start, separator = _first_numbers(lines)
-    width = len(_cells(lines[start], separator))
-    expected = "numbers" if columns is None else f"{len(columns)} ({', '.join(columns)})"
-    if columns is None or width == len(columns):
-        for number, line in enumerate(lines[:start], 1):
-            # A line shaped like the data is a damaged row, or a header whose units would go unread.
-            if len(_cells(line.removeprefix("#"), "\t" if "\t" in line else separator)) == width:
-                raise LayoutError(
-                    f"line {number}: found {excerpt(line)}; expected numbers, as this format has no header; "
-                    "correct the line, or remove it if it is a title"
-                )
-    table = _table(lines, start, separator)
-    if columns is not None:
-        _require_width(table, len(columns), expected)
-    return table
-
-
-def _top(lines: list[str]) -> Iterator[str]:
-    """The lines at which a table may start. Bounded so that a large file of the wrong format fails at once."""
-    passed = 0
-    for line in lines:
-        yield line
-        passed += len(line)
-        if passed > _MAX_TITLE_CHARACTERS and line.strip():
-            return
-
-
-def _first_numbers(lines: list[str]) -> tuple[int, str]:
-    """The index of the first line that starts with a number, and its separator."""
-    for index, line in enumerate(_top(lines)):
-        # The comma comes last because beside any other separator it is a decimal mark.
-        separators = ";|," if re.search(r"\s,", line) else ";| ,"
-        splits = [(separator, _cells(line, separator)) for separator in separators]
-        numeric = [(separator, cells) for separator, cells in splits if cells and _NUMBER.fullmatch(cells[0])]
-        if numeric:
-            return index, next((separator for separator, cells in numeric if len(cells) > 1), numeric[-1][0])
-    number, line = next((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    raise LayoutError(f"line {number}: found {excerpt(line)}; expected rows of numbers")
-
-
 def _reader(lines: list[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
     """One line's cells, or none if it cannot be split this way."""
     try:
         return _trimmed([cell.strip() for cell in next(_reader([line], separator))])
@@ -159,7 +61,8 @@ def _trimmed(row: list[str]) -> list[str]:
     return row[:length]
 
 
-def _table(lines: list[str], start: int, separator: str) -> Table:
+def split_rows(lines: list[str], start: int, separator: str) -> Table:
+    """The rows from index `start` on, of which there must be some."""
     table = Table([], [], separator)
     reader = _reader(lines[start:], separator)
     number = start + 1
@@ -178,29 +81,14 @@ def _table(lines: list[str], start: int, separator: str) -> Table:
     return table
 
 
-def _require_width(table: Table, width: int, expected: str) -> None:
+def require_width(table: Table, width: int, expected: str) -> None:
+    """Every row has `width` cells, apart from empty ones after them."""
     for row, line in zip(table.rows, table.lines, strict=True):
         if len(row) < width or (len(row) > width and len(_trimmed(row)) > width):
             raise LayoutError(
                 f"line {line}: found {len(row)} cell(s), {excerpt(row)}; expected {expected}; "
                 "look for a missing or extra cell, or a decimal comma between commas"
             )
-
-
-def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]:
-    """Where these headings are. An exact match wins, so that a file may have both `y` and `Y`."""
-    found = []
-    for name in choices:
-        wanted = heading(name)
-        exact = [column for column, cell in enumerate(header) if cell == name]
-        alike = (column for column, cell in enumerate(header) if wanted and heading(cell) == wanted)
-        found += [(name, column) for column in exact or alike]
-    return found
-
-
-def heading(cell: str) -> str:
-    """A heading without its case and punctuation: `Time (s)` is `time_s`."""
-    return re.sub(r"[\W_]+", "_", cell.casefold().replace("°", " deg")).strip("_")
 
 
 def _numbers(cells: list[str], lines: np.ndarray, names: list[str], separator: str) -> np.ndarray:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsma_gym.video.traces.errors import require
-from rsma_gym.video.traces.samples import Recording, checked_series, distinct_times, whole_slots
+from rsma_gym.video.traces.samples import TimeSeries, checked_series, distinct_times, whole_slots
 
-_PITCH_ROUNDING = 5e-4  # π/2 printed as 1.571 is still the pole
+PITCH_ROUNDING = 5e-4  # π/2 printed as 1.571 is still the pole
 _MAX_SPREAD_DEG = 30
 _SEPARATE_VIEWERS = "give each viewing its own file, or its own label in a viewer column"
 
 
 @dataclass(frozen=True, eq=False)
-class Viewing(Recording):
+class Viewing(TimeSeries):
     """Where a head pointed over time.
 
     The constructor checks and copies its arrays, wraps yaw, and averages on the sphere the samples whose time
@@ -24,7 +24,8 @@ class Viewing(Recording):
         yaw: (n,) float64, radians in [−π, π), growing to the right.
         pitch: (n,) float64, radians in [−π/2, π/2], growing upward.
         file: The file it was read from, if any.
-        viewer: What tells it from the other viewings of that file.
+        viewer: Who watched. Viewings with the same label are of the same person, also across videos.
+        video: What was watched.
     """
 
     time_s: np.ndarray
@@ -32,11 +33,12 @@ class Viewing(Recording):
     pitch: np.ndarray
     file: str = ""
     viewer: str = ""
+    video: str = ""
 
     def __post_init__(self) -> None:
         time_s, yaw, pitch = checked_series(time_s=self.time_s, yaw=self.yaw, pitch=self.pitch)
         require(
-            np.abs(pitch) <= np.pi / 2 + _PITCH_ROUNDING,
+            np.abs(pitch) <= np.pi / 2 + PITCH_ROUNDING,
             lambda i: (
                 f"pitch is {np.degrees(pitch[i]):.6g}° ({pitch[i]:.6g} rad); expected −90° to 90° from the "
                 "horizon, so check its unit and that it is not swapped with yaw"
@@ -45,7 +47,15 @@ class Viewing(Recording):
         time_s, group = distinct_times(time_s, f"sort the rows, or {_SEPARATE_VIEWERS}")
         if len(time_s) < len(group):
             yaw, pitch = _mean_angles(yaw, pitch, group)
+        vars(self).update(file=str(self.file), viewer=str(self.viewer), video=str(self.video))
         self._freeze(time_s=time_s, yaw=_wrap(yaw), pitch=np.clip(pitch, -np.pi / 2, np.pi / 2))
+
+    def named(self, *, viewer: str | None = None, video: str | None = None) -> "Viewing":
+        """The same samples, which are not copied, under another viewer or video."""
+        twin = object.__new__(Viewing)
+        vars(twin).update(vars(self))
+        vars(twin).update({key: str(name) for key, name in (("viewer", viewer), ("video", video)) if name is not None})
+        return twin
 
     def resample(self, slot_s: float) -> np.ndarray:
         """The pose every `slot_s` from the first sample to the last, moving along great circles.

@@ -1,0 +1,100 @@
+"""The column mapping that `head_columns` and `link_columns` share: from our keys to a table's columns."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from rsma_gym.video.traces.errors import excerpt
+from rsma_gym.video.traces.headers import heading, named_table, positioned_table
+from rsma_gym.video.traces.table import Table
+
+Columns = tuple[tuple[str, str | int], ...]
+"""Pairs of our key and the file's heading or position, sorted by key."""
+Layout = tuple[tuple[str, ...], ...]
+"""One way to give a sample: for each quantity, the keys that may give it."""
+
+
+@dataclass(frozen=True)
+class MappedTable:
+    """The columns that were found, by key: `numbers` (n,) for the quantities, and text for the `labels`."""
+
+    numbers: dict[str, np.ndarray]
+    labels: dict[str, list[str]]
+    lines: list[int]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys of one argument. Where a header allows several `layouts`, the first is read."""
+
+    argument: str
+    layouts: tuple[Layout, ...]
+    labels: tuple[str, ...]
+    example: str
+
+    def checked(self, columns: Mapping[str, str | int] | None) -> Columns:
+        """The user's mapping, which may be given either way round."""
+        if columns is None:
+            return ()
+        given = f"{self.argument} is {excerpt(columns)}"
+        known = [*dict.fromkeys(key for layout in self.layouts for keys in layout for key in keys), *self.labels]
+        ways = [list(columns.items()), [pair[::-1] for pair in columns.items()]] if isinstance(columns, Mapping) else []
+        pairs = next((way for way in ways if all(key in known and _is_column(place) for key, place in way)), None)
+        if pairs is None:
+            raise ValueError(
+                f"{given}; expected a mapping from some of {', '.join(known)} to the file's headings, "
+                f"or to positions from 0, such as {self.example}"
+            )
+        mapped = dict(pairs)
+        if not len(pairs) == len(mapped) == len(set(mapped.values())) or not self._layouts_with(mapped):
+            raise ValueError(f"{given}; expected each quantity and each column once, so remove one")
+        named = [isinstance(place, str) for place in mapped.values()]
+        if any(named) and not all(named):
+            raise ValueError(f"{given}; expected only headings, or only positions for a file with no header")
+        if mapped and not any(named):
+            missing = [keys for keys in self._layouts_with(mapped)[0] if mapped.keys().isdisjoint(keys)]
+            if missing:
+                raise ValueError(f"{given}; a file with no header also needs a position for {' or '.join(missing[0])}")
+        return tuple(sorted((key, place if isinstance(place, str) else int(place)) for key, place in pairs))
+
+    def read(self, text: str, columns: Columns, needed: Collection[str] = ()) -> MappedTable:
+        """Read a table in a layout that has the mapped keys and the `needed` ones. Other keys are their own heading."""
+        positions = {key: place for key, place in columns if isinstance(place, int)}
+        if positions:
+            numeric = [place for key, place in positions.items() if key not in self.labels]
+            table = positioned_table(text, numeric, max(positions.values()) + 1)
+        else:
+            table, positions = self._under_header(text, {key: str(place) for key, place in columns}, needed)
+        labels = {key: table.text(positions.pop(key)) for key in self.labels if key in positions}
+        return MappedTable(dict(zip(positions, table.numbers(positions), strict=True)), labels, table.lines)
+
+    def _layouts_with(self, keys: Collection[str]) -> list[Layout]:
+        """The layouts in which each of these keys gives another quantity."""
+        wanted = set(keys) - set(self.labels)
+        return [each for each in self.layouts if sum(not wanted.isdisjoint(keys) for keys in each) == len(wanted)]
+
+    def _under_header(self, text: str, mapped: dict[str, str], needed: Collection[str]) -> tuple[Table, dict[str, int]]:
+        taken = {heading(theirs) for theirs in mapped.values()}
+
+        def headings(keys: Sequence[str]) -> list[str]:
+            return [mapped[key] for key in keys if key in mapped] or [k for k in keys if k not in taken] or list(keys)
+
+        labels = [[mapped[key]] for key in self.labels if key in mapped]
+        first, *others = ([*map(headings, layout), *labels] for layout in self._layouts_with([*mapped, *needed]))
+        table, found = named_table(
+            text,
+            first,
+            f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}",
+            optional=[key for key in self.labels if key not in mapped and key not in taken],
+            alternatives=others,
+        )
+        if len(set(found.values())) < len(found) or not set(mapped.values()) <= found.keys():
+            raise ValueError(f"{self.argument}={mapped} reads one column as two quantities; map each to its own")
+        key_of = {theirs: key for key, theirs in mapped.items()}
+        return table, {key_of.get(name, name): position for name, position in found.items()}
+
+
+def _is_column(place: object) -> bool:
+    return isinstance(place, str) or (isinstance(place, Integral) and not isinstance(place, bool) and int(place) >= 0)

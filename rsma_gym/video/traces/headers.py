@@ -1,0 +1,162 @@
+"""Finding a table in a file: its separator, its first row and, under a header, its columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rsma_gym.video.traces.errors import LayoutError, excerpt
+from rsma_gym.video.traces.table import Table, require_width, split_cells, split_rows
+
+_MAX_TITLE_CHARACTERS = 10_000
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+
+
+def named_table(
+    text: str,
+    required: Sequence[Sequence[str]],
+    remedy: str,
+    optional: Sequence[str] = (),
+    alternatives: Sequence[Sequence[Sequence[str]]] = (),
+) -> tuple[Table, dict[str, int]]:
+    """Read the rows under a header. The separator is the one that reveals the header.
+
+    Args:
+        text: The file's content.
+        required: For each needed column, the headings it may have.
+        remedy: What to do about a missing column, for the message.
+        optional: Headings of columns that may be absent.
+        alternatives: Other lists like `required`, tried in turn on a line that lacks it.
+
+    Returns the table and the position of each heading found, the required ones first and in order.
+    """
+    lines, layouts = text.split("\n"), [required, *alternatives]
+    candidates = (
+        (number, separator, split_cells(line.removeprefix("#"), separator))
+        for number, line in enumerate(_top(lines), 1)
+        if line.strip()
+        for separator in ",;\t| "
+    )
+    closest = (-1, 0, 1, list(required))
+    for (number, separator, header), layout in ((line, each) for line in candidates for each in layouts):
+        missing = [choices for choices in layout if not _matches(header, choices)]
+        if not missing:
+            break
+        # With nothing found, the likeliest header is the line with the most headings.
+        headings = sum(not _NUMBER.fullmatch(cell) for cell in header) if separator != " " else 0
+        closest = max(closest, (len(layout) - len(missing), headings, number, missing), key=lambda c: c[:2])
+    else:
+        *_, number, missing = closest
+        wanted = ", and ".join(" or ".join(map(repr, choices)) for choices in missing)
+        raise LayoutError(
+            f"line {number}: found {excerpt(lines[number - 1])}; expected a header with {wanted}; {remedy}"
+        )
+
+    positions: dict[str, int] = {}
+    for choices in [*layout, *([name] for name in optional)]:
+        found = _matches(header, choices)
+        if len(found) > 1:
+            raise ValueError(
+                f"line {number}: columns {' and '.join(repr(header[column]) for _, column in found)} give "
+                "the same quantity; expected one, so rename or remove the other"
+            )
+        positions.update(found)
+    for above, line in enumerate(lines[: number - 1], 1):
+        cells = split_cells(line, separator)
+        if len(cells) == len(header) and all(_NUMBER.fullmatch(cells[c]) for c in [*positions.values()][:2]):
+            raise ValueError(f"line {above}: found data above the header; move line {number} to the top")
+    table = split_rows(lines, number, separator)
+    require_width(table, len(header), f"the {len(header)} of the header on line {number}")
+    return table, positions
+
+
+def plain_table(text: str, columns: Sequence[str] | None) -> Table:
+    """Read rows of numbers that have no header: exactly these columns, or rows of any length if None."""
+    lines = text.split("\n")
+    start, separator = _first_numbers(lines)
+    width = len(split_cells(lines[start], separator))
+    expected = "numbers" if columns is None else f"{len(columns)} ({', '.join(columns)})"
+    if columns is None or width == len(columns):
+        for number, line in enumerate(lines[:start], 1):
+            # A line shaped like the data is a damaged row, or a header whose units would go unread.
+            if len(split_cells(line.removeprefix("#"), "\t" if "\t" in line else separator)) == width:
+                raise LayoutError(
+                    f"line {number}: found {excerpt(line)}; expected numbers, as this format has no header; "
+                    "correct the line, or remove it if it is a title"
+                )
+    table = split_rows(lines, start, separator)
+    if columns is not None:
+        require_width(table, len(columns), expected)
+    return table
+
+
+def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Table:
+    """Read rows whose columns are known by position. They start at the first line with numbers in `numeric`."""
+    lines = text.split("\n")
+    for start, separator in (
+        (index, each) for index, line in enumerate(_top(lines)) for each in "\t" + _separators(line)
+    ):
+        cells = split_cells(lines[start], separator)
+        if len(cells) >= least_width and all(_NUMBER.fullmatch(cells[column]) for column in numeric):
+            break
+    else:
+        number, line = _first_text(lines)
+        raise LayoutError(
+            f"line {number}: found {excerpt(line)}; expected rows of {least_width} or more cells, with numbers at "
+            f"the positions {sorted(numeric)}, which count from 0"
+        )
+    table = split_rows(lines, start, separator)
+    width = len(table.rows[0])
+    for number, line in enumerate(lines[:start], 1):
+        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in split_cells(line, separator)]
+        if any(numbers if len(numbers) == len(cells) else numbers[:1]):
+            raise ValueError(
+                f"line {number}: found {excerpt(line)}; expected numbers at the positions {sorted(numeric)}; "
+                "correct the line, or remove it if it is a title"
+            )
+    require_width(table, width, f"the {width} of line {start + 1}")
+    return table
+
+
+def _separators(line: str) -> str:
+    """The separators to try. The comma comes last, because beside any other it is a decimal mark."""
+    return ";|," if re.search(r"\s,", line) else ";| ,"
+
+
+def _first_text(lines: list[str]) -> tuple[int, str]:
+    return next((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _top(lines: list[str]) -> Iterator[str]:
+    """The lines at which a table may start. Bounded so that a large file of the wrong format fails at once."""
+    passed = 0
+    for line in lines:
+        yield line
+        passed += len(line)
+        if passed > _MAX_TITLE_CHARACTERS and line.strip():
+            return
+
+
+def _first_numbers(lines: list[str]) -> tuple[int, str]:
+    """The index of the first line that starts with a number, and its separator."""
+    for index, line in enumerate(_top(lines)):
+        splits = [(separator, split_cells(line, separator)) for separator in _separators(line)]
+        numeric = [(separator, cells) for separator, cells in splits if cells and _NUMBER.fullmatch(cells[0])]
+        if numeric:
+            return index, next((separator for separator, cells in numeric if len(cells) > 1), numeric[-1][0])
+    number, line = _first_text(lines)
+    raise LayoutError(f"line {number}: found {excerpt(line)}; expected rows of numbers")
+
+
+def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]:
+    """Where these headings are. An exact match wins, so that a file may have both `y` and `Y`."""
+    found = []
+    for name in choices:
+        wanted = heading(name)
+        exact = [column for column, cell in enumerate(header) if cell == name]
+        alike = (column for column, cell in enumerate(header) if wanted and heading(cell) == wanted)
+        found += [(name, column) for column in exact or alike]
+    return found
+
+
+def heading(cell: str) -> str:
+    """A heading without its case and punctuation: `Time (s)` is `time_s`."""
+    return re.sub(r"[\W_]+", "_", cell.casefold().replace("°", " deg")).strip("_")
