@@ -68,24 +68,25 @@ def write_weights(table: np.ndarray, reach: np.ndarray, yaw: float, pitch: float
     near = int(position + 0.5)
     far = min(near + 1, len(table) - 1) if position >= near else near - 1
     blend = abs(position - near)
+    out[:] = 0
     total = 0.0
     right = wrap(-math.pi - yaw)
-    near_right, far_right = _locate(right, reach[near]), _locate(right, reach[far])
     for column in range(n_columns):
-        left, near_left, far_left = right, near_right, far_right
-        right = wrap(2 * math.pi * (column + 1) / n_columns - math.pi - yaw)
-        near_right, far_right = _locate(right, reach[near]), _locate(right, reach[far])
+        left, right = right, wrap(2 * math.pi * (column + 1) / n_columns - math.pi - yaw)
         behind = right < left or n_columns == 1  # the column spans the meridian opposite the centre
+        starts_past_view, ends_before_view = left >= reach[near], right <= -reach[near]
+        if (starts_past_view and ends_before_view) if behind else (starts_past_view or ends_before_view):
+            continue
+        near_left, near_right = _locate(left, reach[near]), _locate(right, reach[near])
+        far_left, far_right = _locate(left, reach[far]), _locate(right, reach[far])
         for row in range(n_rows):
             source = row if pitch >= 0 else n_rows - 1 - row
             weight = _between(table, near, source, near_left, near_right, behind)
             # Waste hangs on which weights are exactly zero, and blending would always err toward fewer.
             if weight > 1e-12:
                 weight += blend * (_between(table, far, source, far_left, far_right, behind) - weight)
-            else:
-                weight = 0.0
-            out[row, column] = weight
-            total += weight
+                out[row, column] = weight
+                total += weight
     for row in range(n_rows):
         for column in range(n_columns):
             out[row, column] /= total
