@@ -1,19 +1,33 @@
-"""The batch transform behind every RL wrapper."""
+"""What a family writes to get an RL wrapper. `rsma_gym.wrappers` puts it around single and vector envs."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 import gymnasium as gym
 import numpy as np
 
+from rsma_gym.core.problem import Problem
 
-class Transform:
-    """Rewrites observations, actions or rewards. Arrays lead with the lane.
+P = TypeVar("P", bound=Problem)
+Info = Mapping[str, Any]
+"""An env's info without the family's `withheld` keys. Each value leads with the lane, also on a single env."""
+Spaces = tuple[gym.Space[Any], gym.Space[Any]]
+"""The observation and action space of one lane."""
 
-    It starts with the spaces of the env beneath it, and replaces those that it changes.
+
+class Transform(Generic[P]):
+    """Rewrites the observations, actions or rewards of a batch of episodes. Arrays lead with the lane.
+
+    It starts with the spaces of the env beneath it, and replaces those that it changes. A reset calls `reset`, `start`
+    and `observation`, and a step calls `action`, `reward`, `update` and `observation`. The calls are the same on a
+    single env, on a vector env and when a saved model plays.
     """
 
-    def __init__(self, problem: Any, spaces: tuple[gym.Space[Any], gym.Space[Any]], n_lanes: int) -> None:
+    reads_scenario: ClassVar[bool] = True
+    """Whether it uses anything of `problem` that `scenario_seed` changes. If it does, and the lanes play different
+    scenarios, each lane gets a transform of its own."""
+
+    def __init__(self, problem: P, spaces: Spaces, n_lanes: int) -> None:
         self.problem, self.n_lanes = problem, n_lanes
         self.playing = np.arange(n_lanes)  # the lanes whose next action will be played
         self.observation_space: Any = spaces[0]
@@ -27,11 +41,15 @@ class Transform:
         ):
             raise ValueError(f"{name} needs the env's own spaces; apply it before the wrapper that changed them")
 
-    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
-        """New episodes start in `lanes`, by the user's call."""
+    def defines(self, method: str) -> bool:
+        """Whether it replaces a method of this base class."""
+        return getattr(type(self), method) is not getattr(Transform, method)
 
-    def observation(self, obs: Any, info: dict[str, Any]) -> Any:
-        return obs
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
+        """New episodes are about to start in `lanes`, with one seed each."""
+
+    def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+        """New episodes have started in `lanes`. `obs` and `info` cover all lanes."""
 
     def action(self, actions: Any) -> Any:
         """The actions for the env beneath, or None if it is not to step yet."""
@@ -41,11 +59,19 @@ class Transform:
         """What to show after `action` returned None."""
         raise NotImplementedError
 
-    def reward(self, reward: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+    def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
+        """The rewards to learn from. Agents are scored on the env's own."""
         return reward
 
+    def update(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+        """`lanes` have played a step. This is the place to keep what adds up over an episode."""
 
-def widened(space: gym.spaces.Box, n: int) -> gym.spaces.Box:
+    def observation(self, obs: Any, info: Info) -> Any:
+        """What to show, in fresh arrays. When some lanes restart, the others are asked for again."""
+        return obs
+
+
+def widened(space: gym.Space[Any], n: int) -> gym.spaces.Box:
     """A flat Box with `n` more entries in [0, 1]."""
     if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
         raise ValueError(f"the observation space {space} is not allowed here; flatten it first")

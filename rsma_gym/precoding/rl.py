@@ -7,17 +7,20 @@ import gymnasium as gym
 import numpy as np
 
 from rsma_gym.core.arrays import as_action, as_scores
-from rsma_gym.core.transform import Transform, widened
+from rsma_gym.core.transform import Info, Spaces, Transform, widened
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.ranking import top_n_rows
+from rsma_gym.precoding.problem import PrecodingProblem
 
 _FEATURE_LIMIT = 10.0
 
 
-class Scores(Transform):
+class Scores(Transform[PrecodingProblem]):
     """A score in [−1, 1] for each precoder; the top N are sensed, with ties broken by the episode's seed."""
 
-    def __init__(self, problem: Any, spaces: Any, n_lanes: int) -> None:
+    reads_scenario = False
+
+    def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int) -> None:
         super().__init__(problem, spaces, n_lanes)
         self.require(actions=True)
         self.action_space = gym.spaces.Box(-1, 1, (problem.n_precoders,), np.float32)
@@ -33,14 +36,16 @@ class Scores(Transform):
         return chosen
 
 
-class Picks(Transform):
+class Picks(Transform[PrecodingProblem]):
     """One `Discrete(J)` pick at a time. The slot is played at the N-th pick, and the others give no reward.
 
     The observation gains the picks so far (J,) and how many they are (N,), both as flags. All lanes pick in
     step, so they can be reset only between slots.
     """
 
-    def __init__(self, problem: Any, spaces: Any, n_lanes: int) -> None:
+    reads_scenario = False
+
+    def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int) -> None:
         super().__init__(problem, spaces, n_lanes)
         self.require(actions=True)
         self.action_space = gym.spaces.Discrete(problem.n_precoders)
@@ -62,7 +67,7 @@ class Picks(Transform):
         self._count = (self._count + 1) % self.problem.n_sensed
         return None if self._count else self._picks.copy()
 
-    def observation(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+    def observation(self, obs: Any, info: Info) -> np.ndarray:
         self._obs = obs
         return self.interim_observation()
 
@@ -73,15 +78,17 @@ class Picks(Transform):
         return np.concatenate([self._obs, flags], axis=1)
 
 
-class Features(Transform):
+class Features(Transform[PrecodingProblem]):
     """log₁₀(1 + gain) / 4 for each gain, then ln(1 + queue / budget)."""
 
-    def __init__(self, problem: Any, spaces: Any, n_lanes: int) -> None:
+    reads_scenario = False
+
+    def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int) -> None:
         super().__init__(problem, spaces, n_lanes)
         self.require(observations=True)
         self.observation_space = gym.spaces.Box(0, _FEATURE_LIMIT, (self.observation_space.shape[0] + 1,), np.float32)
 
-    def observation(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+    def observation(self, obs: Any, info: Info) -> np.ndarray:
         features = np.empty((self.n_lanes, obs.shape[1] + 1), np.float32)
         features[:, :-1] = np.log1p(obs) / np.float32(4 * np.log(10))
         features[:, -1] = np.log1p(info["queue"] / self.problem.power_budget)

@@ -8,18 +8,27 @@ import typer
 from rsma_agents.cli.options import EnvId, EnvSettings, Overwrite, Seed
 from rsma_agents.core.parsing import parse_settings
 
+_KILLED_BY_SIGNAL = 128  # shells report this plus the signal's number
+
 
 def train(
     env_id: EnvId,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model; its curve goes beside it.")],
     algo: Annotated[str, typer.Option(help="ppo, sac or dqn.")] = "ppo",
-    steps: Annotated[int, typer.Option(min=1, help="Training steps, over all lanes.")] = 200_000,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Training steps, over all lanes. The family's own number by default.")
+    ] = None,
     env: EnvSettings = None,
     seed: Seed = 0,
+    vary_scenario: Annotated[
+        bool,
+        typer.Option("--vary-scenario", help="Train on a new scenario in every episode, so that the model fits any."),
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a Stable-Baselines3 model. Ctrl-C keeps the model so far."""
+    """Train a Stable-Baselines3 model. Ctrl-C or SIGTERM keeps the model so far."""
     from rsma_agents.experiments import training
 
-    if not training.train(env_id, algo, steps, out, parse_settings(env or []), seed, overwrite):
-        raise typer.Exit(130)
+    settings = parse_settings(env or [])
+    if stopped_by := training.train(env_id, algo, steps, out, settings, seed, overwrite, vary_scenario):
+        raise typer.Exit(_KILLED_BY_SIGNAL + stopped_by)

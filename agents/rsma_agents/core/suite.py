@@ -26,9 +26,15 @@ class Training:
     """The arguments of `make_vec_env`, such as `action`."""
     model: Mapping[str, Any] = field(default_factory=dict)
     """The arguments of the algorithm, such as `gamma`."""
-    policy: str = "MlpPolicy"
-    """One of Stable-Baselines3's names, or a policy class as `module:name`."""
+    policy: str | None = None
+    """One of Stable-Baselines3's names, or a class as `module:name`. None picks the name that fits the observations."""
     n_envs: int = 16
+    """The number of lanes."""
+    steps: int = 200_000
+    """The default of `--steps`."""
+    varied: "Training | None" = None
+    """What `--vary-scenario` uses in place of these settings. It is needed where the scenario decides what the actions
+    mean, as a codebook does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +48,6 @@ class Suite:
     references: tuple[str, ...] = ()
     """Agents to measure regret against. The first that applies to a scenario is its reference."""
     training: Mapping[str, Training] = field(default_factory=dict)
-    """By algorithm: "ppo", "sac" or "dqn"."""
+    """By algorithm: "ppo", "sac" or "dqn". Without any, "ppo" has general settings."""
     paper: str | None = None
     """The module that holds its paper's experiments, for `rsma-gym reproduce`."""

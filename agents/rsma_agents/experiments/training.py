@@ -1,102 +1,99 @@
-"""`rsma-gym train`: Stable-Baselines3 with settings that learn."""
+"""`rsma-gym train`: training with a progress bar, and saving the model with its learning curve."""
 
 import signal
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.progress import Progress
 
 import rsma_gym
-from rsma_gym.sb3 import PowerMultiplier, make_vec_env  # before SB3 itself: it says what to install
+from rsma_agents.sb3.training import build, shipped_settings  # before SB3 itself: it says what to install
 
 # isort: split
-import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from rsma_agents.core.catalogue import suite_named
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.plots import line_figure, save_figure
-from rsma_agents.experiments.scoring import find_spec, make_env
 from rsma_agents.experiments.workers import progress_bar
-from rsma_gym.core import checks
-from rsma_gym.registry import parallel_family
+from rsma_gym.wrappers.infos import INTERIM
 
-ALGORITHMS: dict[str, Any] = {"ppo": sb3.PPO, "sac": sb3.SAC, "dqn": sb3.DQN}
-_SEATS = 4
 _CURVE_POINTS = 100
-
-
-def build(env_id: str, algo: str, env_kwargs: dict[str, Any], seed: int) -> tuple[Any, list[BaseCallback]]:
-    """An untrained model with the shipped settings, and the callbacks that its `learn` needs."""
-    algo = checks.choice("algo", algo.lower(), ALGORITHMS)
-    if family := parallel_family(env_id):
-        seats = _SEATS
-    else:
-        spec = find_spec(env_id)
-        env_id, family, seats = spec.id, rsma_gym.family(make_env(spec, env_kwargs)), 1
-    shipped = suite_named(family.name).training
-    if algo not in shipped:
-        raise ValueError(f"{algo} needs discrete actions, and those of {env_id} are continuous; use --algo ppo or sac")
-    settings = shipped[algo]
-    venv = make_vec_env(env_id, settings.n_envs // seats, seed, env_kwargs, **settings.wrapping)
-    model = ALGORITHMS[algo](settings.policy, venv, seed=seed, device="cpu", **settings.model)
-    return model, [PowerMultiplier()] if family.constraint else []
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def train(
-    env_id: str, algo: str, steps: int, out: Path, env_kwargs: dict[str, Any], seed: int = 0, overwrite: bool = False
-) -> bool:
-    """Save a model to `out`, with its learning curve beside it. Returns False if Ctrl-C cut the training short."""
+    env_id: str,
+    algo: str,
+    steps: int | None,
+    out: Path,
+    env_kwargs: Mapping[str, Any],
+    seed: int = 0,
+    overwrite: bool = False,
+    vary_scenario: bool = False,
+) -> int | None:
+    """Save a model to `out`, with its learning curve beside it. Returns the signal that cut it short, if one did."""
     torch.set_num_threads(1)  # these networks are too small to gain from more, and results would depend on it
-    model, callbacks = build(env_id, algo, env_kwargs, seed)
+    model, callbacks = build(env_id, algo, env_kwargs, seed, vary_scenario)
+    family = rsma_gym.family(model.env)
+    steps = steps or shipped_settings(family.name, algo.lower(), vary_scenario).steps
     table_path, figure_path = (out.with_name(f"{out.stem}-curve{suffix}") for suffix in (".csv", ".png"))
+    watcher = _Watcher(progress_bar(), steps, f"{algo} on {env_id}", family.series)
+
     storage.claim([out, table_path, figure_path], overwrite)
-
-    with progress_bar() as bar:
-        watcher = _Watcher(bar, steps, f"{algo} on {env_id}")
-        # Stopping between steps, not wherever the signal lands, leaves no update half made.
-        previous = signal.signal(signal.SIGINT, watcher.interrupt)
-        try:
+    with watcher.catching_signals():
+        with watcher.bar:
             model.learn(steps, callback=[*callbacks, watcher])
-            with storage.atomic(out) as scratch, scratch.open("wb") as file:
-                model.save(file)
-        finally:
-            signal.signal(signal.SIGINT, previous)
-
-    curve = pd.DataFrame(watcher.points, columns=["step", "reward", "cost"])
-    storage.write_csv(table_path, curve)
-    y_label = rsma_gym.family(model.env).reward.heading
-    lines = {algo: (curve["step"], curve["reward"], 0 * curve["reward"])}
-    save_figure(line_figure(lines, "training step", f"{y_label}, while exploring", title=env_id), figure_path)
+        with storage.atomic(out) as scratch, scratch.open("wb") as file:
+            model.save(file)
+        curve = pd.DataFrame(watcher.points, columns=["step", "reward", *family.series])
+        storage.write_csv(table_path, curve)
+        y_label = f"{family.reward_of(rsma_gym.problem(model.env)).heading}, while exploring"
+        lines = {algo: (curve["step"], curve["reward"], 0 * curve["reward"])}
+        save_figure(line_figure(lines, "training step", y_label, title=env_id), figure_path)
     print(f"Saved {out} after {model.num_timesteps:,} steps, and its learning curve in {figure_path}.")
-    return not watcher.interrupted
+    return watcher.stopped_by
 
 
 class _Watcher(BaseCallback):
-    """Moves the bar, records the env's own reward and cost per slot, and stops the training on request."""
+    """Moves the bar, records the env's own reward and the family's series, and stops the training on a signal."""
 
-    def __init__(self, bar: Any, steps: int, title: str) -> None:
+    def __init__(self, bar: Progress, steps: int, title: str, series: tuple[str, ...]) -> None:
         super().__init__()
-        self._bar, self._task, self._title = bar, bar.add_task(title, total=steps), title
-        self._steps = steps
-        self._slots: list[tuple[float, float]] = []
+        self.bar, self._task, self._title = bar, bar.add_task(title, total=steps), title
+        self._steps, self._series = steps, series
+        self._rows: list[list[float]] = []
         self.points: list[tuple[float, ...]] = []
-        self.interrupted = False
+        self.stopped_by: int | None = None
 
-    def interrupt(self, *_: Any) -> None:
-        self.interrupted = True
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """Stopping between steps, not wherever a signal lands, leaves no update half made and no file unwritten."""
+        previous = [signal.signal(number, self._stop) for number in _STOP_SIGNALS]
+        try:
+            yield
+        finally:
+            for number, handler in zip(_STOP_SIGNALS, previous, strict=True):
+                signal.signal(number, handler)
+
+    def _stop(self, number: int, _: object) -> None:
+        self.stopped_by = number
 
     def _on_step(self) -> bool:
-        self._slots += [(info["true_reward"], info["cost"]) for info in self.locals["infos"] if "cost" in info]
-        if self.num_timesteps * _CURVE_POINTS >= self._steps * (len(self.points) + 1) or self.interrupted:
+        for info, reward in zip(self.locals["infos"], self.locals["rewards"], strict=True):
+            if INTERIM not in info:
+                self._rows.append([info.get("true_reward", reward), *map(info.__getitem__, self._series)])
+        if self.num_timesteps * _CURVE_POINTS >= self._steps * (len(self.points) + 1) or self.stopped_by:
             self._record()
-        return not self.interrupted
+        return not self.stopped_by
 
     def _record(self) -> None:
-        if self._slots:
-            self.points.append((self.num_timesteps, *np.mean(self._slots, axis=0)))
-            self._slots.clear()
+        if self._rows:
+            self.points.append((self.num_timesteps, *np.mean(self._rows, axis=0)))
+            self._rows.clear()
             description = f"{self._title}: reward {self.points[-1][1]:.3f}"
-            self._bar.update(self._task, completed=min(self.num_timesteps, self._steps), description=description)
+            self.bar.update(self._task, completed=min(self.num_timesteps, self._steps), description=description)

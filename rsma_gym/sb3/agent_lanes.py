@@ -1,46 +1,58 @@
 """Copies of a PettingZoo environment as one vector env, so that a single policy can play every agent."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import pettingzoo
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from rsma_gym.core import checks
+from rsma_gym.access import Seat, seat
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
+from rsma_gym.sb3.scenarios import ScenarioSeeds
 
 
-class AgentLanes(gym.vector.VectorEnv[Any, Any, Any]):
-    """Lane c·n + i is agent i of copy c, and a copy takes the seed of its first lane. Autoreset is disabled."""
+class AgentLanes(gym.vector.VectorEnv):
+    """Lane c·n + i is agent i of copy c, and a copy takes the seed of its first lane. Autoreset is disabled.
 
-    def __init__(self, env_id: str, n_copies: int, **kwargs: Any) -> None:
-        n_copies = checks.integer("n_envs", n_copies)
-        self.copies: list[Any] = [pettingzoo.make("parallel", env_id, **kwargs) for _ in range(n_copies)]
+    `make` builds one copy. With `vary_scenario` it is called anew, with a `scenario_seed`, for every episode.
+    """
+
+    def __init__(self, make: Callable[..., Any], n_copies: int, vary_scenario: bool = False) -> None:
+        self.copies: list[Any] = [make() for _ in range(n_copies)]
+        self._make, self._scenarios = make, [ScenarioSeeds() for _ in range(n_copies)] if vary_scenario else None
         first = self.copies[0]
         self._names = first.possible_agents
         self.num_envs = n_copies * len(self._names)
-        self.simulator, self.max_episode_steps = first.simulators[self._names[0]], first.max_cycles
+        self.max_episode_steps = first.max_cycles
         self.metadata = {**first.metadata, "autoreset_mode": AutoresetMode.DISABLED}
         self.render_mode = first.render_mode
 
-        space = copy.copy(self.simulator.observation_space)
+        space = copy.copy(first.observation_space(self._names[0]))
         signatures = [simulator.problem.signature() for simulator in first.simulators.values()]
-        if any(each != signatures[0] for each in signatures):
+        if not vary_scenario and any(each != signatures[0] for each in signatures):
             space.recipe = space.recipe | {"signatures": signatures}
-        self.single_observation_space, self.single_action_space = space, self.simulator.action_space
+        self.single_observation_space, self.single_action_space = space, first.action_space(self._names[0])
         self.observation_space = batch_space(space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._observations: list[Any] = [None] * self.num_envs
+
+    def seats(self) -> list[Seat]:
+        """Each lane's part of its copy."""
+        return [seat(env, name) for env in self.copies for name in self._names]
+
+    def get_attr(self, name: str) -> list[Any]:
+        """An attribute of each lane's seat, such as its `simulator`."""
+        return [getattr(each, name) for each in self.seats()]
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seeds, n_agents = lane_seeds(seed, self.num_envs), len(self._names)
         infos: dict[str, Any] = {}
         options = dict(options or {})
         for index in np.unique(masked_lanes(options.pop("reset_mask", None), self.num_envs) // n_agents).tolist():
-            obs, info = self.copies[index].reset(seeds[index * n_agents], options)
+            obs, info = self._reset_copy(index, seeds[index * n_agents], options)
             for lane, name in enumerate(self._names, index * n_agents):
                 self._observations[lane], infos = obs[name], self._add_info(infos, info[name], lane)
         return _stack(self._observations), infos
@@ -56,6 +68,12 @@ class AgentLanes(gym.vector.VectorEnv[Any, Any, Any]):
 
     def render(self) -> Any:
         return tuple(frame for env in self.copies for frame in [env.render()] * len(self._names))
+
+    def _reset_copy(self, index: int, seed: int | None, options: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        if self._scenarios:
+            self.copies[index] = self._make(scenario_seed=self._scenarios[index].next(seed))
+            seed = self._scenarios[index].episode_seed(seed)
+        return self.copies[index].reset(seed, options)
 
 
 def _stack(values: list[Any]) -> Any:

@@ -1,0 +1,69 @@
+"""Opening a saved model with the algorithm that trained it."""
+
+import zipfile
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rsma_gym.core.lazy import load
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+# A file does not name its algorithm. Each is known by a base class of its policy and, where algorithms share that, by
+# an attribute that only it saves. The first row that fits holds.
+_ALGORITHMS = (
+    ("RecurrentActorCriticPolicy", "", "sb3_contrib:RecurrentPPO"),
+    ("MaskableActorCriticPolicy", "", "sb3_contrib:MaskablePPO"),
+    ("ActorCriticPolicy", "cg_max_steps", "sb3_contrib:TRPO"),
+    ("ActorCriticPolicy", "clip_range", "stable_baselines3:PPO"),
+    ("ActorCriticPolicy", "", "stable_baselines3:A2C"),
+    ("SACPolicy", "", "stable_baselines3:SAC"),
+    ("TD3Policy", "", "stable_baselines3:TD3"),  # DDPG too, which is TD3 with some of its parts turned off
+    ("DQNPolicy", "", "stable_baselines3:DQN"),
+    ("TQCPolicy", "", "sb3_contrib:TQC"),
+    ("QRDQNPolicy", "", "sb3_contrib:QRDQN"),
+    ("CrossQPolicy", "", "sb3_contrib:CrossQ"),
+    ("ARSPolicy", "", "sb3_contrib:ARS"),
+)
+
+
+def find_file(path: Path) -> Path:
+    """The saved model of that name. SB3's own `save` adds the suffix."""
+    for candidate in (path.expanduser(), path.expanduser().with_name(path.name + ".zip")):
+        if candidate.is_file():
+            return candidate.resolve()
+    raise FileNotFoundError(f"{path}: no such model; train one with rsma-gym train")
+
+
+def load_model(path: Path) -> "BaseAlgorithm":
+    """The model in a file, with its last observations. It is read again whenever the file has changed."""
+    status = path.stat()
+    return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=4)
+def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
+    import rsma_gym.sb3  # noqa: F401, I001 (it says what to install)
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    try:
+        data = load_from_zip_file(path, device="cpu")[0] if zipfile.is_zipfile(path) else None
+        if not data or "policy_class" not in data:
+            raise ValueError(f"{path} is not a Stable-Baselines3 model; give the file that train or model.save wrote")
+        algorithm = load(_algorithm(path, data))
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
+    # Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer.
+    return algorithm.load(path, device="cpu", force_reset=False, seed=None, buffer_size=1)
+
+
+def _algorithm(path: Path, data: dict[str, Any]) -> str:
+    bases = [base.__name__ for base in data["policy_class"].__mro__]
+    for policy, attribute, algorithm in _ALGORITHMS:
+        if policy in bases and (not attribute or attribute in data):
+            return algorithm
+    raise ValueError(
+        f"{path} holds a {bases[0]}, whose algorithm is not one of Stable-Baselines3's or sb3-contrib's; "
+        "load it yourself, and give the model to rsma_agents.from_sb3"
+    )

@@ -1,0 +1,139 @@
+"""A trained model at play, behind the transforms that it was trained with."""
+
+import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+import rsma_gym
+from rsma_agents.core.agent import BatchAgent
+from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.seeding import lane_seeds
+from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.wrappers.infos import OneLane, interim_info, overlay, withheld_keys, without
+from rsma_gym.wrappers.lookup import make_transform
+from rsma_gym.wrappers.vector import lane_problems, lane_spaces
+
+if TYPE_CHECKING:
+    from rsma_agents.sb3.models import TrainedModel
+
+_SIGNATURE_TOLERANCE = 1e-5
+
+
+class Player(BatchAgent):
+    """Makes the calls on each transform that the wrappers made in training, and asks the policy for each action."""
+
+    def __init__(self, env: Any, seed: int | None, model: "TrainedModel") -> None:
+        super().__init__(env, seed)
+        recipe, self._normalizer = model.recipe, model.normalizer
+        problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
+        index = env.index if isinstance(env, rsma_gym.Seat) and len(recipe["signatures"]) > 1 else 0
+        fits_any = getattr(model.policy, "fits_any_rows", False)
+        if not fits_any:
+            for each in {id(each): each for each in problems}.values():
+                _require_same(recipe, index, each)
+
+        spaces = lane_spaces(env.simulator if isinstance(env, rsma_gym.Seat) else env)
+        self._transforms: list[Transform[Any]] = []
+        for name, kwargs in _missing_wrappers(recipe, spaces):
+            kwargs = kwargs | {"first": index, "step": 0} if name == "identity" else kwargs
+            self._transforms.append(make_transform(name, kwargs, lambda: problems, spaces))
+            spaces = self._transforms[-1].observation_space, self._transforms[-1].action_space
+        self._policy: Any = copy.copy(model.policy)
+        if fits_any:
+            self._policy.use_spaces(*spaces)
+        elif spaces != (model.policy.observation_space, model.policy.action_space):
+            raise ValueError(
+                f"this model expects the spaces {model.policy.observation_space} and {model.policy.action_space}, but "
+                f"here they are {spaces[0]} and {spaces[1]}; score it with the env id and arguments of its training, "
+                "or if a wrapper that is not rsma-gym's changed them, write an agent that applies it"
+            )
+
+        self._withheld = withheld_keys(self.problem)
+        self._all_lanes = np.arange(self.n_lanes)
+        self._seeds = lane_seeds(seed, self.n_lanes)
+        self._memories: list[Any] = [None] * self.n_lanes  # of a recurrent policy
+        self._info: Info = {}
+        self._shown: Any = None
+
+    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+        seeds = [self._seeds[lane] for lane in lanes]
+        for lane in lanes:
+            self._seeds[lane] = self._memories[lane] = None
+        visible = self._visible(info)
+        if len(lanes) < self.n_lanes:
+            visible = overlay(self._info, visible, np.isin(self._all_lanes, lanes))
+        self._info, obs = visible, self.lanes_of(obs)
+        for transform in self._transforms:
+            transform.reset(lanes, seeds)
+            transform.start(lanes, obs, visible)
+            obs = transform.observation(obs, visible)
+        self._shown = obs
+
+    def learn(self, obs: Any, reward: Any, terminated: Any, truncated: Any, info: dict[str, Any]) -> None:
+        own = {"true_reward": reward} | ({} if self._single else {"_true_reward": np.ones(self.n_lanes, bool)})
+        self._info = self._visible(own | info)
+        self._shown = self._pass_up(0, self.lanes_of(obs), self.lanes_of(reward), self._info)
+        super().learn(obs, reward, terminated, truncated, info)
+
+    def choose(self, obs: Any) -> np.ndarray:
+        shown, self._shown = self._shown, None
+        if shown is None:  # the caller has not told of the last step
+            shown = self.lanes_of(obs)
+            for transform in self._transforms:
+                shown = transform.observation(shown, self._info)
+        while True:
+            actions = self._predict(shown)
+            for layer, transform in reversed(list(enumerate(self._transforms))):
+                if (actions := transform.action(actions)) is None:
+                    info = interim_info(self.n_lanes)
+                    shown = self._pass_up(layer + 1, transform.interim_observation(), np.zeros(self.n_lanes), info)
+                    break
+            else:
+                return actions
+
+    def _visible(self, info: dict[str, Any]) -> Info:
+        visible = without(self._withheld, info)
+        return OneLane(visible) if self._single else visible
+
+    def _pass_up(self, first: int, obs: Any, reward: np.ndarray, info: Info) -> Any:
+        """Take a step's result through the transforms from `first` outwards, and return what the policy sees."""
+        for transform in self._transforms[first:]:
+            reward = transform.reward(reward, info)
+            transform.update(self._all_lanes, obs, info)
+            obs = transform.observation(obs, info)
+        return obs
+
+    def _predict(self, obs: Any) -> np.ndarray:
+        obs = self._normalizer.normalize_obs(obs) if self._normalizer else obs
+        actions = []
+        # Lane by lane, since a network's rounding depends on the size of its batch.
+        for lane, memory in enumerate(self._memories):
+            action, self._memories[lane] = self._policy.predict(copy_lane(obs, lane), memory, deterministic=True)
+            actions.append(action)
+        return np.array(actions)
+
+
+def _missing_wrappers(recipe: dict[str, Any], spaces: Spaces) -> list[Any]:
+    """The model's wrappers, less those that the env already has."""
+    present = getattr(spaces[0], "recipe", None)
+    if present is not None and "own_id" in recipe:
+        raise ValueError(f"this model was trained under the wrappers of {recipe['own_id']}; score it on that id")
+    had = present["wrappers"] if present else []
+    return recipe["wrappers"][len(had) :] if recipe["wrappers"][: len(had)] == had else recipe["wrappers"]
+
+
+def _require_same(recipe: dict[str, Any], index: int, problem: Problem) -> None:
+    trained = recipe["signatures"][index] if index < len(recipe["signatures"]) else {}
+    for name, values in problem.signature().items():
+        same = name in trained and len(trained[name]) == len(values)
+        if name not in recipe.get("varied", ()) and not (
+            same and np.allclose(trained[name], values, rtol=0, atol=_SIGNATURE_TOLERANCE)
+        ):
+            raise ValueError(
+                f"this model was trained on another {name if name in trained else 'environment'}, and would be no "
+                "better than random here; score it with the env id and arguments of its training (scenario_seed too, "
+                "and so without vary_scenario), or train one with --vary-scenario"
+            )

@@ -1,0 +1,14 @@
+"""The environments as Stable-Baselines3 `VecEnv`s, with a callback and a policy for them."""
+
+try:
+    import stable_baselines3  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "this needs Stable-Baselines3; in the rsma-gym folder, run: pip install '.[sb3]'", name=error.name
+    ) from error
+
+from rsma_gym.sb3.callbacks import PowerMultiplier
+from rsma_gym.sb3.making import make_vec_env
+from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
+
+__all__ = ["FIRST_TRAINING_SEED", "PowerMultiplier", "SB3VecEnv", "make_vec_env"]

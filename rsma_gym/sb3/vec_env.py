@@ -1,0 +1,147 @@
+"""A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import copy_lane
+from rsma_gym.sb3.stamps import Stamp
+
+FIRST_TRAINING_SEED = 1_000_000
+"""Models are scored on seeds below this."""
+
+
+class SB3VecEnv(VecEnv):
+    """Adapts a Gymnasium vector env whose autoreset is disabled.
+
+    Seeded s, by `seed` or by a model, lane i plays seed `first_seed` + s + i, so that training never meets
+    the episodes it is scored on. Like SB3's `Monitor` it reports each `episode`, with the env's own reward,
+    before any price.
+    """
+
+    def __init__(self, envs: gym.vector.VectorEnv, first_seed: int = FIRST_TRAINING_SEED) -> None:
+        if envs.metadata.get("autoreset_mode") is not AutoresetMode.DISABLED:
+            raise ValueError("the vector env resets itself, which SB3 must do; make it with autoreset_mode='Disabled'")
+        self.vector_env = envs
+        self._core: Any = envs.unwrapped
+        self._stamp = Stamp(envs.single_observation_space)
+        self._first_seed = checks.integer("first_seed", first_seed, 0)
+        self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
+        self._started = time.time()
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = envs.metadata
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset, and return each lane's seed."""
+        return super().seed(None if seed is None else self._first_seed + checks.integer("seed", seed, 0))
+
+    def reset(self) -> Any:
+        """Start new episodes in all lanes."""
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("the lanes of a native vector env share their reset options; give set_options one dict")
+        obs, info = self.vector_env.reset(seed=self._seeds, options=self._options[0])  # type: ignore[arg-type]
+        self.reset_infos = _by_lane(info, self.num_envs)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        return self._stamp(obs)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        """Take the actions that `step_wait` will play."""
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        """Play them, and restart the lanes that end."""
+        obs, reward, terminated, truncated, info = self.vector_env.step(self._actions)
+        done = terminated | truncated
+        self._returns += info.get("true_reward", reward)
+        self._lengths += 1
+        infos = _by_lane(info | {"TimeLimit.truncated": truncated & ~terminated}, self.num_envs)
+        if done.any():
+            last, (obs, reset_info) = obs, self.vector_env.reset(options={"reset_mask": done})
+            reset_infos, elapsed = _by_lane(reset_info, self.num_envs), round(time.time() - self._started, 6)
+            for lane in np.flatnonzero(done).tolist():
+                episode = {"r": float(self._returns[lane]), "l": int(self._lengths[lane]), "t": elapsed}
+                infos[lane] |= {"terminal_observation": copy_lane(last, lane), "episode": episode}
+                self.reset_infos[lane] = reset_infos[lane]
+            self._returns[done], self._lengths[done] = 0, 0
+        return self._stamp(obs), reward.astype(np.float32), done, infos
+
+    def close(self) -> None:
+        """Close the env."""
+        self.vector_env.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        """A picture of each lane."""
+        return list(self.vector_env.render())  # type: ignore[arg-type]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Each lane's value. Lanes that share one env all get the same."""
+        owner = self._owner(attr_name)
+        values = [getattr(owner, attr_name)] * self.num_envs if owner else self._core.get_attr(attr_name)
+        return [values[lane] for lane in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute for all lanes."""
+        self._require_all(indices)
+        if owner := self._owner(attr_name):
+            setattr(owner, attr_name, value)
+        else:
+            self._core.set_attr(attr_name, [value] * self.num_envs)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        """Call a method for all lanes."""
+        self._require_all(indices)
+        if owner := self._owner(method_name):
+            return [getattr(owner, method_name)(*args, **kwargs)] * self.num_envs
+        return list(self._core.call(method_name, *args, **kwargs))
+
+    def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
+        """True for `Monitor` too, whose work this class does."""
+        wrapped = wrapper_class is Monitor or any(isinstance(layer, wrapper_class) for layer in self.layers())
+        return [wrapped for _ in self._get_indices(indices)]
+
+    def layers(self) -> list[Any]:
+        """The wrappers, each followed by its transform, and then the env."""
+        layers: list[Any] = []
+        env: Any = self.vector_env
+        while isinstance(env, gym.vector.VectorWrapper):
+            layers += [env, getattr(env, "transform", None)]
+            env = env.env
+        return [*layers, env]
+
+    def _owner(self, name: str) -> Any:
+        """The layer with this attribute, or None if it is for lanes that are separate envs to have."""
+        fallback = None if isinstance(self._core, SyncVectorEnv | AsyncVectorEnv) else self.vector_env
+        return next((layer for layer in self.layers() if hasattr(layer, name)), fallback)
+
+    def _require_all(self, indices: VecEnvIndices) -> None:
+        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+            raise ValueError(f"indices={indices} is not allowed, since the lanes share one env; leave it out")
+
+
+def _by_lane(info: dict[str, Any], n_lanes: int) -> list[dict[str, Any]]:
+    """Gymnasium's dict of arrays as SB3's list of dicts. The mask `_key` says which lanes have `key`."""
+    keys = [key for key in info if key[0] != "_"]
+    columns = [_column(info[key], n_lanes) for key in keys]
+    infos = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)] or [{} for _ in range(n_lanes)]
+    for key in keys:
+        mask = info.get("_" + key)
+        if mask is not None and np.count_nonzero(mask) < n_lanes:
+            for lane in np.flatnonzero(~mask):
+                del infos[lane][key]
+    return infos
+
+
+def _column(value: Any, n_lanes: int) -> Any:
+    if isinstance(value, dict):
+        return _by_lane(value, n_lanes)
+    return value.tolist() if value.ndim == 1 else value

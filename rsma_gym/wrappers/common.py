@@ -1,0 +1,66 @@
+"""The wrappers that serve every family."""
+
+from typing import Any
+
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.transform import Info, Spaces, Transform, widened
+from rsma_gym.registry import family_named
+
+
+class Price(Transform[Problem]):
+    """Takes (`multiplier` + queue / `v`)·(spent − budget) off the reward. With `v=None` the queue plays no part.
+
+    A training callback may change `multiplier`. The queue is the one that the action was chosen on.
+    """
+
+    reads_scenario = False
+
+    def __init__(
+        self, problem: Problem, spaces: Spaces, n_lanes: int, v: float | None = 1000.0, multiplier: float = 0.0
+    ) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        constraint = family_named(problem.kind).constraint
+        assert constraint is not None, "the price is offered only to families with a constraint"
+        self.constraint, self.budget = constraint, constraint.limit(problem)
+        self._per_queue = 0.0 if v is None else 1 / checks.positive("v", v)
+        self.multiplier = checks.number("multiplier", multiplier, 0)
+        self._queue = np.zeros(n_lanes)
+
+    def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+        self._queue[lanes] = 0
+
+    def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
+        key = self.constraint.key
+        if key not in info:  # no lane played a step
+            return reward
+        excess = info[key] - self.budget
+        if len(self.playing) < self.n_lanes:  # the others are restarting
+            excess = excess * np.isin(np.arange(self.n_lanes), self.playing)
+        return reward - (self.multiplier + self._per_queue * self._queue) * excess
+
+    def update(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+        queue = self.constraint.queue
+        if queue is not None and queue in info:
+            self._queue[...] = info[queue]
+
+
+class SeatFlags(Transform[Problem]):
+    """Appends which of `n_agents` a lane plays, so that one policy can tell them apart.
+
+    Lane i plays agent `first` + i·`step`, modulo their number.
+    """
+
+    reads_scenario = False
+
+    def __init__(
+        self, problem: Problem, spaces: Spaces, n_lanes: int, n_agents: int, first: int = 0, step: int = 1
+    ) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self.observation_space = widened(self.observation_space, n_agents)
+        self._one_hot = np.eye(n_agents, dtype=np.float32)[(first + step * np.arange(n_lanes)) % n_agents]
+
+    def observation(self, obs: Any, info: Info) -> np.ndarray:
+        return np.concatenate([obs, self._one_hot], axis=1)

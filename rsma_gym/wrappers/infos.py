@@ -1,0 +1,62 @@
+"""An env's info, as a transform sees it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.transform import Info
+from rsma_gym.registry import family_named
+
+INTERIM = "interim"
+"""The info key that marks a step which a wrapper answered itself, without playing the env."""
+
+
+class OneLane(Mapping[str, Any]):
+    """An info as a batch of one: a single env's, or with `lane` that part of a batch's. It copies nothing."""
+
+    __slots__ = ("_index", "_info")
+
+    def __init__(self, info: Info, lane: int | None = None) -> None:
+        self._info, self._index = info, np.newaxis if lane is None else slice(lane, lane + 1)
+
+    def __getitem__(self, key: str) -> Any:
+        return np.asarray(self._info[key])[self._index]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._info
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._info)
+
+    def __len__(self) -> int:
+        return len(self._info)
+
+
+def withheld_keys(problem: Problem) -> frozenset[str]:
+    """The info keys that tell of the future, and their masks."""
+    return frozenset(mark + key for key in family_named(problem.kind).withheld for mark in ("", "_"))
+
+
+def without(keys: frozenset[str], info: Info) -> Info:
+    """`info` less these keys."""
+    return {key: value for key, value in info.items() if key not in keys} if keys else info
+
+
+def overlay(info: Info, other: Info, mask: np.ndarray) -> dict[str, Any]:
+    """A batch's info that is `other` in the lanes of `mask` and `info` elsewhere. What a lane lacks is zero."""
+    merged: dict[str, Any] = {}
+    for key, value in {**info, **other}.items():
+        if isinstance(value, dict):
+            merged[key] = overlay(info.get(key, {}), other.get(key, {}), mask)
+        else:
+            by_lane = mask.reshape(-1, *[1] * (value.ndim - 1))
+            merged[key] = np.where(by_lane, other.get(key, False), info.get(key, False))
+    return merged
+
+
+def interim_info(n_lanes: int) -> dict[str, Any]:
+    """The info of a batch's step that did not reach the env."""
+    info = {"true_reward": np.zeros(n_lanes), INTERIM: np.ones(n_lanes, bool)}
+    return info | {f"_{key}": np.ones(n_lanes, bool) for key in info}
