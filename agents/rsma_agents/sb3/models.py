@@ -55,7 +55,7 @@ class TrainedModel:
             )
         self.recipe = training_recipe(model)
         self.normalizer = _normalizer(model, vec_normalize)
-        # Building the policy anew would lose some of its arguments, and deepcopy refuses one that has just been trained.
+        # Building it anew would lose some of its arguments, and deepcopy refuses a policy that has just been trained.
         self.policy: BasePolicy = cloudpickle.loads(cloudpickle.dumps(model.policy)).to("cpu")
 
     def __call__(self, env: Any, seed: int | None = None) -> Player:
