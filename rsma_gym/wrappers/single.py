@@ -28,6 +28,8 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode, and return its first observation and info."""
         obs, info = self.env.reset(seed=seed, options=options)
+        if getattr(self.unwrapped, "uniform_info", False):
+            info.setdefault("true_reward", 0.0)
         batch, shown = with_lane_axis(obs), OneLane(without(self._withheld, info))
         self.transform.reset(ONLY_LANE, [seed])
         self.transform.start(ONLY_LANE, batch, shown)

@@ -40,7 +40,8 @@ class VectorTransformed(VectorWrapper):
     def __init__(self, env: VectorEnv, name: str, **kwargs: Any) -> None:
         super().__init__(env)
         self.transform = make_transform(name, kwargs, partial(lane_problems, env), lane_spaces(env))
-        self._resets_next_step = env.metadata.get("autoreset_mode") is AutoresetMode.NEXT_STEP
+        self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL reads it from the outermost env
+        self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         if self._resets_next_step and self.transform.defines("interim_observation"):
             raise ValueError(
                 f"the wrapper {name} takes several steps for one of the env's, which under NEXT_STEP a reset would "
@@ -62,6 +63,8 @@ class VectorTransformed(VectorWrapper):
         lanes, seeds = masked_lanes(mask, self.num_envs), lane_seeds(seed, self.num_envs)
         transform.reset(lanes, [seeds[lane] for lane in lanes])
         obs, info = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
+        if getattr(self.unwrapped, "uniform_info", False):
+            _keep_true_reward(info, np.zeros(self.num_envs), np.isin(self._all_lanes, lanes))
         transform.playing = np.union1d(transform.playing, lanes)
         shown = without(self._withheld, info)
         # Lanes that play on are not in this info, so they keep that of their last step.
