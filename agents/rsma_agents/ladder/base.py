@@ -1,0 +1,41 @@
+"""What the quality-ladder agents share."""
+
+from typing import Any
+
+import numpy as np
+
+from rsma_agents.core.agent import BatchAgent
+from rsma_gym.ladder.problem import LadderProblem
+
+VIEWS = ("predicted", "crowd")
+
+Observations = dict[str, np.ndarray]
+"""An observation whose arrays lead with the lane."""
+
+
+class LadderAgent(BatchAgent):
+    """Keeps the `utility` (lanes, levels) of the video that each lane plays."""
+
+    kind = "ladder"
+    problem: LadderProblem
+
+    def __init__(self, env: Any, seed: int | None = None) -> None:
+        super().__init__(env, seed)
+        self.utility = np.zeros((self.n_lanes, self.problem.n_levels))
+
+    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+        """Take the utilities from the reset's info. Under `uniform_info` it has none, and the mean ones stand in."""
+        self.utility[lanes] = np.broadcast_to(info.get("utility", self.problem.utility), self.utility.shape)[lanes]
+
+    def by_tile(self, array: np.ndarray) -> np.ndarray:
+        """An observed array (lanes, rows, columns, ...) as float64 (lanes, tiles, ...)."""
+        return array.reshape(self.n_lanes, self.problem.n_tiles, *array.shape[3:]).astype(np.float64)
+
+
+class RandomLevels(LadderAgent):
+    """Draws each tile's level evenly."""
+
+    def choose(self, obs: Any) -> np.ndarray:
+        """Random levels."""
+        problem = self.problem
+        return np.array([rng.integers(problem.n_levels, size=problem.n_tiles) for rng in self.streams.generators])

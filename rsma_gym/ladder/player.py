@@ -1,0 +1,199 @@
+"""The player: one download and its reward, and what an agent sees before the next."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsma_gym.ladder.content import Content
+from rsma_gym.ladder.link import Link, transfer_s
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.video.predictors import extrapolate
+from rsma_gym.video.tiles import write_weights
+
+_LEAST_DOWNLOAD_S = 1e-9  # keeps the throughput finite where a download is too short for the clock to resolve
+_FRAME_TOLERANCE = 1e-9
+
+
+class Rules(NamedTuple):
+    """The problem's numbers that a step needs."""
+
+    segment_s: float
+    max_lead_s: float
+    rtt_s: float
+    stall_penalty: float
+    variation_penalty: float
+
+
+class Progress(NamedTuple):
+    """Where each lane's episode stands. All are (lanes,), but for `info`, which is the floats of the info table."""
+
+    elapsed: np.ndarray
+    length: np.ndarray
+    terminated: np.ndarray
+    buffer_s: np.ndarray
+    reward: np.ndarray
+    info: np.ndarray
+
+
+class History(NamedTuple):
+    """The parts of the observation that a download leaves behind."""
+
+    buffer_s: np.ndarray
+    throughput_mbps: np.ndarray
+    last_levels: np.ndarray
+    remaining: np.ndarray
+
+
+class Outlook(NamedTuple):
+    """The parts of the observation that describe the viewer and the coming segment."""
+
+    sizes_mbit: np.ndarray
+    pose: np.ndarray
+    weights: np.ndarray
+    predicted: np.ndarray
+    crowd: np.ndarray
+
+
+class InfoColumns(NamedTuple):
+    """The info keys, each with its column in the info table."""
+
+    quality: int
+    stall_s: int
+    startup_s: int
+    spatial_variation: int
+    temporal_variation: int
+    download_s: int
+    buffer_s: int
+    megabits: int
+    wasted_megabits: int
+    prediction_overlap: int
+
+
+COLUMN = InfoColumns(*range(len(InfoColumns._fields)))
+
+Packed = tuple[tuple[Any, ...], ...]
+
+
+def pack(*parts: tuple[Any, ...]) -> Packed:
+    """Named tuples as plain ones, which a kernel names again. Passing them named would add a fifth to a step."""
+    return tuple(map(tuple, parts))
+
+
+@kernel
+def download(lanes: np.ndarray, levels: np.ndarray, predicted: np.ndarray, parts: Packed) -> bool:
+    """Download and score one segment, then wait for room. Returns False, having changed nothing, on a bad level."""
+    rules, content, link = Rules(*parts[0]), Content(*parts[1]), Link(*parts[2])
+    progress, history = Progress(*parts[3]), History(*parts[4])
+    n_tiles, n_levels = content.sizes_mbit.shape[1:]
+    forecast, last_levels = predicted.reshape(levels.shape), history.last_levels.reshape(levels.shape)
+    for lane in lanes:
+        for tile in range(n_tiles):
+            if not 0 <= levels[lane, tile] < n_levels:
+                return False
+
+    for lane in lanes:
+        segment, info = progress.elapsed[lane], progress.info[lane]
+        sizes = content.sizes_mbit[content.video_start[lane] + segment]
+        weights = content.weights[content.viewing_start[lane] + segment]
+        megabits = wasted = overlap = 0.0
+        for tile in range(n_tiles):
+            size = sizes[tile, levels[lane, tile]]
+            megabits += size
+            wasted += size * (weights[tile] == 0)
+            overlap += float(min(weights[tile], forecast[lane, tile]))
+            last_levels[lane, tile] = levels[lane, tile]
+        quality, spatial = seen_quality(weights, content.utility[lane], levels[lane])
+        temporal = abs(quality - info[COLUMN.quality]) if segment else 0.0
+
+        first, stop = link.span[lane, 0], link.span[lane, 1]
+        start_s = link.position_s[lane] + rules.rtt_s
+        download_s = rules.rtt_s + transfer_s(link.time_s[first:stop], link.megabits[first:stop], start_s, megabits)
+        late_s = max(download_s - progress.buffer_s[lane], 0.0)
+        stall_s = late_s if segment else 0.0
+        buffer_s = max(progress.buffer_s[lane] - download_s, 0.0) + rules.segment_s
+        progress.buffer_s[lane] = min(buffer_s, rules.max_lead_s)
+        link.position_s[lane] += download_s + (buffer_s - progress.buffer_s[lane])
+
+        progress.reward[lane] = quality - rules.stall_penalty * stall_s - rules.variation_penalty * (spatial + temporal)
+        progress.elapsed[lane] = segment + 1
+        progress.terminated[lane] = segment + 1 == progress.length[lane]
+        info[COLUMN.quality], info[COLUMN.prediction_overlap] = quality, overlap
+        info[COLUMN.spatial_variation], info[COLUMN.temporal_variation] = spatial, temporal
+        info[COLUMN.stall_s], info[COLUMN.startup_s] = stall_s, late_s - stall_s
+        info[COLUMN.download_s], info[COLUMN.buffer_s] = download_s, buffer_s
+        info[COLUMN.megabits], info[COLUMN.wasted_megabits] = megabits, wasted
+
+        history.buffer_s[lane, 0] = progress.buffer_s[lane]
+        history.remaining[lane, 0] = progress.length[lane] - progress.elapsed[lane]
+        throughput = history.throughput_mbps[lane]
+        for place in range(len(throughput) - 1):
+            throughput[place] = throughput[place + 1]
+        throughput[-1] = megabits / max(download_s, _LEAST_DOWNLOAD_S)
+    return True
+
+
+@kernel
+def seen_quality(weights: np.ndarray, utility: np.ndarray, levels: np.ndarray) -> tuple[float, float]:
+    """The quality q = Σ w·u(level) and the spatial variation Σ w·|u(level) − q|, over the tiles of one segment."""
+    quality = spatial = 0.0
+    for tile in range(len(levels)):
+        quality += weights[tile] * utility[levels[tile]]
+    for tile in range(len(levels)):
+        spatial += weights[tile] * abs(utility[levels[tile]] - quality)
+    return quality, spatial
+
+
+@kernel
+def playhead_frame(segment: int, buffer_segments: float, n_frames: int) -> int:
+    """The newest frame that has been played when `segment` is requested, with `n_frames` in each segment."""
+    return int((segment - buffer_segments) * n_frames + _FRAME_TOLERANCE)
+
+
+@kernel
+def look_ahead(
+    lanes: np.ndarray,
+    segment_s: float,
+    damping: float,
+    forecasts: np.ndarray,
+    table: np.ndarray,
+    reach: np.ndarray,
+    parts: Packed,
+) -> None:
+    """Show the pose at the playhead and the coming segment, which is all zeros after the last one.
+
+    `forecasts` (lanes, frames, 2) are the predicted poses of that segment. They are extrapolated here with `damping`,
+    unless that is negative. `table` and `reach` are the tile grid's.
+    """
+    content, progress, outlook = Content(*parts[0]), Progress(*parts[1]), Outlook(*parts[2])
+    n_frames = forecasts.shape[1]
+    n_tiles, n_levels = content.sizes_mbit.shape[1:]
+    one_pose, total = np.empty(outlook.weights.shape[1:]), np.empty(n_tiles)
+    one_flat = one_pose.reshape(-1)
+    for lane in lanes:
+        segment, first = progress.elapsed[lane], content.viewing_start[lane] * n_frames
+        coming = min(segment, progress.length[lane] - 1)
+        played = playhead_frame(segment, progress.buffer_s[lane] / segment_s, n_frames)
+        newest = first + min(played, progress.length[lane] * n_frames - 1)
+        outlook.pose[lane, 0], outlook.pose[lane, 1] = content.poses[newest, 0], content.poses[newest, 1]
+        if damping >= 0:
+            extrapolate(content.poses, first, newest, segment * n_frames - played, damping, forecasts[lane])
+
+        weights, predicted = outlook.weights[lane].reshape(-1), outlook.predicted[lane].reshape(-1)
+        for frame in range(-1, n_frames):  # first the playhead's pose, then the forecasts
+            pose = content.poses[newest] if frame < 0 else forecasts[lane, frame]
+            write_weights(table, reach, pose[0], pose[1], one_pose)
+            if frame < 0:
+                for tile in range(n_tiles):
+                    weights[tile], total[tile] = one_flat[tile], 0.0
+            else:
+                for tile in range(n_tiles):
+                    total[tile] += one_flat[tile]
+
+        shown = 1.0 if coming == segment else 0.0
+        crowd, crowd_shown = content.crowd[content.viewing_start[lane] + coming], outlook.crowd[lane].reshape(-1)
+        for tile in range(n_tiles):
+            predicted[tile], crowd_shown[tile] = shown / n_frames * total[tile], shown * crowd[tile]
+        sizes = content.sizes_mbit[content.video_start[lane] + coming].reshape(-1)
+        sizes_shown = outlook.sizes_mbit[lane].reshape(-1)
+        for index in range(n_tiles * n_levels):
+            sizes_shown[index] = shown * sizes[index]

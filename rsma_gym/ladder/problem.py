@@ -1,0 +1,63 @@
+"""What agents may know of a quality-ladder environment."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.simulator import LaneFinder
+
+if TYPE_CHECKING:
+    from rsma_gym.video.tiles import TileGrid
+
+
+@dataclass(frozen=True, eq=False)
+class LadderProblem(Problem):
+    """The player's rules. The fields that share a name with an argument of the env hold its value."""
+
+    kind: ClassVar[str] = "ladder"
+    n_throughputs: ClassVar[int] = 8
+    """The downloads whose throughput is observed."""
+
+    observation_space: spaces.Dict
+    action_space: spaces.MultiDiscrete
+    grid: "TileGrid"
+    utility: np.ndarray
+    """(levels,), from 0 to 1: the mean over the videos. A reset's info has that of the video being played."""
+    segment_s: float
+    max_buffer_s: float
+    rtt_s: float
+    stall_penalty: float
+    variation_penalty: float
+
+    @property
+    def n_tiles(self) -> int:
+        """The tiles of a frame."""
+        return self.grid.n_rows * self.grid.n_columns
+
+    @property
+    def n_levels(self) -> int:
+        """The rungs of the ladder."""
+        return len(self.utility)
+
+    @property
+    def max_lead_s(self) -> float:
+        """The most that the buffer holds when a segment is requested."""
+        return self.max_buffer_s - self.segment_s
+
+    def signature(self) -> dict[str, list[float]]:
+        """What a policy's actions and observations mean."""
+        return {"size (rows, columns, levels)": [self.grid.n_rows, self.grid.n_columns, self.n_levels]}
+
+
+class WeightAccess:
+    """Where the viewer will look, for reference policies."""
+
+    def __init__(self, find_lanes: LaneFinder) -> None:
+        self._find_lanes = find_lanes
+
+    def true_weights(self) -> np.ndarray:
+        """The viewer's mean tile weights (lanes, rows, columns) in the coming segment. After the end, the last's."""
+        return np.concatenate([simulator.true_weights()[lanes] for simulator, lanes in self._find_lanes()])

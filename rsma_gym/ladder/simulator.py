@@ -1,0 +1,120 @@
+"""A batch of quality-ladder episodes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.core.arrays import as_action
+from rsma_gym.core.info import InfoTable
+from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.ladder import player, scenario
+from rsma_gym.ladder.content import frames_per_segment
+from rsma_gym.ladder.folders import video_files
+from rsma_gym.ladder.problem import LadderProblem, WeightAccess
+from rsma_gym.video import predictors
+from rsma_gym.video.traces import data_files
+
+_OWN_PREDICTOR = -1.0  # in place of a damping
+
+
+class LadderSimulator(Simulator[LadderProblem]):
+    """Hidden state: the viewer's poses beyond the playhead, the later segments, and the link's trace."""
+
+    settings_class = scenario.LadderSettings
+    reset_options = ("viewing", "link", "link_start_s")
+
+    def __init__(self, n_lanes: int, settings: scenario.LadderSettings) -> None:
+        self._predictor = predictors.resolve(settings.predictor)
+        self._damping = _OWN_PREDICTOR if self._predictor else predictors.DAMPING[settings.predictor]
+        problem, self.videos, self.links = scenario.build(settings, n_lanes)
+        super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields)))
+        self.observation = obs = {
+            key: np.zeros((n_lanes, *(space.shape or ())), np.float32)
+            for key, space in problem.observation_space.items()
+        }
+        rules = player.Rules(*(getattr(problem, name) for name in player.Rules._fields))
+        self._history = player.History(*(obs[key] for key in player.History._fields))
+        self._outlook = player.Outlook(*(obs[key] for key in player.Outlook._fields))
+        self._progress = player.Progress(
+            self.elapsed, self.length, self.terminated, np.zeros(n_lanes), self.reward, self.info.floats
+        )
+        content = self.videos.content
+        self._download_parts = player.pack(rules, content, self.links.link, self._progress, self._history)
+        self._outlook_parts = player.pack(content, self._progress, self._outlook)
+        self._levels = np.zeros((n_lanes, problem.n_tiles), np.int64)
+        self._forecasts = np.zeros((n_lanes, frames_per_segment(problem.segment_s), 2))
+
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
+        """Start new episodes. The info holds the `utility` of each level of their videos."""
+        trace, start_s = self.links.checked_choice(options.get("link")), options.get("link_start_s")
+        start_s = None if start_s is None else checks.number("link_start_s", start_s, 0, scenario.LONGEST_S)
+        self.length[lanes] = self.videos.start(lanes, seeds, options.get("viewing"))
+        self.links.start(lanes, seeds, trace)
+        if start_s is not None:
+            self.links.link.position_s[lanes] = start_s
+        for state in (self.elapsed, self._progress.buffer_s, *self._history):
+            state[lanes] = 0
+        self._history.remaining[lanes, 0] = self.length[lanes]
+        self._look_ahead(lanes)
+        utility = np.zeros_like(self.videos.content.utility)
+        utility[lanes] = self.videos.content.utility[lanes]
+        return {"utility": utility}
+
+    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+        """Download one segment in each of `lanes`."""
+        levels = self._levels
+        given = as_action(actions, levels.shape if batched else levels.shape[1:], "a level for each tile, row by row")
+        if given.dtype.kind == "f":
+            raise ValueError(f"the action has type {given.dtype}; give each tile's level as a whole number")
+        levels[...] = given
+        if not player.download(lanes, levels, self._outlook.predicted, self._download_parts):
+            played, top = levels[lanes], self.problem.n_levels - 1
+            bad = played[(played < 0) | (played > top)][0]
+            raise ValueError(f"the action holds {bad}, which is not a level; give 0 to {top}")
+        self._look_ahead(lanes)
+
+    def true_weights(self) -> np.ndarray:
+        """The viewer's weights (lanes, rows, columns) in the coming segment, or after the end in the last."""
+        content = self.videos.content
+        segments = np.minimum(self.elapsed, self.length - 1)
+        return content.weights[content.viewing_start + segments].reshape(self._outlook.weights.shape)
+
+    def describe(self, lane: int) -> dict[str, str]:
+        """The `video`, `viewer`, `viewing` and `link_trace` of a lane, where they are recorded ones."""
+        return self.videos.describe(lane) | self.links.describe(lane)
+
+    def data_files(self) -> list[Path]:
+        """The manifests, the viewings and the link traces."""
+        return [*video_files(self.arguments["videos"]), *data_files(self.arguments["link_traces"])]
+
+    def privileged(self, find_lanes: LaneFinder) -> WeightAccess:
+        """The true weights of the coming segment."""
+        return WeightAccess(find_lanes)
+
+    def painter(self, lane: int, name: str = "") -> Painter:
+        """Draws the last download, the view ahead and the buffer."""
+        from rsma_gym.ladder import drawing
+
+        return drawing.Painter(self, lane, name)
+
+    def _look_ahead(self, lanes: np.ndarray) -> None:
+        if self._predictor:
+            for lane in lanes[self.elapsed[lanes] < self.length[lanes]].tolist():
+                self._ask_predictor(self._predictor, lane)
+        grid, segment_s = self.problem.grid, self.problem.segment_s
+        player.look_ahead(lanes, segment_s, self._damping, self._forecasts, grid.table, grid.reach, self._outlook_parts)
+
+    def _ask_predictor(self, predictor: Callable[..., Any], lane: int) -> None:
+        content, segment_s = self.videos.content, self.problem.segment_s
+        segment, n_frames = int(self.elapsed[lane]), self._forecasts.shape[1]
+        played = player.playhead_frame(segment, self._progress.buffer_s[lane] / segment_s, n_frames)
+        first, lag = content.viewing_start[lane] * n_frames, segment * n_frames - played
+        known = content.poses[first : first + played + 1].copy()  # a view's base would hold the future
+        self._forecasts[lane] = known[-1]
+        ahead = np.arange(max(lag, 1), lag + n_frames)
+        if len(ahead):
+            viewing = predictors.ViewingInfo(*self.videos.source(lane), played * segment_s / n_frames)
+            self._forecasts[lane, -len(ahead) :] = predictors.ask(predictor, known, ahead, viewing)
