@@ -1,15 +1,24 @@
-"""Generated codebooks, as complex (J, L, K+1) with the common column first."""
+"""Codebooks, as complex (J, L, K+1) with the common column first."""
 
 import numpy as np
 
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.radio.fading import SECTOR_DEG, steering
+from rsma_gym.radio import geometry
+from rsma_gym.radio.geometry import Shape
 
-NAMES = ("random", "private", "beams")
+_PRIVATE_WIDENINGS = (1, 2, 4, 8)  # a private beam uses the array's side over one of these
+_COMMON_SIDES = (1, 2, 4)  # a common beam uses this many antennas along a side, and at most a quarter of it
 
 
 def generate(
-    name: str, n_precoders: int, n_antennas: int, n_users: int, power_range: tuple[float, float], seed: int
+    name: str,
+    n_precoders: int,
+    shape: Shape,
+    n_users: int,
+    *,
+    power_range: tuple[float, float],
+    common_stream: bool,
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The codebook and each precoder's power (J,) in W. All names share the powers of one seed."""
     rng = generator(seed, Purpose.CODEBOOK)
@@ -17,25 +26,48 @@ def generate(
     # Normalised exponentials are a flat Dirichlet draw, over whichever streams stay active.
     shares = rng.exponential(size=(n_precoders, n_users + 1))
     order, tenth = rng.permutation(n_precoders), n_precoders // 10
-    if name == "private":
-        shares[:, 0] = 0
-    else:
-        shares[order[:tenth], 1:] = 0
+    if name != "private":
+        shares[order[:tenth], 1:] = 0 if common_stream else 1
         shares[order[tenth : 2 * tenth], 0] = 0
+    if name == "private" or not common_stream:
+        shares[:, 0] = 0
     shares /= shares.sum(axis=1, keepdims=True)
 
-    directions = (_beams if name == "beams" else _gaussian)(rng, n_precoders, n_users + 1, n_antennas)
+    directions = {"beams": _beams, "dft": _dft}.get(name, _gaussian)(rng, (n_precoders, n_users + 1), shape)
     directions *= (np.sqrt(powers[:, None] * shares) / np.linalg.norm(directions, axis=2))[..., None]
     return directions.swapaxes(1, 2), powers
 
 
-def _gaussian(rng: np.random.Generator, n_precoders: int, n_streams: int, n_antennas: int) -> np.ndarray:
-    return rng.standard_normal((n_precoders, n_streams, 2 * n_antennas)).view(np.complex128)
+def powers_of(codebook: np.ndarray) -> np.ndarray:
+    """Each precoder's power (J,)."""
+    return (abs(codebook) ** 2).sum(axis=(1, 2))
 
 
-def _beams(rng: np.random.Generator, n_precoders: int, n_streams: int, n_antennas: int) -> np.ndarray:
-    """Beams steered anywhere in the sector. A beam is widened by using only the first few antennas."""
-    angles = np.radians(rng.uniform(-SECTOR_DEG, SECTOR_DEG, (n_precoders, n_streams)))
-    active = n_antennas // rng.choice([1, 2, 4, 8], (n_precoders, n_streams))
-    active[:, 0] = np.minimum(rng.choice([1, 2, 4], n_precoders), n_antennas // 4)
-    return steering(angles, n_antennas).conj() * (np.arange(n_antennas) < np.maximum(active, 1)[..., None])
+def without_common_stream(codebook: np.ndarray) -> np.ndarray:
+    """The precoders that have a private column, with the common power moved to those columns in proportion."""
+    kept = codebook[codebook[:, :, 1:].any(axis=(1, 2))]
+    if not len(kept):
+        raise ValueError("common_stream=False leaves nothing of this codebook, which has only common columns")
+    private = kept * np.sqrt(powers_of(kept) / powers_of(kept[:, :, 1:]))[:, None, None]
+    private[:, :, 0] = 0
+    return private
+
+
+def _gaussian(rng: np.random.Generator, size: tuple[int, int], shape: Shape) -> np.ndarray:
+    return rng.standard_normal((*size, 2 * shape[0] * shape[1])).view(np.complex128)
+
+
+def _dft(rng: np.random.Generator, size: tuple[int, int], shape: Shape) -> np.ndarray:
+    return geometry.dft_beams(shape, rng.integers(np.prod(geometry.dft_grid(shape)), size=size))
+
+
+def _beams(rng: np.random.Generator, size: tuple[int, int], shape: Shape) -> np.ndarray:
+    """Beams steered anywhere in the sector. A beam is widened by using only the first few rows and columns."""
+    azimuths = geometry.draw_azimuths(rng, size)
+    widenings, common_sides = rng.choice(_PRIVATE_WIDENINGS, size), rng.choice(_COMMON_SIDES, size[0])
+    beams = geometry.steering(azimuths, geometry.draw_elevations(rng, size, shape), shape).conj()
+    for side, places in zip(shape, np.divmod(np.arange(shape[0] * shape[1]), shape[1]), strict=True):
+        active = side // widenings
+        active[:, 0] = np.minimum(common_sides, side // 4)
+        beams *= places < np.maximum(active, 1)[..., None]
+    return beams

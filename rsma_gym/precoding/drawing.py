@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from rsma_gym.core.canvas import BLUE, GREY, ORANGE, Canvas
+
+if TYPE_CHECKING:
+    from rsma_gym.precoding.simulator import PrecodingSimulator
 
 _SLOTS_SHOWN, _SCROLL = 100, 25
 _MOST_LABELS = 6
@@ -16,7 +19,7 @@ _MOST_LABELS = 6
 class Painter:
     """The plots over time hold the slots in which it was called."""
 
-    def __init__(self, simulator: Any, lane: int, name: str) -> None:
+    def __init__(self, simulator: "PrecodingSimulator", lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         self._history: deque[tuple[int, float, float, float]] = deque(maxlen=_SLOTS_SHOWN)
         problem = simulator.problem
@@ -26,7 +29,7 @@ class Painter:
         self._title = self._figure.suptitle("")
         self._bars = rates.bar(range(problem.n_sensed), np.zeros(problem.n_sensed))
         rates.set(title="sensed rates (bit/s/Hz)", ylim=(0, 1), xticks=[])
-        rates.set_xlabel("precoder (blue: used)", labelpad=20)
+        rates.set_xlabel("precoder (blue: chosen)", labelpad=20)
         places = range(problem.n_sensed if problem.n_sensed <= _MOST_LABELS else 0)
         self._labels = [rates.text(x, -0.09, "", ha="center", transform=rates.get_xaxis_transform()) for x in places]
         self._lines = [
@@ -48,10 +51,10 @@ class Painter:
         while self._history and self._history[-1][0] >= slot:
             self._history.pop()
         if slot:
-            self._history.append((slot, info["power"], simulator.energy[lane] / slot, info["queue"]))
+            self._history.append((slot, info["power"], simulator.batch.energy[lane] / slot, info["queue"]))
         rates, power, queue = self._axes
         for bar, index, rate in zip(self._bars, info["sensed"], info["sensed_rates"], strict=True):
-            bar.set(height=rate, color=BLUE if index == info["precoder"] else GREY)
+            bar.set(height=rate, color=BLUE if index == info["chosen"] else GREY)
         for label, index in zip(self._labels, info["sensed"], strict=False):
             label.set_text(str(index) if slot else "")
         slots, *series = np.reshape(self._history, (-1, 4)).T
@@ -64,6 +67,7 @@ class Painter:
         for axes, peak in ((rates, info["sensed_rates"].max()), (queue, info["queue"])):
             top = axes.get_ylim()[1] if slot else 1
             axes.set_ylim(0, top if peak <= top else 1.4 * peak)
-        outcome = f"slot {slot}: sum-rate {simulator.reward[lane]:.2f} bit/s/Hz" if slot else "before the first slot"
+        label, unit = simulator.problem.reward_label()
+        outcome = f"slot {slot}: {label} {simulator.reward[lane]:.2f} {unit}" if slot else "before the first slot"
         self._title.set_text(f"{self._name} {outcome}".strip())
         return self._canvas.pixels()

@@ -1,9 +1,13 @@
 """The precoder-sensing family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Constraint, Family, Metric, ParallelVariant, Variant
+from rsma_gym.radio import metrics
+
+CODEBOOK_NAMES = ("random", "private", "beams", "dft")
 
 _CLUSTERED = {"channel": "clustered", "codebook": "beams"}
 _SMALL = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2}
+_MOBILE = {"channel": "moving", "codebook": "beams", "feedback_noise_db": 1.0, "feedback_step_db": 1.0}
 
 FAMILY = Family(
     name="precoding",
@@ -11,6 +15,7 @@ FAMILY = Family(
         "RSMA-PBR-v0": Variant("the PBR paper's scenario: Rayleigh fading, a random codebook"),
         "RSMA-Clustered-v0": Variant("spatially correlated users, a codebook of beams", _CLUSTERED),
         "RSMA-Small-v0": Variant("a small clustered scenario for quick RL", _CLUSTERED | _SMALL),
+        "RSMA-Mobile-v0": Variant("moving users, and noisy, rounded feedback", _MOBILE),
     },
     env="rsma_gym.precoding.env:PrecodingEnv",
     vector_env="rsma_gym.precoding.env:PrecodingVectorEnv",
@@ -22,19 +27,24 @@ FAMILY = Family(
     horizon=500,
     step_name="slot",
     reward=Metric("reward", "sum-rate", "bit/s/Hz", better="higher", headline=True),
-    metrics=(Metric("power", "power", "W", headline=True),),
+    metrics=(Metric("power", "power", "W", headline=True), *metrics.RATE_METRICS),
     series=("power", "queue"),
+    details=metrics.RATE_DETAILS,
     constraint=Constraint("power", budget="power_budget", queue="queue"),
     scenario="codebook and users",
-    file_arguments={"channel": ("rayleigh", "clustered"), "codebook": ("random", "private", "beams")},
+    recordings=metrics.RECORDINGS,
+    file_arguments={**metrics.FILE_ARGUMENTS, "codebook": CODEBOOK_NAMES},
+    code_arguments=metrics.CODE_ARGUMENTS,
     wrappers={
         "features": "rsma_gym.precoding.rl:Features",
         "scores": "rsma_gym.precoding.rl:Scores",
         "picks": "rsma_gym.precoding.rl:Picks",
+        "statistics": "rsma_gym.precoding.statistics:Statistics",
     },
     rl_actions={
         "indices": ("features", "price"),
         "scores": ("features", "price", "scores"),
         "picks": ("features", "price", "picks"),
+        "statistics": ("statistics", "price"),
     },
 )

@@ -1,7 +1,6 @@
 """Several base stations that interfere."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -9,36 +8,44 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.parallel import MAX_AGENTS, MultiAgentEnv, agent_seed
-from rsma_gym.core.settings import environment
+from rsma_gym.core.settings import Settings, environment
 from rsma_gym.core.simulator import ONLY_LANE
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.precoding.scenario import PrecodingSettings
-from rsma_gym.precoding.simulator import COMMON_RATE, PrecodingSimulator
+from rsma_gym.numerics.randomness import Purpose
+from rsma_gym.precoding.settings import PrecodingSettings
+from rsma_gym.precoding.simulator import PrecodingSimulator
+from rsma_gym.precoding.slot import MET, SENSED
+from rsma_gym.radio.channel import Cell
 from rsma_gym.radio.fading import Fading
-from rsma_gym.radio.rates import sense, sinrs, total_rate
+from rsma_gym.radio.rates import sense
+
+
+@dataclass(kw_only=True, eq=False)
+class MultiCellSettings(Settings):
+    """The arguments that `MultiCellEnv` takes beside those of one cell."""
+
+    n_cells: int = 3
+    """The number of base stations."""
+    cross_gain_db: float = -10.0
+    """The mean gain from a base station to another cell's users, relative to the mean gain to its own."""
 
 
 @environment
-class MultiCellEnv(PrecodingSettings, MultiAgentEnv):
-    """`rsma/multi_cell-v0`. Each of `n_cells` base stations, `cell_0`, …, has its own users, codebook and queue,
-    and the action, observation and info of `PrecodingEnv`, whose arguments apply.
+class MultiCellEnv(MultiCellSettings, PrecodingSettings, MultiAgentEnv):
+    """`rsma/multi_cell-v0`. Each base station, `cell_0`, …, has its own users, codebook and queue, and the action,
+    observation and info of `PrecodingEnv`, whose arguments apply.
 
     A cell senses against the interference of the precoders that the others used in the last slot, which divides
-    its gains together with the noise, and picks its best. Its reward, `common_rate` and `private_rates` are
-    what it then achieves under the precoders that all use now. Cross channels are Rayleigh, drawn anew in each
-    slot, with a mean gain of `cross_gain_db` relative to the direct ones. `state()` holds each cell's gains
-    and queue.
+    its gains together with the noise, and picks its best. Its reward and its users' rates are what it then achieves
+    under the precoders that all use now. Cross channels are Rayleigh, drawn anew in each slot. `state()` holds each
+    cell's observation and queue.
     """
 
     metadata: ClassVar[dict[str, Any]] = {**MultiAgentEnv.metadata, "name": "multi_cell_v0"}
 
-    n_cells: int = 3
-    cross_gain_db: float = -10.0
-
     def make_simulators(self) -> dict[str, PrecodingSimulator]:
         n_cells = checks.integer("n_cells", self.n_cells, 1, MAX_AGENTS)
-        cross_gain = 10 ** (checks.number("cross_gain_db", self.cross_gain_db, -300, 60) / 10)
+        self._cross_gain = 10 ** (checks.number("cross_gain_db", self.cross_gain_db, -300, 60) / 10)
         settings = PrecodingSettings.of(self)
         first = PrecodingSimulator(1, settings)
         known = first.problem
@@ -47,42 +54,39 @@ class MultiCellEnv(PrecodingSettings, MultiAgentEnv):
         seeds = [agent_seed(settings.scenario_seed, n) or 0 for n in range(1, n_cells)]
         self._cells = [first, *(PrecodingSimulator(1, replace(settings, scenario_seed=seed)) for seed in seeds)]
         # A lane is a transmitter, and its users are those of every cell.
-        direct_gain = np.mean([cell.channel.mean_gain for cell in self._cells])
-        noise_power = known.noise_power / (cross_gain * direct_gain)
-        self._fading = Fading(n_cells * known.n_users, known.n_antennas, noise_power=noise_power)
         self._lanes = np.arange(n_cells)
-        self._streams = Streams(n_cells, Purpose.CROSS_CHANNEL)
-        self._memory = self._fading.new_state(n_cells)
-        self._cross = np.zeros((n_cells, *self._fading.shape), np.float32)
-        self._in_use = np.zeros((n_cells, *first.columns.shape[1:]), np.float32)
+        self._cross = Fading(Cell(n_cells * known.n_users, known.n_antennas)).play(n_cells, Purpose.CROSS_CHANNEL)
+        self._in_use = np.zeros((n_cells, *first.batch.columns.shape[1:]), np.float32)
         return {f"cell_{n}": cell for n, cell in enumerate(self._cells)}
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict[str, Any], ...]:
         result = super().reset(seed, options)
-        self._streams.seed(self._lanes, [agent_seed(seed, n) for n in range(len(self._cells))])
+        # Set for each episode, since a channel function's gains are known only now.
+        gain = self._cross_gain * np.mean([cell.playback.mean_gains for cell in self._cells])
+        self._cross.channel = Fading(replace(self._cross.cell, noise_power=1 / gain))
+        self._cross.streams.seed(self._lanes, [agent_seed(seed, n) for n in range(len(self._cells))])
         self._in_use[:] = 0
         return result
 
     def advance(self, actions: list[Any]) -> list[float]:
-        self._fading.advance(self._streams, self._lanes, self._memory, self._cross)
-        sensed = _disturbance(self._cross, self._in_use)
-        for n, (cell, action) in enumerate(zip(self._cells, actions, strict=True)):
-            cell.disturbance[0] = sensed[n]
-            cell.step(action, ONLY_LANE, False)
-            self._in_use[n] = cell.columns[cell.info.indices[0, 0]]
-        ratios = sensed / _disturbance(self._cross, self._in_use)
-        for cell, ratio in zip(self._cells, ratios, strict=True):
-            rate = _achieve(
-                cell.gains[0], cell.info.indices[0], ratio, cell.problem.rate_splitting, cell.info.floats[0]
-            )
-            cell.reward[0] = cell.data_share * rate
+        """Each cell took its action in when it was checked."""
+        self._cross.advance(self._lanes)
+        sensed = _disturbance(self._cross.planes, self._in_use)
+        for n, cell in enumerate(self._cells):
+            cell.batch.disturbance[0, SENSED] = sensed[n]
+            cell.decide(ONLY_LANE)
+            self._in_use[n] = cell.batch.columns[cell.info["precoder"][0]]
+        met = _disturbance(self._cross.planes, self._in_use)
+        for n, cell in enumerate(self._cells):
+            cell.batch.disturbance[0, MET] = met[n]
+            cell.transmit(ONLY_LANE)
         return [cell.reward.item() for cell in self._cells]
 
-    def state_part_space(self, simulator: Any) -> gym.Space[Any]:
+    def state_part_space(self, simulator: PrecodingSimulator) -> gym.spaces.Box:
         return gym.spaces.Box(0, np.inf, (simulator.observation.size + 1,), np.float32)
 
-    def state_part(self, simulator: Any) -> Any:
-        return np.append(simulator.observation, simulator.info.lane(0)["queue"])
+    def state_part(self, simulator: PrecodingSimulator) -> np.ndarray:
+        return np.append(simulator.observation, simulator.info["queue"])
 
 
 @kernel
@@ -98,20 +102,3 @@ def _disturbance(cross: np.ndarray, in_use: np.ndarray) -> np.ndarray:
             for stream in range(n_streams if victim // n_users != source else 0):
                 total[victim // n_users, victim % n_users] += gains[victim, stream]
     return total
-
-
-@kernel
-def _achieve(gains: np.ndarray, indices: np.ndarray, ratio: np.ndarray, splitting: bool, floats: np.ndarray) -> float:
-    """The rate of the precoder in use once each user's gains change by `ratio`; the streams' go to `floats`."""
-    place = 0
-    while indices[1 + place] != indices[0]:
-        place += 1
-    changed = gains[place].copy()
-    for user in range(changed.shape[0]):
-        for stream in range(changed.shape[1]):
-            changed[user, stream] *= ratio[user]
-    ratios = np.empty(changed.shape[1])
-    sinrs(changed, splitting, ratios)
-    for stream in range(len(ratios)):
-        floats[COMMON_RATE + stream] = math.log2(1.0 + ratios[stream])
-    return total_rate(ratios)

@@ -1,109 +1,149 @@
 """A batch of precoder-sensing episodes on one scenario."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
-from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
-from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.precoding import scenario
-from rsma_gym.precoding.problem import ChannelAccess, PrecodingProblem
-from rsma_gym.radio.rates import planes, sense, sinrs, sweep, total_rate
-from rsma_gym.radio.recorded import is_path
+from rsma_gym.precoding import scenario, slot
+from rsma_gym.precoding.feedback import Feedback
+from rsma_gym.precoding.privileged import ChannelAccess
+from rsma_gym.precoding.problem import PrecodingProblem
+from rsma_gym.precoding.settings import PrecodingSettings
+from rsma_gym.radio.layout import file_of
+from rsma_gym.radio.rates import planes, sum_rates, sweep
 
-# Columns of the info table. The private rates follow the common rate, and the sensed rates follow those.
-POWER, QUEUE, COST, COMMON_RATE = range(4)
+_LANE_OVERHEAD_BYTES = 2000  # mostly the random streams
 
 
 class PrecodingSimulator(Simulator[PrecodingProblem]):
-    """Hidden state: `channels` (lanes, K, 2, L), those of the coming slot, and the channel model's memory.
+    """The hidden state is in `playback`, which has the coming slot's channels, and in `batch`."""
 
-    `disturbance` (lanes, K) is noise plus outside interference, relative to the noise; gains are divided by it.
-    """
+    settings_class = PrecodingSettings
 
-    settings_class = scenario.PrecodingSettings
-
-    def __init__(self, n_lanes: int, settings: scenario.PrecodingSettings) -> None:
-        problem, channel = scenario.build(settings)
-        self.channel = channel
+    def __init__(self, n_lanes: int, settings: PrecodingSettings) -> None:
+        problem, self.channel = scenario.build(settings)
         n_users, n_sensed = problem.n_users, problem.n_sensed
         n_gains = (problem.initial_sweep * problem.n_precoders + n_sensed) * (n_users + 1) ** 2
-        per_lane = 4 * n_gains + 24 * math.prod(channel.shape) + 2000
+        per_lane = 4 * n_gains + 8 * problem.feedback_delay + self.channel.lane_bytes() + _LANE_OVERHEAD_BYTES
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
-        super().__init__(n_lanes, settings, problem)
+        super().__init__(n_lanes, settings, problem, slot.info_table(problem, n_lanes))
         self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "n_precoders")}
 
-        self.columns = planes(problem.codebook.swapaxes(1, 2), channel.dtype)
-        self._powers = problem.powers.copy()
-        self.data_share = 1 - n_sensed * problem.pilot_overhead
-        self._streams = Streams(n_lanes, Purpose.CHANNEL)
-        self._memory = channel.new_state(n_lanes)
-        self.channels = np.zeros((n_lanes, *channel.shape), channel.dtype)
-        self.disturbance = np.ones((n_lanes, n_users))
-        self._actions = np.zeros((n_lanes, n_sensed), np.int64)
+        self.playback = self.channel.play(n_lanes)
         self.observation = np.zeros((n_lanes, n_sensed * n_users * (n_users + 1)), np.float32)
-        self.energy = np.zeros(n_lanes)
-        widths = dict.fromkeys(["power", "queue", "cost", "common_rate", "precoder"])
-        widths |= {"private_rates": n_users, "sensed_rates": n_sensed, "sensed": n_sensed}
-        self.info = InfoTable(n_lanes, widths, index_keys=["precoder", "sensed"])
+        self.batch = slot.Batch(
+            rules=slot.rules_of(problem),
+            places=slot.places_of(self.info),
+            columns=planes(problem.codebook.swapaxes(1, 2), self.playback.planes.dtype),
+            powers=problem.powers.copy(),
+            actions=np.zeros((n_lanes, n_sensed), np.int64),
+            channels=self.playback.planes,
+            disturbance=np.ones((n_lanes, 2, n_users)),
+            pending=np.zeros((n_lanes, problem.feedback_delay), np.int64),
+            observation=self.observation,
+            reward=self.reward,
+            energy=np.zeros(n_lanes),
+            elapsed=self.elapsed,
+            floats=self.info.floats,
+            indices=self.info.indices,
+        )
+        self._feedback = None
+        if not problem.exact_feedback:
+            self._feedback = Feedback(problem.feedback_noise_db, problem.feedback_step_db, n_lanes, problem.n_precoders)
+        self._in_one_kernel = problem.exact_feedback and problem.objective.function is None
+        self._started = False
 
-    @property
-    def gains(self) -> np.ndarray:
-        """The observation as (lanes, N, K, K+1)."""
-        return self.observation.reshape(*self._actions.shape, self.problem.n_users, -1)
-
-    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
-        self._streams.seed(lanes, seeds)
-        for state in (self.observation, self.energy, self.elapsed, self.info.floats, self.info.indices):
-            state[lanes] = 0
-        self.disturbance[lanes] = 1
+    def reset(
+        self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
+    ) -> dict[str, np.ndarray]:
         # The sweep's slot is drawn even when nothing senses it, so that the steps meet the same channels.
-        self.channel.start(self._streams, lanes, self._memory, self.channels)
-        n_lanes, problem = len(self.reward), self.problem
-        info: dict[str, Any] = {"queue": np.zeros(n_lanes)}
-        if problem.initial_sweep:
-            rates = np.zeros((n_lanes, problem.n_precoders))
-            gains = np.zeros(rates.shape + self.gains.shape[2:], np.float32)
-            sweep(self.channels, lanes, self.columns, problem.rate_splitting, gains, rates)
-            info |= {"sweep_gains": gains, "sweep_rates": rates}
-        self.channel.advance(self._streams, lanes, self._memory, self.channels)
+        self.playback.start(lanes, seeds, self.time_limit)
+        self.length[lanes], self._started = self.playback.steps[lanes], True
+        for state in (self.observation, self.batch.energy, self.elapsed, self.info.floats, self.info.indices):
+            state[lanes] = 0
+        if self._feedback is not None:
+            self._feedback.start(lanes, seeds)
+        info = {"queue": np.zeros(self.n_lanes)}
+        if self.problem.initial_sweep:
+            info |= self._sweep(lanes)
+        self.playback.advance(lanes)
         return info
 
-    def accept(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+    def _sweep(self, lanes: np.ndarray) -> dict[str, np.ndarray]:
+        """What the users report of every precoder in the present slot."""
+        problem, objective = self.problem, self.problem.objective
+        rates = np.zeros((self.n_lanes, problem.n_precoders))
+        gains = np.zeros((*rates.shape, problem.n_users, problem.n_users + 1), np.float32)
+        sweep(self.playback.planes, lanes, self.batch.columns, problem.rate_splitting, gains, rates)
+        # A lane at a time, so that the temporary arrays stay small.
+        if self._feedback is not None:
+            everything = np.arange(problem.n_precoders)[None]
+            for lane in lanes[:, None]:
+                gains[lane] = self._feedback.reports(gains[lane], lane, np.zeros(1, np.int64), everything)
+                rates[lane] = sum_rates(gains[lane], problem.rate_splitting)
+        values = objective.data_share * rates
+        if not objective.is_sum_rate:
+            for lane in lanes:
+                values[lane] = objective.of_gains(gains[lane], problem.powers, problem.rate_splitting)
+        return {"sweep_gains": gains, "sweep_rates": rates, "sweep_values": values}
+
+    def check(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
+        """Take the next actions in, or raise the error that `step` would."""
+        self._accept(actions, lanes, batched)
+        self._refuse(self.batch.actions[lanes])
+
+    def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
+        self._accept(actions, lanes, batched)
+        if not self._in_one_kernel:
+            self.decide(lanes)
+            self.transmit(lanes)
+        elif slot.play(self.batch, lanes, True):
+            self.playback.advance(lanes)
+        else:
+            self._refuse(self.batch.actions[lanes])
+
+    def decide(self, lanes: np.ndarray) -> None:
+        """The first half of a step: sense the actions that were taken in, and settle which precoder is used."""
+        batch, problem = self.batch, self.problem
+        if not (slot.play(batch, lanes, False) if self._in_one_kernel else slot.measure(batch, lanes)):
+            self._refuse(batch.actions[lanes])
+        if self._in_one_kernel:
+            return
+        if self._feedback is not None:
+            gains, slots = self.observation[lanes], self.elapsed[lanes] + 1
+            self.observation[lanes] = self._feedback.reports(gains, lanes, slots, batch.actions[lanes])
+        slot.appraise(batch, lanes)
+        if problem.objective.function is not None:
+            reports = self.observation[lanes].reshape(len(lanes), problem.n_sensed, problem.n_users, -1)
+            powers = problem.powers[batch.actions[lanes]]
+            self.info["sensed_values"][lanes] = problem.objective.of_gains(reports, powers, problem.rate_splitting)
+        slot.choose(batch, lanes)
+
+    def transmit(self, lanes: np.ndarray) -> None:
+        """The second half: send the data, and move on to the next slot's channels."""
+        slot.transmit(self.batch, lanes)
+        if self.problem.objective.function is not None:
+            self.reward[lanes] = self.problem.objective(self.info["user_rates"][lanes], self.info["power"][lanes])
+        self.playback.advance(lanes)
+
+    def _accept(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         """Take the next actions in, checking all but their range."""
-        shape = self._actions.shape
-        array = as_action(actions, shape if batched else shape[1:], "n_sensed precoder indices")
+        taken = self.batch.actions
+        array = as_action(actions, taken.shape if batched else taken.shape[1:], "n_sensed precoder indices")
         if array.dtype.kind != "i":
             # Checked before the cast to int64, which would hide a fraction or wrap a huge value.
-            rows = array.reshape(shape)
+            rows = array.reshape(taken.shape)
             self._refuse(rows[lanes], rows[lanes] != np.round(rows[lanes]))
             array = np.where(np.isfinite(rows), rows, 0)
-        self._actions[...] = array
+        taken[...] = array
 
-    def check(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
-        """Raise the error that `step` would."""
-        self.accept(actions, lanes, batched)
-        self._refuse(self._actions[lanes])
-
-    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
-        self.accept(actions, lanes, batched)
-        problem, info = self.problem, self.info
-        if not _transmit(
-            lanes, self._actions, self.channels, self.columns, self._powers, self.disturbance,
-            problem.rate_splitting, problem.power_budget, self.data_share,
-            self.observation, self.reward, self.energy, self.elapsed, info.floats, info.indices,
-        ):  # fmt: skip
-            self._refuse(self._actions[lanes])
-        self.channel.advance(self._streams, lanes, self._memory, self.channels)
-
-    def _refuse(self, actions: np.ndarray, fractions: Any = False) -> None:
+    def _refuse(self, actions: np.ndarray, fractions: np.ndarray | bool = False) -> None:
         bad = fractions | (actions < 0) | (actions >= self.problem.n_precoders)
         if bad.any():
             raise ValueError(
@@ -111,67 +151,25 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
                 f"give whole numbers from 0 to {self.problem.n_precoders - 1}"
             )
 
+    def coming_channels(self, lane: int, n_slots: int) -> np.ndarray:
+        """The channels (n_slots, K, L) of the lane's next steps, or fewer where the data ends."""
+        if not self._started:
+            raise gym.error.ResetNeeded("an episode's channels are drawn at its start; call reset() first")
+        n_slots = min(n_slots, int(self.length[lane] - self.elapsed[lane]))
+        n_bytes = 2 * n_slots * self.playback.planes[lane].nbytes
+        checks.fits_in_memory(f"the channels of {n_slots} slots", n_bytes, "lower max_episode_steps")
+        return self.playback.preview(lane, n_slots)
+
+    def describe(self, lane: int) -> dict[str, str]:
+        return self.playback.describe(lane)
+
     def data_files(self) -> list[Path]:
-        sources = self.arguments["channel"], self.arguments["codebook"]
-        return [Path(source).expanduser() for source in sources if is_path(source) and Path(source).suffix]
+        return [file for file in (*self.channel.files, file_of(self.arguments["codebook"])) if file is not None]
 
     def privileged(self, find_lanes: LaneFinder) -> ChannelAccess:
-        return ChannelAccess(self.channel)
+        return ChannelAccess(self.channel, find_lanes)
 
     def painter(self, lane: int, name: str = "") -> Painter:
         from rsma_gym.precoding import drawing
 
         return drawing.Painter(self, lane, name)
-
-
-@kernel
-def _transmit(
-    lanes: np.ndarray,
-    actions: np.ndarray,
-    channels: np.ndarray,
-    columns: np.ndarray,
-    powers: np.ndarray,
-    disturbance: np.ndarray,
-    rate_splitting: bool,
-    budget: float,
-    data_share: float,
-    observation: np.ndarray,
-    reward: np.ndarray,
-    energy: np.ndarray,
-    elapsed: np.ndarray,
-    floats: np.ndarray,
-    indices: np.ndarray,
-) -> bool:
-    """One slot, equations (4)–(13) and (22). Returns False, having changed nothing, on an index out of range."""
-    n_sensed, n_users, n_streams = actions.shape[1], channels.shape[1], columns.shape[1]
-    gains = observation.reshape(len(observation), n_sensed, n_users, n_streams)
-    for lane in lanes:
-        for place in range(n_sensed):
-            if not 0 <= actions[lane, place] < len(powers):
-                return False
-    ratios = np.empty((n_sensed, n_streams))
-    for lane in lanes:
-        best_rate, best_place, best = -1.0, 0, 0
-        for place in range(n_sensed):
-            index, sensed = actions[lane, place], gains[lane, place]
-            sense(channels, lane, columns, index, sensed)
-            for user in range(n_users):
-                if disturbance[lane, user] != 1:
-                    for stream in range(n_streams):
-                        sensed[user, stream] /= disturbance[lane, user]
-            sinrs(sensed, rate_splitting, ratios[place])
-            rate = total_rate(ratios[place])
-            floats[lane, COMMON_RATE + n_streams + place] = rate
-            indices[lane, 1 + place] = index
-            # The action is a set, so its order must not decide a tie: the cheaper precoder wins.
-            if rate > best_rate or (rate == best_rate and (powers[index], index) < (powers[best], best)):
-                best_rate, best_place, best = rate, place, index
-        for stream in range(n_streams):
-            floats[lane, COMMON_RATE + stream] = math.log2(1.0 + ratios[best_place, stream])
-        indices[lane, 0] = best
-        floats[lane, POWER] = floats[lane, COST] = powers[best]
-        floats[lane, QUEUE] = max(floats[lane, QUEUE] - budget + powers[best], 0.0)
-        reward[lane] = data_share * best_rate
-        energy[lane] += powers[best]
-        elapsed[lane] += 1
-    return True

@@ -1,89 +1,107 @@
-"""Generated channels: Rayleigh and clustered fading, with a line of sight and memory on request."""
+"""Rayleigh and clustered fading, with a line of sight and memory on request."""
 
 import math
 
 import numpy as np
 
-from rsma_gym.core.simulator import ENDLESS
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, generator
 from rsma_gym.numerics.threads import one_thread
+from rsma_gym.radio import geometry
+from rsma_gym.radio.channel import Cell, Channel, Playback, from_planes
 from rsma_gym.radio.rates import planes
 
-NAMES = ("rayleigh", "clustered")
-SECTOR_DEG = 60.0
+_WEAKEST_MODE = 1e-7  # of a user's power; weaker modes are lost in single precision
 
 
-def steering(angles: np.ndarray, n_antennas: int) -> np.ndarray:
-    """The response (..., L) of a half-wavelength linear array to plane waves from `angles`, in radians."""
-    return np.exp(1j * np.pi * np.sin(angles)[..., None] * np.arange(n_antennas))
+class Fading(Channel):
+    """h = line of sight + Σᵣ zᵣ·modeᵣ, where z is white, and z(t) = ρ·z(t − 1) + √(1 − ρ²)·new over the slots.
 
-
-def cluster_covariance(angle: float, spread: float, n_antennas: int) -> np.ndarray:
-    """E[h hᴴ] (L, L) for scatterers at a Gaussian angle, in radians."""
-    # The grid is fine enough for the phase across the whole array to turn by under a radian per point.
-    offsets = np.linspace(-6, 6, 101 + int(12 * np.pi * spread * n_antennas))
-    density = np.exp(-(offsets**2) / 2)
-    by_lag = density @ steering(angle + spread * offsets, n_antennas) / density.sum()
-    lags = np.subtract.outer(np.arange(n_antennas), np.arange(n_antennas))
-    return np.where(lags >= 0, by_lag[abs(lags)], by_lag[abs(lags)].conj())
-
-
-class Fading:
-    """h = line of sight + Σᵣ zᵣ·modeᵣ, where z is white and first-order Gauss–Markov over slots.
-
-    Every antenna has unit mean gain. Channels are planes (K, 2, L), divided by the noise amplitude.
+    Every antenna has unit mean gain. Without `spread_deg` the modes are the antennas themselves.
     """
 
-    dtype = np.float32
-    length = ENDLESS
-    mean_gain = 1.0
-
     def __init__(
-        self,
-        n_users: int,
-        n_antennas: int,
-        *,
-        spread_deg: float | None = None,
-        rician_k: float = 0.0,
-        correlation: float = 0.0,
-        noise_power: float = 1.0,
-        seed: int = 0,
+        self, cell: Cell, *, spread_deg: float | None = None, rician_k: float = 0.0, slot_correlation: float = 0.0
     ) -> None:
-        self.shape = (n_users, 2, n_antennas)
-        self._correlation = correlation
-        self._noise_power = noise_power
-        angles = np.radians(generator(seed, Purpose.USERS).uniform(-SECTOR_DEG, SECTOR_DEG, n_users))
-        scattered = 1 / (1 + rician_k) / noise_power
-        self._direct = planes(math.sqrt(rician_k * scattered) * steering(angles, n_antennas), np.float32)
-        self._scale = math.sqrt(scattered / 2)
-        self._modes = np.empty((n_users, 0, 2, n_antennas), np.float32)  # none: the antennas themselves
-        if spread_deg is not None:
-            spread = math.radians(spread_deg)
+        super().__init__(cell)
+        self.spread_deg, self.rician_k, self.slot_correlation = spread_deg, rician_k, slot_correlation
+        self.redraws_users = cell.new_users and (spread_deg is not None or rician_k > 0)
+        self.has_distribution = not self.redraws_users
+        self._scattered = 1 / (1 + rician_k) / cell.noise_power
+        self.scale = math.sqrt(self._scattered / 2)
+        self.direct, self.modes = self.place_users(generator(cell.seed, Purpose.USERS))
+
+    def place_users(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The line of sight (K, 2, L) and the modes (K, rank, 2, L) of users at random places."""
+        shape = self.array_shape or (1, self.n_antennas)
+        azimuths = geometry.draw_azimuths(rng, self.n_users)
+        elevations = geometry.draw_elevations(rng, self.n_users, shape)
+        direct = math.sqrt(self.rician_k * self._scattered) * geometry.steering(azimuths, elevations, shape)
+        modes = np.empty((self.n_users, 0, self.n_antennas))
+        if self.spread_deg is not None:
+            spread, users = math.radians(self.spread_deg), zip(azimuths, elevations, strict=True)
             with one_thread():
-                values, vectors = np.linalg.eigh([cluster_covariance(angle, spread, n_antennas) for angle in angles])
-            rank = (values > 1e-7 * n_antennas).sum(axis=1).max()
-            modes = vectors[..., -rank:] * np.sqrt(values[:, None, -rank:].clip(0))
-            self._modes = planes(modes.swapaxes(1, 2), np.float32)
+                values, vectors = np.linalg.eigh([geometry.cluster_covariance(*user, spread, shape) for user in users])
+            # Users who are drawn anew keep all modes, so that every lane has as many.
+            rank = ((values > _WEAKEST_MODE * self.n_antennas) | self.redraws_users).sum(axis=1).max()
+            modes = (vectors[..., -rank:] * np.sqrt(values[:, None, -rank:].clip(0))).swapaxes(1, 2)
+        return planes(direct, np.float32), planes(modes, np.float32)
 
-    def new_state(self, n_lanes: int) -> np.ndarray:
-        n_users, rank, _, n_antennas = self._modes.shape
-        return np.zeros((n_lanes, n_users * 2 * (rank or n_antennas)), np.float32)
+    def play(self, n_lanes: int, purpose: Purpose = Purpose.CHANNEL) -> "FadingPlayback":
+        return FadingPlayback(self, n_lanes, purpose)
 
-    def start(self, streams: Streams, lanes: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-        _fade(streams.handles, lanes, 0.0, self._scale, self._direct, self._modes, state, out)
+    def correlation(self, delay: int) -> float:
+        return (self.rician_k + self.slot_correlation**delay) / (self.rician_k + 1)
 
-    def advance(self, streams: Streams, lanes: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-        _fade(streams.handles, lanes, self._correlation, self._scale, self._direct, self._modes, state, out)
+    def lane_bytes(self) -> int:
+        return super().lane_bytes() + self.redraws_users * self.modes.nbytes
+
+    def new_weights(self, n_lanes: int) -> np.ndarray:
+        """Room for each lane's z."""
+        return np.zeros((n_lanes, self.n_users * 2 * (self.modes.shape[1] or self.n_antennas)), np.float32)
 
     def sample(self, n: int, seed: int) -> np.ndarray:
-        """Independent channels (n, K, L) from the stationary distribution."""
+        return self._sample_chain(n, seed, [0.0])[0]
+
+    def sample_pairs(self, n: int, lag: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        earlier, later = self._sample_chain(n, seed, [0.0, self.slot_correlation**lag])
+        return earlier, later
+
+    def _sample_chain(self, n: int, seed: int, correlations: list[float]) -> list[np.ndarray]:
+        """Sets of n channels, each with its correlation to the set before."""
         streams = Streams(1, Purpose.CHANNEL_SAMPLES)
         streams.seed([0], [seed])
-        out = np.empty((n, *self.shape), np.float32)
-        handles = streams.handles.repeat(n, axis=0)
-        _fade(handles, np.arange(n), 0.0, self._scale, self._direct, self._modes, self.new_state(n), out)
-        return (out[:, :, 0] + 1j * out[:, :, 1]) * math.sqrt(self._noise_power)
+        handles, weights = streams.handles.repeat(n, axis=0), self.new_weights(n)
+        out, chain = np.empty((n, *self.direct.shape), np.float32), []
+        for correlation in correlations:
+            _fade(handles, np.arange(n), correlation, self.scale, self.direct[None], self.modes[None], weights, out)
+            chain.append(from_planes(out, math.sqrt(self.cell.noise_power)))
+        return chain
+
+
+class FadingPlayback(Playback):
+    """Plays a `Fading`."""
+
+    def __init__(self, channel: Fading, n_lanes: int, purpose: Purpose) -> None:
+        super().__init__(channel.cell, n_lanes, purpose)
+        self.channel = channel
+        n_copies = n_lanes if channel.redraws_users else 1
+        self._direct = channel.direct[None].repeat(n_copies, axis=0)
+        self._modes = channel.modes[None].repeat(n_copies, axis=0)
+        self._weights = channel.new_weights(n_lanes)
+
+    def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
+        if self.channel.redraws_users:
+            for lane in lanes:
+                self._direct[lane], self._modes[lane] = self.channel.place_users(self.streams.generators[lane])
+        self._draw(lanes, 0.0)
+
+    def advance(self, lanes: np.ndarray) -> None:
+        self._draw(lanes, self.channel.slot_correlation)
+
+    def _draw(self, lanes: np.ndarray, correlation: float) -> None:
+        handles, scale = self.streams.handles, self.channel.scale
+        _fade(handles, lanes, correlation, scale, self._direct, self._modes, self._weights, self.planes)
 
 
 @fast_kernel
@@ -94,28 +112,28 @@ def _fade(
     scale: float,
     direct: np.ndarray,
     modes: np.ndarray,
-    state: np.ndarray,
+    weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    n_users, rank, _, n_antennas = modes.shape
+    n_copies, n_users, rank, _, n_antennas = modes.shape
     kept, renewed = np.float32(correlation), np.float32(scale * math.sqrt(1 - correlation**2))
-    noise = np.empty(state.shape[1], np.float32)
-    flat_direct = direct.reshape(-1)
-    flat_out = out.reshape(len(out), -1)
+    noise = np.empty(weights.shape[1], np.float32)
+    flat_direct, flat_out = direct.reshape(n_copies, -1), out.reshape(len(out), -1)
     for lane in lanes:
+        own = min(lane, n_copies - 1)
         fill_normal(handles, lane, noise)
         if correlation > 0:
             for i in range(noise.size):
-                state[lane, i] = kept * state[lane, i] + renewed * noise[i]
+                weights[lane, i] = kept * weights[lane, i] + renewed * noise[i]
         else:
             for i in range(noise.size):
-                state[lane, i] = renewed * noise[i]
-        for i in range(flat_direct.size):
-            flat_out[lane, i] = flat_direct[i] + (state[lane, i] if rank == 0 else np.float32(0))
+                weights[lane, i] = renewed * noise[i]
+        for i in range(flat_out.shape[1]):
+            flat_out[lane, i] = flat_direct[own, i] + (weights[lane, i] if rank == 0 else np.float32(0))
         for user in range(n_users):
             for mode in range(rank):
-                x, y = state[lane, 2 * (user * rank + mode)], state[lane, 2 * (user * rank + mode) + 1]
+                x, y = weights[lane, 2 * (user * rank + mode)], weights[lane, 2 * (user * rank + mode) + 1]
                 for i in range(n_antennas):
-                    out[lane, user, 0, i] += x * modes[user, mode, 0, i] - y * modes[user, mode, 1, i]
+                    out[lane, user, 0, i] += x * modes[own, user, mode, 0, i] - y * modes[own, user, mode, 1, i]
                 for i in range(n_antennas):
-                    out[lane, user, 1, i] += x * modes[user, mode, 1, i] + y * modes[user, mode, 0, i]
+                    out[lane, user, 1, i] += x * modes[own, user, mode, 1, i] + y * modes[own, user, mode, 0, i]

@@ -1,7 +1,8 @@
-"""Numeric arrays from NumPy and MATLAB files."""
+"""Numeric arrays from NumPy, MATLAB and HDF5 files."""
 
 import math
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ import numpy as np
 # Counted in entries because a MAT v5 header does not say whether they are complex.
 MAX_ENTRIES = 2**27
 
+_PART_NAMES = (("real", "imag"), ("re", "im"))  # of HDF5's pairs; h5py itself joins ("r", "i")
+_MATLAB_HEADER = b"MATLAB"
 _MATLAB_NUMBERS = {"double", "single"} | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
@@ -28,17 +31,19 @@ class _Variable(NamedTuple):
 class _Format(NamedTuple):
     variables: Callable[[Path], dict[str, _Variable]]
     load: Callable[[Path, str], np.ndarray]
+    writer: str
 
 
 def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument: str = "channel") -> np.ndarray:
-    """Read one numeric array from a `.npy`, `.npz` or `.mat` (v5 or v7.3) file.
+    """Read one numeric array from a `.npy`, `.npz`, `.mat` (v5 or v7.3), `.h5` or `.hdf5` file.
 
     The array has the shape its author saw, in NumPy or in MATLAB. Integers become float64. It is read-only
     because later calls share it until the file changes.
 
     Args:
         path: The file.
-        key: The variable's name, needed when the file holds several numeric ones.
+        key: The variable's name, needed when the file holds several numeric ones. Two names with a comma
+            between them are the real and the imaginary part.
         argument: The environment argument being read, "channel" or "codebook", for messages.
     """
     file = Path(path).expanduser().resolve()
@@ -46,7 +51,7 @@ def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument
         raise FileNotFoundError(f"{file}: no such file; check the path given as {argument}")
     suffix = Path(path).suffix.lower()
     if suffix not in _FORMATS or not file.is_file():
-        raise ValueError(f"{file}: {argument} must be a .npy, .npz or .mat file; save it with numpy.save")
+        raise ValueError(f"{file}: {argument} must be a .npy, .npz, .mat, .h5 or .hdf5 file; save it with numpy.save")
     if key is not None and not isinstance(key, str):
         raise ValueError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
     status = file.stat()
@@ -56,22 +61,32 @@ def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument
 @lru_cache(maxsize=4)
 def _read(file: Path, version: tuple[int, int], suffix: str, key: str | None, argument: str) -> np.ndarray:
     """`version` is only part of the cache's key."""
-    reader = _FORMATS[suffix]
     with _reporting_damage(file, suffix):
-        variables = reader.variables(file)
-    name = _choose(file, variables, key, argument)
-    shape = variables[name].shape
+        variables = _FORMATS[suffix].variables(file)
+    wanted = [key] if key is None or key in variables else [name.strip() for name in key.split(",", 1)]
+    names = [_choose(file, variables, each, argument) for each in wanted]
+    array, *others = (_load(file, suffix, name, variables[name].shape) for name in names)
+    for imaginary in others:
+        if array.shape != imaginary.shape or "c" in (array.dtype.kind, imaginary.dtype.kind):
+            raise ValueError(
+                f"{file}: {argument}_key={key!r} names {array.dtype} {array.shape} and {imaginary.dtype} "
+                f"{imaginary.shape}; the real and the imaginary part must be real arrays of one shape"
+            )
+        array = array + 1j * imaginary
+    array.flags.writeable = False
+    return array
+
+
+def _load(file: Path, suffix: str, name: str, shape: tuple[int, ...]) -> np.ndarray:
     if math.prod(shape) > MAX_ENTRIES:
         raise ValueError(
             f"{file}: an array of shape {shape} is past the limit of {MAX_ENTRIES:,} entries "
             "(2 GiB of complex numbers); save only the part you need"
         )
     with _reporting_damage(file, suffix):
-        array = reader.load(file, name)
+        array = _FORMATS[suffix].load(file, name)
     # MAT v5 stores whole doubles as small integers, whose squares would overflow.
-    array = array.astype(np.float64 if array.dtype.kind in "iu" else array.dtype.newbyteorder("="), copy=False)
-    array.flags.writeable = False
-    return array
+    return array.astype(np.float64 if array.dtype.kind in "iu" else array.dtype.newbyteorder("="), copy=False)
 
 
 @contextmanager
@@ -81,10 +96,9 @@ def _reporting_damage(file: Path, suffix: str) -> Iterator[None]:
     # On damaged input the libraries raise a dozen unrelated types, from zlib.error to IndexError.
     except Exception as error:
         cause = " ".join(str(error).split())[:120] or type(error).__name__
-        writer = {".npy": "numpy.save", ".npz": "numpy.savez", ".mat": "save -v7 or -v7.3"}[suffix]
         raise ValueError(
             f"{file}: not a readable {suffix} file ({cause}); it may be cut short, damaged or of another "
-            f"type, so copy it again or write it with {writer}"
+            f"type, so copy it again or write it with {_FORMATS[suffix].writer}"
         ) from error
 
 
@@ -100,10 +114,21 @@ def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argume
     elif usable == [""]:
         problem = f"a .npy file has no variable {key!r}; leave {argument}_key out"
     elif key is None:
-        problem = f"choose one with {argument}_key, such as {argument}_key={usable[0]}"
+        problem = f"choose one with {argument}_key, such as {argument}_key={_likely_key(usable)}"
     else:
         problem = f"{argument}_key={key!r} is not a numeric array among them; use {' or '.join(usable)}"
     raise ValueError(f"{file}: holds {listing or 'no variables'}; {problem}")
+
+
+def _likely_key(names: list[str]) -> str:
+    """A real part together with its imaginary part, since either alone is half the data; else the first name."""
+    by_spelling = {name.lower(): name for name in names}
+    for spelling, name in by_spelling.items():
+        for real, imaginary in ("real", "imag"), ("re", "im"), ("r$", "i"):
+            partner = re.sub(real, imaginary, spelling)
+            if partner != spelling and partner in by_spelling:
+                return f"{name},{by_spelling[partner]}"
+    return names[0]
 
 
 def _numpy_header(stream: IO[bytes]) -> _Variable:
@@ -138,7 +163,8 @@ def _npz_load(file: Path, name: str) -> np.ndarray:
         return archive[name]
 
 
-def _mat_variables(file: Path) -> dict[str, _Variable]:
+def _matrix_variables(file: Path) -> dict[str, _Variable]:
+    """MATLAB and HDF5 files go together: MATLAB's v7.3 is HDF5, and people name either as the other."""
     # Imported here so that environments on synthetic channels do not wait for them.
     import h5py
     import scipy.io
@@ -151,39 +177,54 @@ def _mat_variables(file: Path) -> dict[str, _Variable]:
             if not name.startswith("__")
         }
     variables = {}
+    from_matlab = _has_matlab_header(file)
     with h5py.File(file, "r") as root:
-        for name, node in root.items():
-            if name.startswith("#"):  # MATLAB's own storage for the contents of cells and objects
-                continue
+        # MATLAB's names with # are its storage for the contents of cells and objects.
+        names = [name for name in root if not name.startswith("#")]
+        if not from_matlab:
+            root.visit(names.append)
+        for name in names:
+            node = root[name]
             kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
             if not isinstance(node, h5py.Dataset):
-                variables[name] = _Variable((), "sparse" if "MATLAB_sparse" in node.attrs else "struct", False)
+                group = "sparse" if "MATLAB_sparse" in node.attrs else kind or "group"
+                variables[name] = _Variable((), group, False)
             elif node.attrs.get("MATLAB_empty"):  # its data is its shape, not its entries
                 variables[name] = _Variable((0,), kind, False)
             else:
-                numbers = node.dtype.kind in "iufc" or node.dtype.names == ("real", "imag")
+                numbers = node.dtype.kind in "iufc" or node.dtype.names in _PART_NAMES
                 numeric = numbers and (not kind or kind in _MATLAB_NUMBERS)
-                variables[name] = _Variable(node.shape[::-1], kind or node.dtype.name, numeric)
+                shape = node.shape[::-1] if from_matlab else node.shape
+                variables[name] = _Variable(shape, kind or node.dtype.name, numeric)
     return variables
 
 
-def _mat_load(file: Path, name: str) -> np.ndarray:
+def _matrix_load(file: Path, name: str) -> np.ndarray:
     import h5py
     import scipy.io
 
     if not h5py.is_hdf5(file):
         return scipy.io.loadmat(file, appendmat=False, variable_names=[name])[name]
     with h5py.File(file, "r") as root:
-        stored = np.asarray(root[name])
-    if not stored.dtype.names:
-        return stored.T
-    array = np.empty(stored.shape, np.result_type(stored.dtype["real"], np.complex64))
-    array.real, array.imag = stored["real"], stored["imag"]
-    return array.T
+        array = np.asarray(root[name])
+    if array.dtype.names:
+        real, imaginary = (array[part] for part in array.dtype.names)
+        array = np.empty(array.shape, np.result_type(real, np.complex64))
+        array.real, array.imag = real, imaginary
+    return array.T if _has_matlab_header(file) else array
+
+
+def _has_matlab_header(file: Path) -> bool:
+    """MATLAB stores the axes in reverse order."""
+    with file.open("rb") as stream:
+        return stream.read(len(_MATLAB_HEADER)) == _MATLAB_HEADER
 
 
 _FORMATS = {
-    ".npy": _Format(_npy_variables, _npy_load),
-    ".npz": _Format(_npz_variables, _npz_load),
-    ".mat": _Format(_mat_variables, _mat_load),
+    ".npy": _Format(_npy_variables, _npy_load, "numpy.save"),
+    ".npz": _Format(_npz_variables, _npz_load, "numpy.savez"),
+    ".mat": _Format(_matrix_variables, _matrix_load, "save -v7 or -v7.3"),
+    ".h5": _Format(_matrix_variables, _matrix_load, "h5py"),
+    ".hdf5": _Format(_matrix_variables, _matrix_load, "h5py"),
 }
+SUFFIXES = tuple(_FORMATS)

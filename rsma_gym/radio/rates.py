@@ -1,19 +1,19 @@
-"""Effective gains and the rates of equations (4)–(9).
+"""Effective gains, and the rates of one-layer rate splitting.
 
 A channel H is (K, L) with y = Hx. A precoder is (L, K+1), common column first. Gains are (K, K+1): user by
 stream, divided by the noise power. Kernels take complex arrays as `planes`.
 """
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 
 
-def planes(vectors: np.ndarray, dtype: Any) -> np.ndarray:
+def planes(vectors: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Complex (..., L) as real (..., 2, L), the layout that vectorises along the antennas."""
     out = np.empty((*vectors.shape[:-1], 2, vectors.shape[-1]), dtype)
     out[..., 0, :], out[..., 1, :] = vectors.real, vectors.imag
@@ -48,7 +48,7 @@ def _add_product(real: float, imag: float, u: float, v: float, x: float, y: floa
 
 @kernel
 def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
-    """Write the weakest common SINR (4), (6), then each private SINR (7), to `out` (K+1,)."""
+    """Write the weakest common SINR, then each private SINR, to `out` (K+1,). `stream_rates` has the equations."""
     common = np.inf
     for user in range(gains.shape[0]):
         # Summed directly: total minus own would lose the interferers beside a strong gain.
@@ -63,7 +63,7 @@ def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
 
 @kernel
 def total_rate(ratios: np.ndarray) -> float:
-    """Σ log₂(1 + SINR), equation (9), as the logarithm of a product, since logarithms are the cost."""
+    """Σ log₂(1 + SINR), as the logarithm of a product, since logarithms are the cost."""
     total, product = 0.0, 1.0
     for i in range(ratios.size):
         product *= 1.0 + ratios[i]
@@ -97,7 +97,12 @@ def _sinr_rows(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None
 
 
 def stream_rates(gains: np.ndarray, rate_splitting: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """The common rate (...) and the private rates (..., K), in bit/s/Hz, of gains (..., K, K+1)."""
+    """The common rate (...) and the private rates (..., K), in bit/s/Hz, of gains (..., K, K+1).
+
+    With g[k, 0] user k's gain on the common stream and g[k, i] its gain on user i's private stream, the common rate
+    is minₖ log₂(1 + g[k, 0] / (1 + Σᵢ g[k, i])), and user k's private rate is log₂(1 + g[k, k] / (1 + Σᵢ≠ₖ g[k, i])).
+    Without `rate_splitting` the common rate is 0.
+    """
     gains = np.asarray(gains)
     if gains.ndim < 2 or gains.shape[-1] != gains.shape[-2] + 1:
         raise ValueError(f"gains of shape {gains.shape} are not allowed; give (..., K, K+1), user by stream")

@@ -1,130 +1,149 @@
-"""Users' own channels and codebooks, from arrays or files."""
+"""Channels that users bring as an array or a file."""
 
 import math
-import os
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams, generator
-from rsma_gym.radio.fading import ENDLESS
-from rsma_gym.radio.files import read_array
+from rsma_gym.numerics.randomness import Purpose, generator
+from rsma_gym.radio.channel import Cell, Channel, Playback
 from rsma_gym.radio.rates import planes
 
-_AXES = ("slot", "user", "antenna")
 _MIN_SNR_DB = -30.0
 _MAX_SNR_DB = 250.0  # gains must fit the float32 observation
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+@dataclass(frozen=True)
+class Selection:
+    """How the users of a given channel are picked, scaled and checked."""
+
+    cell: Cell
+    normalize: str | None
+    power: float
+    """The transmit power at which a user's SNR is judged."""
+
+    def take(self, channels: np.ndarray, order: np.ndarray, count: int, slots: slice = slice(None)) -> np.ndarray:
+        """`slots` of the first `count` users in `order` that have a path, from (slot, user, antenna)."""
+        with_path = order[channels.any(axis=(0, 2))[order]]
+        if len(with_path) < self.cell.n_users:
+            raise ValueError(
+                f"{self.cell.n_users} users are asked for, but the channel has {len(with_path)} that are not zero "
+                "throughout; lower n_users"
+            )
+        users = np.sort(with_path[:count])
+        chosen = channels[:, users].astype(np.complex128)
+        # Measured over all slots, so that the parts of a file are scaled alike.
+        gains = mean_gains(chosen)
+        unit = {None: 1.0, "all": gains.mean(), "user": gains[:, None]}[self.normalize]
+        scaled = chosen[slots] / np.sqrt(unit)
+        snr_db = 10 * np.log10(np.maximum(mean_gains(scaled) * self.power / self.cell.noise_power, 1e-300))
+        for user, level in zip(users, snr_db, strict=True):
+            if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
+                raise ValueError(
+                    f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
+                    f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize='all' or 'user'"
+                )
+        return scaled
 
 
-def load(argument: str, source: Any, key: str | None) -> np.ndarray:
-    """The finite numeric array that `source`, an array or a file, holds."""
-    if key is not None and not is_path(source):
-        raise ValueError(f"{argument}_key={key!r} picks a variable in a file, but {argument} is an array; drop it")
-    array = read_array(source, key, argument=argument) if is_path(source) else np.asarray(source)
-    name = f"{argument} {os.fspath(source)}" if is_path(source) else argument
-    if array.dtype.kind not in "iufc" or array.size == 0 or array.ndim == 0:
-        raise ValueError(f"{name} has type {array.dtype} and shape {array.shape}; give a name, a file or numbers")
-    checks.fits_in_memory(f"{name} of shape {array.shape}", 16 * array.size, "use a part of it")
-    if not np.isfinite(array).all():
-        place = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-        raise ValueError(f"{name} holds {array[place]} at index {place}; every entry must be finite")
-    return array
+def mean_gains(channels: np.ndarray) -> np.ndarray:
+    """Each user's mean |h|², of channels (slot, user, antenna)."""
+    return (abs(channels) ** 2).mean(axis=(0, 2))
 
 
-def arrange(array: np.ndarray, axes: Any) -> tuple[np.ndarray, bool]:
-    """`array` as (slot, user, antenna), and whether it had a slot axis."""
-    names = [str(name).strip().lower() for name in (axes.split(",") if isinstance(axes, str) else np.ravel(axes))]
-    if not set(names) <= set(_AXES) or len(set(names)) < len(names) or "antenna" not in names:
-        raise ValueError(
-            f"channel_axes={axes!r} is not allowed; name each axis once, from slot, user and antenna "
-            "(which is required), as in 'user,slot,antenna'"
-        )
-    # MATLAB has no vectors, and drops trailing axes of length one.
-    shape = array.shape
-    if array.ndim > len(names):
-        array = array.squeeze()
-    if array.ndim != len(names):
-        raise ValueError(
-            f"the channel has shape {shape}, but channel_axes={axes!r} names {len(names)} axes; name one per axis"
-        )
-    missing = [name for name in _AXES if name not in names]
-    full = array.reshape(array.shape + (1,) * len(missing))
-    return full.transpose([(names + missing).index(name) for name in _AXES]), "slot" in names
+def measured_correlation(channels: np.ndarray, delay: int) -> float:
+    """The correlation over `delay` slots of channels (slot, user, antenna), with every user counting equally."""
+    if delay >= len(channels):
+        return 0.0
+    early, late = channels[: len(channels) - delay], channels[delay:]
+    products = (late * early.conj()).real.mean(axis=(0, 2))
+    scales = np.sqrt(mean_gains(early) * mean_gains(late))
+    return float(np.divide(products, scales, out=np.zeros_like(products), where=scales > 0).mean())
 
 
-class Recording:
-    """Recorded slots, played in order from a seeded start and wrapping round at the end.
+class RecordedChannel(Channel):
+    """Recorded slots (slot, user, antenna), played in order from a seeded start that leaves room for the episode.
 
-    `channels` is (slot, user, antenna). Gains are computed in double precision, since a codebook designed
-    for a recording may cancel interference to more digits than float32 has.
+    With `loop` an episode starts anywhere and wraps round at the end. A single slot is a static channel.
     """
 
-    dtype = np.float64
-
     def __init__(
-        self,
-        channels: np.ndarray,
-        *,
-        n_users: int,
-        slots: tuple[int, int],
-        loop: bool,
-        normalize: str | None,
-        noise_power: float,
-        mean_power: float,
-        seed: int,
+        self, channels: np.ndarray, selection: Selection, slots: slice, loop: bool, file: Path | None = None
     ) -> None:
-        users = np.sort(generator(seed, Purpose.USERS).permutation(channels.shape[1])[:n_users])
-        chosen = channels[:, users].astype(np.complex128)
-        # Measured over the whole file, so that its parts are scaled alike.
-        gain = (abs(chosen) ** 2).mean(axis=(0, 2))
-        if not gain.all():
-            raise ValueError(
-                f"user {users[gain.argmin()]} of the channel is zero throughout; remove it or change scenario_seed"
-            )
-        unit = {None: 1.0, "all": gain.mean(), "user": gain[:, None]}[normalize]
-        self._channels = chosen[slice(*slots)] / np.sqrt(unit)
-        by_user = (abs(self._channels) ** 2).mean(axis=(0, 2))
-        self.mean_gain = by_user.mean()
-        _check_snr(by_user * mean_power / noise_power, users)
-        self._planes = planes(self._channels / math.sqrt(noise_power), np.float64)
-        self.shape = self._planes.shape[1:]
-        self.length = ENDLESS if loop else len(self._planes)
+        cell, available = selection.cell, channels.shape[1]
+        super().__init__(cell)
+        order = generator(cell.seed, Purpose.USERS).permutation(available)
+        self._channels = selection.take(channels, order, available if cell.new_users else cell.n_users, slots)
+        self.planes = planes(self._channels / math.sqrt(cell.noise_power), np.float64)
+        self.mean_gains = mean_gains(self._channels) / cell.noise_power
+        self.has_distribution = len(self.mean_gains) == cell.n_users
+        self.name, self.files = ("array", ()) if file is None else (file.name, (file,))
+        if not loop and len(channels) > 1:
+            self.horizon = len(self.planes) - cell.lead_in
+            if self.horizon < 1:
+                raise ValueError(
+                    f"the channel has {len(self.planes)} slots to play, and an episode uses {cell.lead_in} before "
+                    "its first step; give more slots, or channel_loop=True"
+                )
 
-    def new_state(self, n_lanes: int) -> np.ndarray:
-        return np.zeros(n_lanes, np.int64)
+    def play(self, n_lanes: int) -> "RecordedPlayback":
+        return RecordedPlayback(self, n_lanes)
 
-    def start(self, streams: Streams, lanes: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-        state[lanes] = [streams.generators[lane].integers(len(self._planes)) for lane in lanes]
-        self.advance(streams, lanes, state, out)
-
-    def advance(self, streams: Streams, lanes: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
-        _play(self._planes, lanes, state, out)
+    def correlation(self, delay: int) -> float:
+        return measured_correlation(self._channels, delay % len(self.planes) if self.horizon is None else delay)
 
     def sample(self, n: int, seed: int) -> np.ndarray:
         """Distinct slots (n, K, L), or all of them if there are fewer."""
         return self._channels[generator(seed, Purpose.CHANNEL_SAMPLES).permutation(len(self._channels))[:n]]
 
+    def sample_pairs(self, n: int, lag: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Only a looped channel has pairs across its end."""
+        n_slots = len(self._channels)
+        lag = lag if self.horizon is None else min(lag, n_slots - 1)
+        n_pairs = n_slots if self.horizon is None else n_slots - lag
+        earlier = generator(seed, Purpose.CHANNEL_SAMPLES).permutation(n_pairs)[:n]
+        return self._channels[earlier], self._channels[(earlier + lag) % n_slots]
+
+
+class RecordedPlayback(Playback):
+    """Plays a `RecordedChannel`."""
+
+    def __init__(self, channel: RecordedChannel, n_lanes: int) -> None:
+        super().__init__(channel.cell, n_lanes)
+        self._channel = channel
+        self._slot = np.zeros(n_lanes, np.int64)
+        self._users = np.tile(np.arange(channel.n_users), (n_lanes, 1))
+
+    def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
+        channel = self._channel
+        n_slots, n_users = channel.planes.shape[:2]
+        for lane in lanes:
+            rng = self.streams.generators[lane]
+            if channel.horizon is None:
+                self._slot[lane] = rng.integers(n_slots)
+            else:
+                self.steps[lane] = min(channel.horizon, n_steps or channel.horizon)
+                self._slot[lane] = rng.integers(channel.horizon - self.steps[lane] + 1) - 1
+            if n_users > channel.n_users:
+                self._users[lane] = rng.permutation(n_users)[: channel.n_users]
+        self.mean_gains[lanes] = channel.mean_gains[self._users[lanes]]
+        self.advance(lanes)
+
+    def advance(self, lanes: np.ndarray) -> None:
+        _play(self._channel.planes, lanes, self._slot, self._users, self.planes)
+
+    def describe(self, lane: int) -> dict[str, str]:
+        return {"channel": self._channel.name}
+
 
 @kernel
-def _play(recording: np.ndarray, lanes: np.ndarray, position: np.ndarray, out: np.ndarray) -> None:
-    slots, flat_out = recording.reshape(len(recording), -1), out.reshape(len(out), -1)
+def _play(recorded: np.ndarray, lanes: np.ndarray, position: np.ndarray, users: np.ndarray, out: np.ndarray) -> None:
+    slots, flat_out = recorded.reshape(*recorded.shape[:2], -1), out.reshape(*out.shape[:2], -1)
     for lane in lanes:
         position[lane] = slot = (position[lane] + 1) % len(slots)
-        for i in range(slots.shape[1]):
-            flat_out[lane, i] = slots[slot, i]
-
-
-def _check_snr(snr: np.ndarray, users: np.ndarray) -> None:
-    snr_db = 10 * np.log10(np.maximum(snr, 1e-300))
-    for user, level in zip(users, snr_db, strict=True):
-        if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
-            raise ValueError(
-                f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
-                f"{_MAX_SNR_DB:.0f} dB; set noise_power to the file's units, or normalize='all' or 'user'"
-            )
+        for place in range(users.shape[1]):
+            user = users[lane, place]
+            for i in range(slots.shape[2]):
+                flat_out[lane, place, i] = slots[slot, user, i]

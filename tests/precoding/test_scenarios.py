@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import rsma_gym
-from rsma_gym.precoding import simulator
-from rsma_gym.radio.fading import cluster_covariance
+from rsma_gym.precoding import slot
+from rsma_gym.radio.geometry import cluster_covariance
 from truth import complex_normal
 
 
@@ -41,7 +41,7 @@ def test_the_private_codebook_keeps_directions_and_powers():
 def test_the_cluster_covariance_equals_monte_carlo():
     angles = np.random.default_rng(0).normal(0.6, 0.1, 200_000)
     waves = np.exp(1j * np.pi * np.outer(np.sin(angles), np.arange(12)))
-    np.testing.assert_allclose(cluster_covariance(0.6, 0.1, 12), waves.T @ waves.conj() / len(waves), atol=0.01)
+    np.testing.assert_allclose(cluster_covariance(0.6, 0, 0.1, (1, 12)), waves.T @ waves.conj() / len(waves), atol=0.01)
 
 
 @pytest.mark.parametrize("channel", ["rayleigh", "clustered"])
@@ -114,10 +114,10 @@ def test_no_kind_of_action_recompiles():
     env = gym.make("RSMA-PBR-v0")
     env.reset(seed=0)
     env.step([1, 2, 3])
-    compiled = len(simulator._transmit.signatures)
+    compiled = len(slot.play.signatures)
     for action in (np.arange(3, dtype=np.int8), np.arange(6.0)[::2], np.broadcast_to(np.uint16(4), 3)):
         env.step(action)
-    assert len(simulator._transmit.signatures) == compiled
+    assert len(slot.play.signatures) == compiled
 
 
 RECORDING = complex_normal(np.random.default_rng(0), 12, 6, 8)
@@ -174,11 +174,12 @@ def slots_played(seed, limit=30, **kwargs):
     return played
 
 
-def test_a_recording_plays_each_slot_once_in_order_from_a_seeded_start():
-    episodes = [slots_played(seed) for seed in range(10)]
-    assert all(played == [(played[0] + n) % 12 for n in range(12)] for played in episodes)
-    assert len({played[0] for played in episodes}) > 3
-    assert sorted(slots_played(0, channel_slots=(4, 9))) == [4, 5, 6, 7, 8]
+def test_a_recording_plays_in_order_from_a_seeded_start_that_leaves_room():
+    episodes = [slots_played(seed, limit=5) for seed in range(40)]
+    assert all(played == list(range(played[0], played[0] + 5)) for played in episodes)
+    assert {played[0] for played in episodes} == set(range(1, 8))
+    assert slots_played(0) == list(range(1, 12))
+    assert slots_played(0, channel_slots=(4, 9)) == [5, 6, 7, 8]
     assert len(slots_played(0, channel_loop=True)) == 30
 
 

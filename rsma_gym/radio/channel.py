@@ -1,0 +1,133 @@
+"""What every channel model offers: a `Channel` describes it, and a `Playback` plays it in a batch of episodes."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
+from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_gym.radio.geometry import Shape
+
+_NO_DISTRIBUTION = (
+    "this channel has no fixed distribution to sample, since it has moving users, blockage or a function; "
+    "read an episode's own channels with episode_channels"
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A base station and its users, and how an environment plays their channel."""
+
+    n_users: int
+    n_antennas: int
+    array_shape: Shape | None = None
+    """None where the geometry is not known."""
+    noise_power: float = 1.0
+    seed: int = 0
+    """The scenario's, which places or picks the users unless each episode has `new_users`."""
+    new_users: bool = False
+    lead_in: int = 0
+    """The slots that an episode uses before its first step."""
+    double: bool = False
+    """Whether `Playback.planes` are float64."""
+
+
+class Channel(ABC):
+    """A channel model. A channel H is complex (K, L), with y = Hx."""
+
+    has_distribution = False
+    """Whether all slots of all episodes follow one distribution, from which `sample` draws."""
+    horizon: int | None = None
+    """The most steps that the data allows an episode, or None if it sets no limit."""
+    files: tuple[Path, ...] = ()
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+        self.n_users, self.n_antennas, self.array_shape = cell.n_users, cell.n_antennas, cell.array_shape
+
+    @abstractmethod
+    def play(self, n_lanes: int) -> "Playback":
+        """A batch of episodes, none of which has started."""
+
+    @abstractmethod
+    def correlation(self, delay: int) -> float:
+        """Re E[h(t + delay)·h(t)*] / E[|h|²] of one antenna's channel, for a delay in slots."""
+
+    def lane_bytes(self) -> int:
+        """About how much memory each lane of a playback takes."""
+        return 48 * self.n_users * self.n_antennas
+
+    def sample(self, n: int, seed: int) -> np.ndarray:
+        """Channels (n, K, L) from the fixed distribution, independent of every episode."""
+        raise ValueError(_NO_DISTRIBUTION)
+
+    def sample_pairs(self, n: int, lag: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Channels as from `sample`, and what each has become `lag` slots later."""
+        raise ValueError(_NO_DISTRIBUTION)
+
+
+class Playback(ABC):
+    """The channels of a batch of episodes. Every array attribute has the lanes as its first axis, or one for all."""
+
+    def __init__(self, cell: Cell, n_lanes: int, purpose: Purpose = Purpose.CHANNEL) -> None:
+        self.cell = cell
+        self.streams = Streams(n_lanes, purpose)
+        self._purpose = purpose
+        self.planes = np.zeros((n_lanes, cell.n_users, 2, cell.n_antennas), np.float64 if cell.double else np.float32)
+        """The present slot (lanes, K, 2, L): real and imaginary parts, divided by the noise's amplitude."""
+        self.mean_gains = np.full((n_lanes, cell.n_users), 1 / cell.noise_power)
+        """Each user's mean |h|² per antenna over the noise power, when it is not blocked."""
+        self.steps = np.full(n_lanes, ENDLESS)
+        """The steps that each episode has channels for."""
+
+    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> None:
+        """Start episodes of at most `n_steps` steps, at the first slot of their lead-in."""
+        self.streams.seed(lanes, seeds)
+        self.begin(lanes, n_steps)
+
+    @abstractmethod
+    def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
+        """The rest of `start`, once the lanes' streams are seeded."""
+
+    @abstractmethod
+    def advance(self, lanes: np.ndarray) -> None:
+        """Move on by one slot."""
+
+    def describe(self, lane: int) -> dict[str, str]:
+        """The recording that the lane plays, if any."""
+        return {}
+
+    def preview(self, lane: int, n_slots: int) -> np.ndarray:
+        """The lane's present slot and those that follow, as complex (n_slots, K, L). The lane does not move."""
+        twin = self.fork(lane)
+        slots = np.empty((n_slots, *self.planes.shape[1:]), self.planes.dtype)
+        for slot in slots:
+            slot[...] = twin.planes[0]
+            twin.advance(ONLY_LANE)
+        return from_planes(slots, math.sqrt(self.cell.noise_power))
+
+    def fork(self, lane: int) -> Self:
+        """A copy of one lane, as a batch of one with the same future."""
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                setattr(twin, name, value[[min(lane, len(value) - 1)]])
+            elif isinstance(value, Playback):
+                setattr(twin, name, value.fork(lane))
+        twin.streams = Streams(1, self._purpose)
+        twin.streams.generators[0].bit_generator.state = self.streams.generators[lane].bit_generator.state
+        return twin
+
+
+def from_planes(parts: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """Real (..., 2, L) as complex (..., L) of the same precision, times `scale`."""
+    out = np.empty((*parts.shape[:-2], parts.shape[-1]), np.result_type(parts, np.complex64))
+    np.multiply(parts[..., 0, :], scale, out=out.real)
+    np.multiply(parts[..., 1, :], scale, out=out.imag)
+    return out

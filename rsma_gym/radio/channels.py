@@ -1,0 +1,167 @@
+"""From the channel arguments to a channel model."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from rsma_gym.core import checks
+from rsma_gym.numerics.randomness import Purpose, generator
+from rsma_gym.radio import files, function, layout
+from rsma_gym.radio.blockage import Blocked
+from rsma_gym.radio.channel import Cell, Channel
+from rsma_gym.radio.fading import Fading
+from rsma_gym.radio.geometry import Shape
+from rsma_gym.radio.metrics import CHANNEL_NAMES
+from rsma_gym.radio.moving import Moving
+from rsma_gym.radio.recorded import RecordedChannel, Selection
+from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
+
+DEFAULT_USERS = 4
+_MOST_SNR = 1e25  # gains must fit a float32
+_FADING = "rician_k slot_correlation"
+_MOTION = "speed_mps carrier_ghz slot_s"
+_LAYOUT = "channel_axes channel_key channel_select channel_slots channel_loop"
+
+
+def build_channel(
+    settings: ChannelSettings,
+    *,
+    default_antennas: int,
+    power: float,
+    noise_power: float = 1.0,
+    double: bool = False,
+    new_users: bool = False,
+    lead_in: int = 0,
+    codebook_sizes: tuple[int, int] | None = None,
+) -> Channel:
+    """The channel that the arguments describe: generated, recorded or drawn by a function, with any blockage.
+
+    Args:
+        settings: The env's arguments.
+        default_antennas: L where nothing else sets it.
+        power: A typical transmit power, at which a given channel must have a usable SNR.
+        noise_power: What the played channels are measured against.
+        double: Whether to play a generated channel as float64. A given one always is, since a precoder designed
+            for it may cancel interference to more digits than float32 has.
+        new_users: Whether each episode has users of its own, rather than the scenario's.
+        lead_in: The slots that an episode uses before its first step.
+        codebook_sizes: (L, K) of a given codebook, with which the channel must agree.
+    """
+    seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
+    drawing = _given_function(settings.channel)
+    given = _given_slots(settings, drawing, seed, lead_in)
+    n_users, n_antennas, shape = _sizes(settings, given, default_antennas, codebook_sizes)
+    cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
+
+    channel: Channel
+    if given is None:
+        checks.number("the transmit power / noise_power", power / noise_power, 1 / _MOST_SNR, _MOST_SNR)
+        channel = _generated(settings, replace(cell, array_shape=shape or (1, n_antennas)))
+    else:
+        selection = Selection(cell, checks.choice("normalize", settings.normalize, [None, "all", "user"]), power)
+        if drawing is not None:
+            channel = function.FunctionChannel(drawing, given.shape[1], selection)
+        else:
+            slots, loop = _slots(settings, len(given)), checks.flag("channel_loop", settings.channel_loop)
+            channel = RecordedChannel(given, selection, slots, loop, layout.file_of(settings.channel))
+    return _with_blockage(settings, channel)
+
+
+def agreed_size(name: str, typed: int | None, default: int, others: Mapping[str, int | None]) -> int:
+    """The size that the argument `name` and the `others` that have one agree on."""
+    claims = {f"{name} is": typed if typed is None else checks.integer(name, typed)}
+    claims |= {f"{source} has": size for source, size in others.items()}
+    stated = {source: size for source, size in claims.items() if size is not None}
+    if len(set(stated.values())) > 1:
+        conflict = " but ".join(f"{source} {size}" for source, size in stated.items())
+        raise ValueError(f"{conflict} {name.removeprefix('n_')}; make them agree, or leave {name} out")
+    return next(iter(stated.values()), default)
+
+
+def _given_function(source: object) -> ChannelFunction | None:
+    if isinstance(source, str) and re.fullmatch(r"[\w.]+:[\w.]+", source) and not source.endswith(files.SUFFIXES):
+        return checks.importable("channel", source)
+    return source if callable(source) else None
+
+
+def _given_slots(
+    settings: ChannelSettings, drawing: ChannelFunction | None, seed: int, lead_in: int
+) -> np.ndarray | None:
+    """A user's channel (slot, user, antenna), if there is one. A function is called once to learn its sizes."""
+    others = "an array, a file, a function or 'module:name'"
+    if drawing is None and layout.is_name("channel", settings.channel, CHANNEL_NAMES, others):
+        settings.refuse(f"{_LAYOUT} normalize", "on a generated channel")
+        return None
+    settings.refuse(f"angular_spread_deg {_FADING} {_MOTION}", "on a given channel")
+    if drawing is None:
+        return layout.read_channel(settings)
+    settings.refuse(_LAYOUT, "on a channel function, which returns (slots, users, antennas)")
+    return function.call(drawing, generator(seed, Purpose.CHANNEL_SAMPLES), lead_in + 1)
+
+
+def _sizes(
+    settings: ChannelSettings, given: np.ndarray | None, default_antennas: int, in_codebook: tuple[int, int] | None
+) -> tuple[int, int, Shape | None]:
+    shape = None
+    if settings.array_shape is not None:
+        rows, columns = checks.sequence("array_shape", settings.array_shape, 2, "(rows, columns)")
+        shape = checks.integer("array_shape[0]", rows), checks.integer("array_shape[1]", columns)
+    _, available, in_channel = (None, None, None) if given is None else given.shape
+    antennas, users = in_codebook or (None, None)
+    claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
+    n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
+    usable = DEFAULT_USERS if given is None else max(int(given.any(axis=(0, 2)).sum()), 1)
+    n_users = agreed_size("n_users", settings.n_users, min(DEFAULT_USERS, usable), {"the codebook": users})
+    if available is not None and n_users > available:
+        raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
+    return n_users, n_antennas, shape
+
+
+def _generated(settings: ChannelSettings, cell: Cell) -> Channel:
+    name = settings.channel
+    what = f"a {name} channel for {cell.n_antennas} antennas and {cell.n_users} users"
+    n_entries = cell.n_users * cell.n_antennas ** (2 if name == "clustered" else 1)
+    checks.fits_in_memory(what, 48 * n_entries, "lower n_antennas or n_users")
+    spread = checks.number("angular_spread_deg", settings.angular_spread_deg, 0, 90)
+    if name == "moving":
+        settings.refuse(_FADING, "on channel='moving', whose speed sets its correlation")
+        return Moving(
+            cell,
+            spread_deg=spread,
+            speed_mps=checks.number("speed_mps", settings.speed_mps, 0),
+            carrier_ghz=checks.positive("carrier_ghz", settings.carrier_ghz),
+            slot_s=checks.positive("slot_s", settings.slot_s),
+        )
+    settings.refuse(_MOTION, "unless channel='moving'")
+    if name == "rayleigh":
+        settings.refuse("angular_spread_deg", "unless channel='clustered' or 'moving'")
+    return Fading(
+        cell,
+        spread_deg=spread if name == "clustered" else None,
+        rician_k=checks.number("rician_k", settings.rician_k, 0),
+        slot_correlation=checks.number("slot_correlation", settings.slot_correlation, 0, 1),
+    )
+
+
+def _slots(settings: ChannelSettings, n_slots: int) -> slice:
+    if n_slots == 1:
+        settings.refuse("channel_slots", "on a static channel, which has one slot")
+    if settings.channel_slots is None:
+        return slice(None)
+    start, stop = checks.sequence("channel_slots", settings.channel_slots, 2, "(start, stop)")
+    start = checks.integer("channel_slots[0]", start, 0, n_slots - 1)
+    return slice(start, checks.integer("channel_slots[1]", n_slots if stop is None else stop, start + 1, n_slots))
+
+
+def _with_blockage(settings: ChannelSettings, clear: Channel) -> Channel:
+    if settings.blockage is None:
+        return clear
+    chance, slots, loss = checks.sequence("blockage", settings.blockage, 3, "(chance per slot, mean slots, loss in dB)")
+    return Blocked(
+        clear,
+        chance=checks.number("blockage[0]", chance, 0, 1),
+        mean_slots=checks.number("blockage[1]", slots, 1),
+        loss_db=checks.number("blockage[2]", loss, 0),
+    )

@@ -1,0 +1,136 @@
+"""Users who move through the sector, each reached by a bundle of plane waves."""
+
+import math
+
+import numpy as np
+from scipy.special import j0
+
+from rsma_gym.numerics.kernels import fast_kernel, kernel
+from rsma_gym.radio import geometry
+from rsma_gym.radio.channel import Cell, Channel, Playback
+
+N_RAYS = 20
+_LIGHT_MPS = 299_792_458.0
+_SECTOR_COSINE = math.cos(math.radians(geometry.SECTOR_DEG))
+
+# What is kept of each user, in metres and metres per slot, with the base station at the origin.
+AHEAD, ASIDE, STEP_AHEAD, STEP_ASIDE = range(4)
+# What is kept of each ray: its offsets from the user's direction, and its phase and Doppler shift in turns.
+COS_AZIMUTH, SIN_AZIMUTH, COS_ELEVATION, SIN_ELEVATION, PHASE, DOPPLER = range(6)
+
+
+class Moving(Channel):
+    """h(t) = Σᵣ exp(jφᵣ + 2πj·f·t·cos αᵣ)·steering(direction(t) + offsetᵣ) / √20, with f = speed / wavelength.
+
+    The phases φ and angles α are uniform, the offsets Gaussian, and all are drawn with the users in each episode.
+    """
+
+    def __init__(self, cell: Cell, *, spread_deg: float, speed_mps: float, carrier_ghz: float, slot_s: float) -> None:
+        super().__init__(cell)
+        self.spread = math.radians(spread_deg)
+        self.step_m = speed_mps * slot_s
+        self.doppler_per_slot = self.step_m * carrier_ghz * 1e9 / _LIGHT_MPS
+
+    def play(self, n_lanes: int) -> "MovingPlayback":
+        return MovingPlayback(self, n_lanes)
+
+    def correlation(self, delay: int) -> float:
+        """Jakes's J₀(2π·f·delay)."""
+        return float(j0(2 * math.pi * self.doppler_per_slot * delay))
+
+    def lane_bytes(self) -> int:
+        return super().lane_bytes() + 48 * N_RAYS * self.n_users
+
+
+class MovingPlayback(Playback):
+    """Plays a `Moving`. `users` is (lanes, K, 4) and `rays` is (lanes, 6, K, rays)."""
+
+    def __init__(self, channel: Moving, n_lanes: int) -> None:
+        super().__init__(channel.cell, n_lanes)
+        self._channel = channel
+        self._shape = channel.array_shape or (1, channel.n_antennas)
+        self._mast_m = geometry.mast_height(self._shape)
+        self._amplitude = 1 / math.sqrt(N_RAYS * channel.cell.noise_power)
+        self.users = np.zeros((n_lanes, channel.n_users, 4))
+        self.rays = np.zeros((n_lanes, 6, channel.n_users, N_RAYS), np.float32)
+
+    def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
+        channel, size = self._channel, self.rays.shape[2:]
+        for lane in lanes:
+            rng = self.streams.generators[lane]
+            azimuths = geometry.draw_azimuths(rng, channel.n_users)
+            places = geometry.draw_distances(rng, channel.n_users) * np.exp(1j * azimuths)
+            steps = channel.step_m * np.exp(2j * np.pi * rng.random(channel.n_users))
+            self.users[lane] = np.column_stack([places.real, places.imag, steps.real, steps.imag])
+            along, up = rng.normal(0, channel.spread, (2, *size))
+            up *= self._shape[0] > 1
+            phases, arrivals = rng.random((2, *size))
+            dopplers = channel.doppler_per_slot * np.cos(2 * np.pi * arrivals) % 1
+            self.rays[lane] = np.cos(along), np.sin(along), np.cos(up), np.sin(up), phases, dopplers
+        self.advance(lanes)
+
+    def advance(self, lanes: np.ndarray) -> None:
+        _advance(lanes, self.users, self.rays, self._shape[0], self._mast_m, self._amplitude, self.planes)
+
+
+@kernel
+def _walk(users: np.ndarray, lane: int, user: int) -> None:
+    """One slot's step. A user who would leave the sector turns back instead."""
+    ahead = users[lane, user, AHEAD] + users[lane, user, STEP_AHEAD]
+    aside = users[lane, user, ASIDE] + users[lane, user, STEP_ASIDE]
+    distance = math.sqrt(ahead**2 + aside**2)
+    if geometry.NEAREST_M <= distance <= geometry.FARTHEST_M and ahead >= _SECTOR_COSINE * distance:
+        users[lane, user, AHEAD], users[lane, user, ASIDE] = ahead, aside
+    else:
+        users[lane, user, STEP_AHEAD] *= -1
+        users[lane, user, STEP_ASIDE] *= -1
+
+
+_SINE = tuple(np.float32((-1) ** n * math.pi ** (2 * n + 1) / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
+_COSINE = tuple(np.float32((-1) ** n * math.pi ** (2 * n) / math.factorial(2 * n)) for n in range(6, -1, -1))
+
+
+@fast_kernel
+def _phasor(turns: np.float32) -> tuple[np.float32, np.float32]:
+    """exp(2πj·turns), from series for half the angle, because calls to libm do not vectorise."""
+    x = turns - np.rint(turns)
+    sine = cosine = np.float32(0)
+    for coefficient in _SINE:
+        sine = sine * (x * x) + coefficient
+    for coefficient in _COSINE:
+        cosine = cosine * (x * x) + coefficient
+    sine *= x
+    return cosine * cosine - sine * sine, np.float32(2) * sine * cosine
+
+
+@fast_kernel
+def _advance(
+    lanes: np.ndarray, users: np.ndarray, rays: np.ndarray, rows: int, mast_m: float, amplitude: float, out: np.ndarray
+) -> None:
+    n_users, n_antennas = out.shape[1], out.shape[3]
+    row_of = (np.arange(n_antennas) // (n_antennas // rows) / 2).astype(np.float32)
+    column_of = (np.arange(n_antennas) % (n_antennas // rows) / 2).astype(np.float32)
+    total = np.empty((2, n_antennas), np.float32)
+    for lane in lanes:
+        for user in range(n_users):
+            _walk(users, lane, user)
+            ground = math.sqrt(users[lane, user, AHEAD] ** 2 + users[lane, user, ASIDE] ** 2)
+            slant = math.sqrt(ground**2 + mast_m**2)
+            cos_azimuth, sin_azimuth = users[lane, user, AHEAD] / ground, users[lane, user, ASIDE] / ground
+            cos_elevation, sin_elevation = ground / slant, -mast_m / slant
+            total[:] = 0
+            for ray in range(N_RAYS):
+                cos_a, sin_a = rays[lane, COS_AZIMUTH, user, ray], rays[lane, SIN_AZIMUTH, user, ray]
+                cos_e, sin_e = rays[lane, COS_ELEVATION, user, ray], rays[lane, SIN_ELEVATION, user, ray]
+                up = np.float32(sin_elevation * cos_e + cos_elevation * sin_e)
+                level = cos_elevation * cos_e - sin_elevation * sin_e
+                along = np.float32((sin_azimuth * cos_a + cos_azimuth * sin_a) * level)
+                phase = rays[lane, PHASE, user, ray] + rays[lane, DOPPLER, user, ray]
+                rays[lane, PHASE, user, ray] = phase - np.rint(phase)
+                for i in range(n_antennas):
+                    real, imag = _phasor(phase + up * row_of[i] + along * column_of[i])
+                    total[0, i] += real
+                    total[1, i] += imag
+            for part in range(2):
+                for i in range(n_antennas):
+                    out[lane, user, part, i] = amplitude * total[part, i]

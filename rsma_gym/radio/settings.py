@@ -1,0 +1,77 @@
+"""The arguments that both radio families take."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsma_gym.core.settings import Settings
+
+Source = str | os.PathLike[str] | np.ndarray
+"""A name, a file or an array."""
+ChannelFunction = Callable[[np.random.Generator, int], np.ndarray]
+"""`function(rng, n_slots)`, which returns one episode's complex channels (slots, users, antennas)."""
+ObjectiveFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""`function(user_rates, power)`, which turns rates (..., K) and powers (...) into values (...)."""
+
+
+@dataclass(kw_only=True, eq=False)
+class ChannelSettings(Settings):
+    """The antennas, the users and the channel between them."""
+
+    n_antennas: int | None = None
+    """L, the base station's antennas. By default as many as `array_shape` or your own data has, and otherwise 64 for
+    precoder sensing and 4 for beamforming."""
+    n_users: int | None = None
+    """K, the users. By default 4, or all that your own channel has if they are fewer."""
+    array_shape: tuple[int, int] | None = None
+    """`(rows, columns)` of a half-wavelength planar array, with the antennas numbered row by row. By default a
+    generated channel has one row, and nothing is assumed of your own."""
+    scenario_seed: int = 0
+    """Fixes what stays the same in all episodes, such as a generated codebook or the places of users who stay."""
+    channel: Source | ChannelFunction = "rayleigh"
+    """`"rayleigh"`, `"clustered"` or `"moving"`; or your own, as an array, a file, a function or `"module:name"`."""
+    angular_spread_deg: float = 5.0
+    """For `"clustered"` and `"moving"`: the standard deviation of the paths' angles around each user's own."""
+    rician_k: float = 0.0
+    """For `"rayleigh"` and `"clustered"`: the power of the line of sight over the scattered power, as a ratio."""
+    slot_correlation: float = 0.0
+    """For `"rayleigh"` and `"clustered"`: the correlation of the scattered part from one slot to the next."""
+    speed_mps: float = 15.0
+    """For `"moving"`: the users' speed."""
+    carrier_ghz: float = 3.5
+    """For `"moving"`: the carrier frequency, which sets the Doppler shift."""
+    slot_s: float = 0.01
+    """For `"moving"`: the length of a slot."""
+    blockage: tuple[float, float, float] | None = None
+    """`(chance, slots, loss_db)`: in each slot a clear user becomes blocked with this chance, for this many slots on
+    average, and loses this many dB meanwhile. It works with any channel."""
+    channel_axes: str | None = None
+    """The axes of your own channel, such as `"user,slot,antenna"`. A file needs it; an array defaults to
+    `"slot,user,antenna"`."""
+    channel_key: str | None = None
+    """The variable to read, where a file holds several. `"H_real,H_imag"` joins two."""
+    channel_select: Mapping[str, int] | None = None
+    """The index to take on each further axis of your own channel, such as `{"subcarrier": 0}`."""
+    channel_slots: tuple[int, int | None] | None = None
+    """`(start, stop)`: play only these slots of your own channel, so as to train on one part and test on another."""
+    channel_loop: bool = False
+    """Whether to replay your own channel when it ends. By default a short file gives a short episode."""
+    normalize: str | None = None
+    """`"all"` or `"user"` scales your own channel to a mean gain of 1 per antenna, over all users or for each."""
+
+
+@dataclass(kw_only=True, eq=False)
+class ObjectiveSettings(Settings):
+    """What a slot is worth."""
+
+    objective: str | ObjectiveFunction = "sum-rate"
+    """`"sum-rate"`, `"max-min"`, `"proportional"` or `"energy-efficiency"`; or your own, as a function or
+    `"module:name"`."""
+    min_rate: float = 0.0
+    """The rate in bit/s/Hz that each user should get in each slot."""
+    shortfall_penalty: float = 1.0
+    """What the reward loses for each bit/s/Hz by which a user falls short of `min_rate`."""
+    circuit_power: float = 1.0
+    """For `"energy-efficiency"`: the power that is spent beside the transmitted power, in the same unit."""
