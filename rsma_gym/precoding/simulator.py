@@ -100,13 +100,13 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
 
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         self._accept(actions, lanes, batched)
-        if not self._in_one_kernel:
+        if self._in_one_kernel:
+            if not slot.play(self.batch, lanes, True):
+                self._refuse(self.batch.actions[lanes])
+            self.playback.advance(lanes)
+        elif len(lanes):
             self.decide(lanes)
             self.transmit(lanes)
-        elif slot.play(self.batch, lanes, True):
-            self.playback.advance(lanes)
-        else:
-            self._refuse(self.batch.actions[lanes])
 
     def decide(self, lanes: np.ndarray) -> None:
         """The first half of a step: sense the actions that were taken in, and settle which precoder is used."""
