@@ -1,5 +1,6 @@
 """The `rsma-gym` command. Each subcommand imports its own machinery, so that the others start quickly."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 
 import rsma_gym
 from rsma_agents.cli import compare, listing, render, reproduce, sweep, train
+from rsma_agents.cli.errors import INTERRUPTED, report
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("list")(listing.list_all)
@@ -20,22 +22,22 @@ for command in (compare.compare, sweep.sweep, train.train, render.render, reprod
 def overview(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
-    """Compare agents on precoder sensing and 360° video tile allocation."""
+    """Compare, train and draw agents for rate-splitting radio and 360° video streaming."""
     if version or context.invoked_subcommand is None:
         print(rsma_gym.__version__ if version else context.get_help())
         raise typer.Exit
 
 
 def main(argv: list[str] | None = None) -> None:
-    """A user's mistake gives one line and exit status 2."""
+    """A mistake in how the command was used gives one line and exit status 2, and a bug its traceback and 1."""
     sys.path.append(str(Path.cwd()))  # so that my_module:MyAgent finds ./my_module.py
     warnings.formatwarning = lambda message, *_: f"rsma-gym: warning: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an encoding such as Windows's cp1252 lacks Greek letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(argv, prog_name="rsma-gym", standalone_mode=False)
-    except (typer.TyperException, ValueError, OSError, ImportError) as error:
-        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
-        print("rsma-gym: error:", *message.split(), file=sys.stderr)
-        status = 2
     except (typer.Abort, KeyboardInterrupt):
-        status = 130
+        status = INTERRUPTED
+    except (Exception, SystemExit) as error:
+        status = report(error)
     sys.exit(status)

@@ -12,9 +12,9 @@ from rsma_agents.core.parsing import parse_settings
 def render(
     env_id: EnvId,
     out: Annotated[Path, typer.Option(metavar="FILE.gif", help="Where to save the animation.")],
-    agent: Annotated[str | None, typer.Option(help=f"{AGENT_HELP} The paper's by default.")] = None,
+    agent: Annotated[str | None, typer.Option(help=f"{AGENT_HELP} The family's first by default.")] = None,
     env: EnvSettings = None,
-    steps: Annotated[int, typer.Option(min=1, help="The most slots to draw.")] = 100,
+    steps: Annotated[int, typer.Option(min=1, help="The most steps to draw.")] = 100,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:

@@ -1,48 +1,49 @@
 """`rsma-gym render`: an episode as a GIF."""
 
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pettingzoo
 from PIL import Image
 
 import rsma_gym
-from rsma_agents.core.catalogue import AGENTS, make
+from rsma_agents.core.catalogue import objection, resolve, suite_named
 from rsma_agents.core.loop import Match
 from rsma_agents.experiments import storage
-from rsma_agents.experiments.scoring import find_spec, make_env
-from rsma_agents.experiments.workers import progress_bar
+from rsma_agents.experiments.arena import seat_agents
+from rsma_agents.experiments.progress import progress_bar
+from rsma_agents.experiments.setups import Setup, places
 from rsma_gym.core import checks
 from rsma_gym.core.screen import METADATA
-from rsma_gym.registry import parallel_family
+
+_COLOURS = 128
 
 
 def render(
-    env_id: str, agent: str | None, out: Path, env_kwargs: dict[str, Any], seed: int, steps: int, overwrite: bool
+    env_id: str, agent: str | None, out: Path, env_kwargs: Mapping[str, Any], seed: int, steps: int, overwrite: bool
 ) -> None:
-    """Draw the first `steps` slots. Without an `agent`, the paper's plays."""
+    """Draw the first `steps` steps. Without an `agent`, the first of the family's that applies plays."""
     if out.suffix.lower() != ".gif":
         raise ValueError(f"--out {out} is not a GIF; give a name that ends in .gif")
-    env_kwargs = env_kwargs | {"render_mode": "rgb_array"}
-    env: Any
-    if family := parallel_family(env_id):
-        env = pettingzoo.make("parallel", env_id, **env_kwargs)
-        agent = agent or next(iter(AGENTS[family.name]))
-        players = {name: make(agent, env, seed + n, agent=name) for n, name in enumerate(env.possible_agents)}
-        slots = Match(env, players, seed)
-    else:
-        env = make_env(find_spec(env_id), env_kwargs)
-        slots = Match(env, make(agent or next(iter(AGENTS[rsma_gym.problem(env).kind])), env, seed), seed)
-    storage.claim([out], overwrite)
+    if env_kwargs.get("render_mode", "rgb_array") != "rgb_array":
+        raise ValueError("render writes a GIF and opens no window; leave render_mode out")
+    setup = Setup.find(env_id, env_kwargs).given(render_mode="rgb_array")
+    env = setup.make()
+    family = rsma_gym.family(env).name
+    agent = agent or next((name for name in suite_named(family).agents if not objection(name, places(env)[0])), None)
+    if agent is None:
+        raise ValueError(f"there is no agent to play {setup.id}; name one with --agent")
+    factory = resolve(agent, family)
 
     frames = []
-    with progress_bar() as bar:
-        for _ in bar.track(islice(slots, steps), steps, description=f"{env_id} frames"):
-            picture: np.ndarray = env.render()
+    with storage.reserve([out], overwrite), progress_bar() as bar:
+        match = Match(env, seat_agents(factory, env, seed) if setup.parallel else factory(env, seed), seed)
+        for _ in bar.track(islice(match, steps), steps, description=f"{setup.id} frames"):
+            picture = env.render()
             checks.fits_in_memory(f"{steps} frames", steps * picture.size, "lower --steps")
-            frames.append(Image.fromarray(picture).quantize(128, Image.Quantize.MAXCOVERAGE))
-    with storage.atomic(out) as scratch:
-        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=1000 / METADATA["render_fps"], loop=0)
+            frames.append(Image.fromarray(picture).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE))
+        with storage.atomic(out) as scratch:
+            duration_ms = 1000 / METADATA["render_fps"]
+            frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=duration_ms, loop=0)
     print(f"Saved {len(frames)} frames in {out}.")

@@ -1,146 +1,118 @@
 """Comparing agents on paired seeds."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any, Literal, NoReturn, overload
 
-import numpy as np
+import pandas as pd
 
-import rsma_gym
-from rsma_agents.core.catalogue import AGENTS, Factory, resolve
-from rsma_agents.experiments.scoring import Episode, Trial, find_spec, make_env
-from rsma_agents.experiments.workers import count_workers, progress_bar, run_jobs
-from rsma_gym.core import checks
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_SEEDS = 1_000_000
-_MAX_LANES = 64
+from rsma_agents.experiments.executor import Executor
+from rsma_agents.experiments.jobs import Failure, Run
+from rsma_agents.experiments.plan import Agents, Plan, Seeds, plan_comparison
+from rsma_agents.experiments.pools import WorkerDiedError
+from rsma_agents.experiments.progress import progress_bar
+from rsma_agents.experiments.tabulation import Tabulation
 
 
+@overload
 def evaluate(
     env_id: str,
-    agents: Any = None,
-    seeds: int | Sequence[int] = 30,
+    agents: Agents = None,
+    seeds: Seeds = 30,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    vary_scenario: bool = False,
+    curves: Literal[False] = False,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame: ...
+@overload
+def evaluate(
+    env_id: str,
+    agents: Agents = None,
+    seeds: Seeds = 30,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    vary_scenario: bool = False,
+    curves: Literal[True],
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> tuple[pd.DataFrame, pd.DataFrame]: ...
+@overload
+def evaluate(
+    env_id: str,
+    agents: Agents = None,
+    seeds: Seeds = 30,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    vary_scenario: bool = False,
+    curves: bool,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]: ...
+def evaluate(
+    env_id: str,
+    agents: Agents = None,
+    seeds: Seeds = 30,
     env_kwargs: Mapping[str, Any] | None = None,
     *,
     vary_scenario: bool = False,
     curves: bool = False,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> Any:
-    """Run each agent on each seed, and return a DataFrame with a row for each: `agent`, `seed` and the per-slot
-    averages `reward`, `regret` and `power` or `waste`.
+) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
+    """Run each agent on each seed, and return a DataFrame with a row for each run.
+
+    Its columns are `agent`, `seed`, the `reward` per step, the family's metrics, the `regret` where a reference
+    applies, and what was played. `Context.of(table)` says what the table is about. An error in a run is raised
+    with a note of its agent and seed.
 
     Args:
-        agents: names (`"pbr,v=60"`) or callables `(env, seed) -> agent`, in a list or in a dict by label.
-            By default, all built-in agents.
-        seeds: a count or a list. Seed s seeds the episode and the agent.
-        vary_scenario: also set `scenario_seed=s`.
-        curves: return a second DataFrame too, with a row per agent, seed and slot.
-        n_jobs: worker processes. By default all cores, unless an agent is given as an object, whose side
-            effects would be lost in another process.
+        env_id: A Gymnasium or PettingZoo id, or `my_module:My-v0`. On a PettingZoo id each agent plays in every
+            seat, and each seat has a row.
+        agents: Names (`"pbr,v=60"`) or callables `(env, seed) -> agent`, in a list or in a dict by label.
+            By default, all of the family's agents that can play the scenario.
+        seeds: A count or a list. Seed s seeds the episode and the agent.
+        env_kwargs: The env's arguments, and `max_episode_steps`.
+        vary_scenario: Also set `scenario_seed=s`.
+        curves: Return a second DataFrame too, with a row per agent, seed and step.
+        n_jobs: Worker processes, or 1 for none. By default all cores, unless an agent is given as an object, whose
+            side effects would be lost in another process.
+        progress: Show a bar on standard error.
     """
-    spec, env_kwargs, seed_list = find_spec(env_id), dict(env_kwargs or {}), list_seeds(seeds)
-    if vary_scenario and "scenario_seed" in env_kwargs:
-        raise ValueError("vary_scenario sets scenario_seed to each run's seed; leave one of the two out")
-    env = make_env(spec, env_kwargs | ({"scenario_seed": seed_list[0]} if vary_scenario else {}))
-    labelled = label_agents(agents, rsma_gym.problem(env).kind)
-    factories = check_agents(labelled, env, vary_scenario)
-
-    all_named = all(isinstance(agent, str) for agent in labelled.values())
-    n_workers = min(count_workers(n_jobs), len(seed_list)) if n_jobs is not None or all_named else 1
-    lanes = 1 if vary_scenario else min(math.ceil(len(seed_list) / (3 * n_workers)), _MAX_LANES)
-    jobs = ((spec, env_kwargs, part, vary_scenario, factories, curves) for part in consecutive_runs(seed_list, lanes))
-    done: dict[tuple[str, int], Episode] = {}
-    with progress_bar(progress) as bar:
-        task = bar.add_task(f"{spec.id} episodes", total=len(seed_list) * len(factories))
-        for episodes in run_jobs(_score_all, jobs, n_workers):
-            done |= {(episode.agent, episode.seed): episode for episode in episodes}
-            bar.advance(task, len(episodes))
-    ordered = [done[label, seed] for label in factories for seed in seed_list]
-    return (metric_table(ordered), curve_table(ordered)) if curves else metric_table(ordered)
+    plan = plan_comparison(env_id, agents, seeds, env_kwargs, vary_scenario=vary_scenario, curves=curves)
+    if n_jobs is None and not all(player.is_named for player in plan.players):
+        n_jobs = 1
+    results, by_step = run_plan(plan, n_jobs, progress)
+    return results if by_step is None else (results, by_step)
 
 
-def list_seeds(seeds: Any) -> list[int]:
-    if not isinstance(seeds, Sequence | np.ndarray) or isinstance(seeds, str):
-        return list(range(checks.integer("seeds", seeds, 1, MAX_SEEDS)))
-    checks.integer("the number of seeds", len(seeds), 1, MAX_SEEDS)
-    listed = [checks.integer("seed", seed, 0) for seed in seeds]
-    if len(set(listed)) < len(listed):
-        raise ValueError(f"seeds={seeds!r} repeats a seed, which would narrow the intervals; list each once")
-    return listed
+def run_plan(plan: Plan, n_jobs: int | None = None, progress: bool = False) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The results of a plan, and its curves if it asks for them. The first failure is raised."""
+    runs: dict[tuple[object, str, int], Run] = {}
+    with Executor(n_jobs) as executor, progress_bar(progress) as bar:
+        task = bar.add_task(f"{plan.setup.id} episodes", total=plan.n_runs)
+        for batch, outcomes in executor.run([plan], lambda plan, case, player: plan.seeds):
+            for outcome in outcomes:
+                if isinstance(outcome, Failure):
+                    _raise(outcome)
+                runs[batch.case, outcome.agent, outcome.seed] = outcome
+            bar.advance(task, len(outcomes))
+    tables = Tabulation(plan, lambda case, player, _: [runs[case, player.label, seed] for seed in plan.seeds])
+    return tables.results, pd.concat(tables.curves(), ignore_index=True) if plan.curves else None
 
 
-def consecutive_runs(seeds: Sequence[int], longest: int) -> Iterator[range]:
-    """`seeds` cut into ranges, since lane i of a batch seeded s plays seed s + i."""
-    part = range(seeds[0], seeds[0])
-    for seed in seeds:
-        if seed != part.stop or len(part) == longest:
-            yield part
-            part = range(seed, seed)
-        part = range(part.start, seed + 1)
-    yield part
+def _raise(failure: Failure) -> NoReturn:
+    run = f"the agent {failure.agent} on seed {failure.seed}"
+    error = failure.exception
+    if error is None:
+        raise WorkerDiedError(f"while running {run}, {failure.error}")
+    if error.__traceback__ is None and error.__cause__ is None:
+        error.add_note(f"\nIn a worker process:\n{failure.trace}")
+    error.add_note(f"This happened while running {run}.")
+    raise error
 
 
 def label_agents(agents: Any, kind: str) -> dict[str, Any]:
-    if agents is None:
-        agents = list(AGENTS[kind])
-    if isinstance(agents, Mapping):
-        pairs = [(str(label), agent) for label, agent in agents.items()]
-    else:
-        listed = agents if isinstance(agents, list | tuple) else [agents]
-        pairs = [(each if isinstance(each, str) else _name(each), each) for each in listed]
-    labels = [label for label, _ in pairs]
-    if not labels or len(set(labels)) < len(labels):
-        raise ValueError(
-            f"the agents {labels} need distinct labels; list at least one, each once, or label them in a dict"
-        )
-    return dict(pairs)
+    from rsma_agents.core.catalogue import AGENTS
 
-
-def check_agents(agents: Mapping[str, Any], env: Any, vary_scenario: bool) -> dict[str, Factory]:
-    """Each agent's factory. The built-in ones are built once, so that a mistake shows before any work."""
-    factories = {label: resolve(agent, rsma_gym.problem(env).kind) for label, agent in agents.items()}
-    for label, factory in factories.items():
-        if vary_scenario and hasattr(factory.target, "training_steps"):
-            raise ValueError(
-                f"{label} is a trained model, which is no better than random on another codebook; "
-                "score it without vary_scenario"
-            )
-        if getattr(factory.target, "__module__", "").startswith("rsma_agents."):
-            factory(env, 0)
-    return factories
-
-
-def _name(agent: Any) -> str:
-    return getattr(getattr(agent, "func", agent), "__name__", type(agent).__name__)
-
-
-def _score_all(
-    spec: Any,
-    env_kwargs: dict[str, Any],
-    seeds: range,
-    vary_scenario: bool,
-    factories: dict[str, Factory],
-    curves: bool,
-) -> list[Episode]:
-    trial = Trial(spec, env_kwargs, seeds, vary_scenario)
-    return [episode for label, factory in factories.items() for episode in trial.score(label, factory, curves)]
-
-
-def metric_table(episodes: list[Episode]) -> "pd.DataFrame":
-    import pandas as pd  # here, since workers load this module and have no use for pandas
-
-    return pd.DataFrame([{"agent": each.agent, "seed": each.seed, **each.metrics} for each in episodes])
-
-
-def curve_table(episodes: list[Episode]) -> "pd.DataFrame":
-    import pandas as pd
-
-    lengths = [len(each.curves["reward"]) for each in episodes]
-    names = metric_table(episodes)[["agent", "seed"]]
-    frame = names.loc[names.index.repeat(lengths)].reset_index(drop=True)
-    frame["slot"] = np.concatenate([np.arange(length) for length in lengths])
-    return frame.join(pd.DataFrame({k: np.concatenate([e.curves[k] for e in episodes]) for k in episodes[0].curves}))
+    return {name: name for name in agents or AGENTS[kind]}

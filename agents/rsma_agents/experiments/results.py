@@ -31,6 +31,8 @@ class Context:
     """The env arguments that were given and not swept, in JSON's types. A function or a large array is described."""
     vary_scenario: bool = False
     """Whether each seed had its own scenario. Never true for a family without scenarios."""
+    reward_label: tuple[str, str] | None = None
+    """The reward's label and unit, where the scenario's differ from the family's."""
     budget: float | None = None
     """The limit of the family's constraint, if it has one and all rows share it. See also the column `budget`."""
     reference: str | None = None
@@ -54,6 +56,10 @@ class Context:
 
     It depends on the machine and its load, so it is no column, and contexts that differ only here are equal.
     """
+
+    def __post_init__(self) -> None:
+        if self.reward_label is not None:  # JSON makes a list of it
+            object.__setattr__(self, "reward_label", tuple(self.reward_label))
 
     @property
     def family(self) -> Family:

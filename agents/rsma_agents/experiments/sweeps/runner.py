@@ -1,95 +1,108 @@
-"""Running what a sweep still lacks."""
+"""Running what a store still lacks."""
 
-import math
-from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
-from rsma_agents.experiments.evaluation import consecutive_runs
-from rsma_agents.experiments.scoring import Episode
-from rsma_agents.experiments.sweeps.grid import Case, Player, Sweep
-from rsma_agents.experiments.sweeps.job import Failure, Job, inputs, work
-from rsma_agents.experiments.sweeps.pools import Pool
-from rsma_agents.experiments.sweeps.store import RunStore
-from rsma_agents.experiments.workers import progress_bar
+import pandas as pd
 
-_MAX_LANES = 32
-_MAX_PLAYERS = 12  # in one job, which is also the most work that a kill can lose per worker
-
-
-class _Part(NamedTuple):
-    case: Case
-    players: list[Player]
-    seeds: range
+from rsma_agents.experiments.cases import Case, Player
+from rsma_agents.experiments.executor import Batch, Executor
+from rsma_agents.experiments.jobs import Failure, Outcome, Run
+from rsma_agents.experiments.plan import Plan
+from rsma_agents.experiments.progress import progress_bar
+from rsma_agents.experiments.store import STORE, RunStore
+from rsma_agents.experiments.tabulation import Tabulation
 
 
-def execute(sweep: Sweep, store: RunStore, pool: Pool, title: str) -> list[dict[str, Any]]:
-    """Run and store the missing runs. Returns a row for each that failed."""
-    failures: list[dict[str, Any]] = []
-    running: dict[Future[Any], _Part] = {}
-    suspects: list[_Part] = []
+class RunsFailedError(RuntimeError):
+    """Some runs raised an error or killed their worker. The message holds the first one's traceback."""
 
-    def submit(part: _Part) -> Future[Any]:
-        factories = {player.label: player.factory for player in part.players}
-        options = sweep.curves, sweep.regret, inputs(part.case.settings)
-        return pool.submit(
-            work, Job(sweep.spec, part.case.env_kwargs, sweep.vary_scenario, part.seeds, factories, *options)
+
+@dataclass
+class Report:
+    """What became of the `total` runs that were asked for."""
+
+    total: int
+    reused: int
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    """For each, the `env`, the swept arguments, the `agent`, the `seed`, the `error` and its `traceback`."""
+
+    def first_failure(self) -> str:
+        """Which run it was, and then its traceback."""
+        *names, (_, error), (_, trace) = self.failures[0].items()
+        return f"The first was {', '.join(f'{name}={value}' for name, value in names)}:\n{trace or error}".rstrip()
+
+    def check(self) -> None:
+        """Raise `RunsFailedError` if any run failed."""
+        if self.failures:
+            raise RunsFailedError(
+                f"{len(self.failures):,} runs failed, and the others are kept. {self.first_failure()}"
+            )
+
+
+class Runner:
+    """Runs plans into the store in the folder `out`, and reads their results from it. Use it in a `with` block."""
+
+    def __init__(self, out: Path, scheduler: str | None = None, n_jobs: int | None = None) -> None:
+        self._out, self._executor = out, Executor(n_jobs, scheduler, stored=True)
+
+    def __enter__(self) -> Self:
+        self._open = ExitStack()
+        self._store = self._open.enter_context(closing(RunStore(self._out / STORE)))
+        self._open.enter_context(self._executor)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._open.__exit__(*error)
+
+    def run(self, *plans: Plan, title: str = "runs") -> Report:
+        """Make and store the missing runs, and say how many were there already. A failure costs no other run."""
+        total = sum(plan.n_runs for plan in plans)
+        missing = sum(len(self._missing(p, case, player)) for p in plans for case in p.cases for player in p.players)
+        report = Report(total, total - missing)
+        if report.reused:
+            print(f"Reusing {report.reused:,} of {total:,} runs from {self._out / STORE}.", file=sys.stderr)
+        if missing:
+            with progress_bar() as bar:
+                task = bar.add_task(title, total=total, completed=report.reused)
+                for batch, outcomes in self._executor.run(plans, self._missing):
+                    self._record(batch, outcomes, report)
+                    bar.advance(task, len(outcomes))
+        return report
+
+    def results(self, plan: Plan) -> pd.DataFrame:
+        """The plan's finished runs, as a table like `evaluate`'s."""
+        return self._tabulation(plan).results
+
+    def curves(self, plan: Plan) -> Iterator[pd.DataFrame]:
+        """A table with a row per seed and step for each configuration, in the order of `results`."""
+        return self._tabulation(plan).curves()
+
+    def _tabulation(self, plan: Plan) -> Tabulation:
+        def fetch(case: Case, player: Player, with_curves: bool) -> list[Run]:
+            key = plan.key(case, player)
+            finished = self._store.finished_seeds(key, plan.curves)
+            return self._store.runs(key, player.label, [seed for seed in plan.seeds if seed in finished], with_curves)
+
+        return Tabulation(plan, fetch)
+
+    def _missing(self, plan: Plan, case: Case, player: Player) -> Sequence[int]:
+        finished = self._store.finished_seeds(plan.key(case, player), plan.curves)
+        return [seed for seed in plan.seeds if seed not in finished]
+
+    def _record(self, batch: Batch, outcomes: list[Outcome], report: Report) -> None:
+        plan, case = batch.plan, batch.case
+        runs = [each for each in outcomes if isinstance(each, Run)]
+        self._store.add(
+            (plan.key(case, player), plan.run_settings(case, player), own)
+            for player in batch.players
+            if (own := [run for run in runs if run.agent == player.label])
         )
-
-    def record(part: _Part, outcomes: list[Episode | Failure]) -> None:
-        for player in part.players:
-            own = [each for each in outcomes if each.agent == player.label]
-            episodes = [each for each in own if isinstance(each, Episode)]
-            store.add(sweep.key(part.case, player), sweep.run_settings(part.case, player), episodes)
-            failures.extend(part.case.point | each._asdict() for each in own if isinstance(each, Failure))
-
-    def collect(limit: int) -> None:
-        while len(running) > limit:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                part = running.pop(future)
-                if isinstance(future.exception(), pool.crash):
-                    suspects.append(part)
-                else:
-                    record(part, future.result())
-                    bar.advance(task, len(part.players) * len(part.seeds))
-
-    with progress_bar() as bar:
-        task = bar.add_task(title, total=sweep.n_runs, completed=sweep.n_runs - sum(_count_missing(sweep, store)))
-        for part in _missing_parts(sweep, store, pool.size):
-            running[submit(part)] = part
-            collect(2 * pool.size)
-        collect(0)
-
-        # A dead worker takes innocent jobs with it, so each run of those is tried alone.
-        for case, players, seeds in suspects:
-            for alone in (_Part(case, [player], range(seed, seed + 1)) for player in players for seed in seeds):
-                try:
-                    record(alone, submit(alone).result())
-                except pool.crash:
-                    record(alone, [Failure(alone.players[0].label, alone.seeds[0], "the worker process died")])
-                bar.advance(task)
-    return failures
-
-
-def _missing(sweep: Sweep, store: RunStore, case: Case, player: Player) -> list[int]:
-    finished = store.finished_seeds(sweep.key(case, player), sweep.curves)
-    return [seed for seed in sweep.seeds if seed not in finished]
-
-
-def _count_missing(sweep: Sweep, store: RunStore) -> Iterator[int]:
-    return (len(_missing(sweep, store, case, player)) for case in sweep.cases for player in sweep.players)
-
-
-def _missing_parts(sweep: Sweep, store: RunStore, n_workers: int) -> Iterator[_Part]:
-    """Players that lack the same seeds share jobs, and with them the scenario and the reference's run."""
-    per_worker = math.ceil(len(sweep.cases) * len(sweep.seeds) / (3 * n_workers))
-    lanes = 1 if sweep.vary_scenario else min(per_worker, _MAX_LANES)
-    for case in sweep.cases:
-        groups: dict[tuple[int, ...], list[Player]] = {}
-        for player in sweep.players:
-            if missing := _missing(sweep, store, case, player):
-                groups.setdefault(tuple(missing), []).append(player)
-        for seeds, players in groups.items():
-            for part in consecutive_runs(seeds, lanes):
-                for first in range(0, len(players), _MAX_PLAYERS):
-                    yield _Part(case, players[first : first + _MAX_PLAYERS], part)
+        for each in outcomes:
+            if isinstance(each, Failure):
+                run = {"agent": each.agent, "seed": each.seed, "error": each.error, "traceback": each.trace}
+                report.failures.append({"env": case.setup.id, **case.point} | run)

@@ -1,0 +1,119 @@
+"""Saving a table of results, and loading a result folder or a run store of any format."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rsma_agents.experiments import storage
+from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.store import STORE, RunStore
+from rsma_agents.experiments.stored_settings import Settings, agent_labels, budgets_of, context_of, differing_arguments
+from rsma_agents.experiments.tabulation import cell, curve_table
+
+RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
+"""The files that `save_results` writes."""
+
+_NUMBERS = ("scenario", "length")  # among the columns that say what was played; the others are names
+
+
+def save_results(results: pd.DataFrame, folder: Path) -> None:
+    """Write a table and its context. The agents' times get a file of their own, since only they are not repeatable."""
+    context = asdict(Context.of(results))
+    timings = pd.DataFrame(context.pop("decision_seconds").items(), columns=["agent", "decision_seconds"])
+    storage.write_csv(folder / RESULTS, results)
+    storage.write_json(folder / _CONTEXT, context)
+    storage.write_csv(folder / _TIMINGS, timings)
+
+
+def load_results(path: str | Path) -> pd.DataFrame:
+    """The results that `compare --out` or `sweep` stored, in any release, as a table like `evaluate`'s.
+
+    A folder gives the runs of the last command. Its `runs.sqlite` gives every run that it ever held, as does a
+    folder without a table. There, a column `key` tells apart the runs of different settings or code, and each
+    argument that differs among them has a column.
+    """
+    path = Path(path)
+    if not (path / RESULTS).is_file():
+        return _load_store(path, with_curves=False)
+    settings = storage.read_settings(path)
+    if (path / _CONTEXT).is_file():
+        context = Context(**json.loads((path / _CONTEXT).read_bytes()))
+        timings = _read_csv(path / _TIMINGS, ["agent"]) if (path / _TIMINGS).is_file() else pd.DataFrame()
+        names = ["agent", *(name for name in context.played if name not in _NUMBERS)]
+        return replace(context, decision_seconds=dict(timings.to_numpy().tolist())).attach(
+            _read_csv(path / RESULTS, names)
+        )
+    results = _read_csv(path / RESULTS, ["agent"])
+    return _with_format_1_context(results, settings) if settings["format_version"] == 1 else results
+
+
+def load_curves(path: str | Path) -> pd.DataFrame:
+    """A row for each step of each run in a `runs.sqlite`, or in a folder's, that was stored with `curves = true`."""
+    return _load_store(Path(path), with_curves=True)
+
+
+def _read_csv(path: Path, texts: Sequence[str]) -> pd.DataFrame:
+    """Only an empty cell is missing, since a video may be called "NA" and a viewer "007"."""
+    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
+    names = table.select_dtypes(exclude=["number", "bool"])
+    return table.assign(**{name: table[name].map(storage.from_text) for name in names}).rename(
+        columns=storage.from_text
+    )
+
+
+def _with_format_1_context(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Format 1 kept no context, but its settings and the order of its columns tell it."""
+    envs, columns = settings.get("envs") or [settings["env"]], list(results)
+    swept = columns[1 : columns.index("agent")]
+    context = replace(
+        context_of([{**settings, "env": env} for env in envs], columns[columns.index("seed") + 1 :], swept),
+        agent_swept=columns[columns.index("agent") + 1 : columns.index("seed")],
+        training_steps={
+            k: each["training_steps"] for k, each in settings["agents"].items() if "training_steps" in each
+        },
+    )
+    # A constraint's budget was an env argument of the same name.
+    if constraint := context.family.constraint:
+        results["budget"] = results.get(constraint.budget, context.budget)
+        results["budget"] = results["budget"].astype(float)
+    return context.attach(results)
+
+
+def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
+    file = path / STORE if path.is_dir() else path
+    if not file.is_file():
+        raise FileNotFoundError(f"{path} holds no results; give the --out folder of compare or sweep, or its {STORE}")
+    with closing(RunStore(file, read_only=True)) as store:
+        settings = store.settings()
+        swept = differing_arguments([each["env"]["arguments"] for each in settings.values()])
+        labels = dict(zip(settings, agent_labels(list(settings.values())), strict=True))
+        tables, metrics, played = [], {}, {}
+        for key, each in settings.items():
+            arguments = each["env"]["arguments"]
+            names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}
+            names |= {"key": key, "agent": labels[key]}
+            runs = store.runs(key, labels[key], sorted(store.finished_seeds(key, with_curves)), with_curves)
+            rows = []
+            for run in runs:
+                for seat, (measured, recordings) in enumerate(zip(run.metrics, run.played, strict=True)):
+                    budgets = budgets_of(each["env"])
+                    budget = {"budget": budgets[seat]} if budgets else {}
+                    rows.append(names | {"seed": run.seed} | measured | recordings | budget)
+                    metrics |= dict.fromkeys(measured)
+                    played |= dict.fromkeys(recordings)
+            if runs:
+                tables.append(curve_table(runs, names) if with_curves else pd.DataFrame(rows))
+    if not tables:
+        raise ValueError(f"{file} holds no runs{' with curves' * with_curves}")
+    table = pd.concat(tables, ignore_index=True)
+    if table["env"].nunique() > 1:
+        return table
+    mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
+    context = context_of(list(settings.values()), list(metrics), [*swept, "key"] if mixed else swept)
+    return replace(context, played=list(played)).attach(table)

@@ -1,0 +1,171 @@
+"""The unit of work: scoring a few agents on a few seeds of one scenario."""
+
+import pickle
+import traceback
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from rsma_agents.core.catalogue import Factory
+from rsma_agents.experiments.arena import Arena, Episode
+from rsma_agents.experiments.setups import Registration, Setup
+from rsma_agents.experiments.storage import file_digest
+
+
+class Run(NamedTuple):
+    """One agent's result on one seed. The lists have an entry for each seat, and a single env has one seat."""
+
+    agent: str
+    seed: int
+    metrics: list[dict[str, float]]
+    played: list[dict[str, str | int]]
+    curves: dict[str, np.ndarray]
+    """The reward, the family's series and the regret by step, as means over the seats. Empty unless asked for."""
+    decision_seconds: float | None
+
+
+class Failure(NamedTuple):
+    """A run that did not finish. `error` is one line, and `trace` the traceback if there is one."""
+
+    agent: str
+    seed: int
+    error: str
+    trace: str = ""
+    exception: Exception | None = None
+    """What was raised, unless the job was to keep going."""
+
+
+Outcome = Run | Failure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that a worker needs. `factories` holds the agents by label."""
+
+    setup: Setup
+    seeds: range
+    factories: Mapping[str, Factory]
+    reference: Factory | None
+    curves: bool
+    keep_going: bool
+    """Whether the other runs are still wanted once one has failed."""
+    registration: Registration = field(default_factory=Registration)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The digest that each data file must have."""
+
+
+def work(job: Job) -> list[Outcome]:
+    """An outcome for every agent and seed, or if the job is not to keep going, up to the first failure."""
+    trial, outcomes = _Trial(job), []
+    for label, factory in job.factories.items():
+        for outcome in trial.outcomes(label, factory):
+            outcomes.append(outcome)
+            if isinstance(outcome, Failure) and not job.keep_going:
+                return outcomes
+    return outcomes
+
+
+def is_ours(factory: Factory) -> bool:
+    """Whether this project wrote the agent."""
+    return (getattr(factory.target, "__module__", None) or "").startswith("rsma_agents.")
+
+
+def failure(label: str, seed: int, error: BaseException, keep_going: bool) -> Failure:
+    """The record of a run that raised `error`."""
+    summary = f"{type(error).__name__}: {error}"
+    trace = "".join(traceback.format_exception(error))
+    if keep_going:
+        return Failure(label, seed, summary, trace)
+    if not isinstance(error, Exception) or not _survives_pickling(error):
+        cause, error = error, RuntimeError(summary)
+        error.__cause__ = cause
+    return Failure(label, seed, summary, trace, error)
+
+
+def _survives_pickling(error: Exception) -> bool:
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return False
+    return True
+
+
+class _Trial:
+    """The agents of one job, which share the scenario and the reference's episodes."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def outcomes(self, label: str, factory: Factory) -> Iterator[Outcome]:
+        job = self._job
+        episodes = self._reference_episodes.items() if factory == job.reference else self._episodes(factory)
+        for seed, episode in episodes:
+            try:
+                if isinstance(episode, BaseException):
+                    raise episode
+                yield self._score(label, seed, episode)
+            except (Exception, SystemExit) as error:
+                yield failure(label, seed, error, job.keep_going)
+
+    @cached_property
+    def _arena(self) -> Arena:
+        for name, digest in self._job.files.items():
+            if file_digest(Path(name)) != digest:
+                raise ValueError(f"this worker has another {name} than the experiment began with; start it again")
+        return Arena(self._job.setup)
+
+    @cached_property
+    def _reference_episodes(self) -> dict[int, Episode | BaseException]:
+        return {} if self._job.reference is None else dict(self._episodes(self._job.reference))
+
+    def _episodes(self, factory: Factory) -> Iterator[tuple[int, Episode | BaseException]]:
+        """A batch that fails is played again in halves, which finds the seed at fault and a size that fits."""
+        arena, waiting = None, [self._job.seeds]
+        while waiting:
+            seeds = waiting.pop()
+            try:
+                # A user's agent gets envs and arguments of its own, so that what it does to them harms no other run.
+                arena = arena or (self._arena if is_ours(factory) else Arena(self._job.setup))
+                if len(seeds) == 1 or arena.takes_batches(factory):
+                    episodes = arena.play(replace(factory, kwargs=deepcopy(factory.kwargs)), seeds)
+                    yield from zip(seeds, episodes, strict=True)
+                    continue
+            except (Exception, SystemExit) as error:
+                if len(seeds) == 1:
+                    yield seeds[0], error
+                    continue
+            waiting += [seeds[len(seeds) // 2 :], seeds[: len(seeds) // 2]]
+
+    def _score(self, label: str, seed: int, episode: Episode) -> Run:
+        arena = self._arena
+        family = arena.family
+        reference = self._reference_episodes.get(seed)
+        if isinstance(reference, BaseException):
+            raise RuntimeError(f"the reference failed, so there is no regret: {reference}") from reference
+        if reference is not None and (reference.reward_changed or episode.reward_changed):
+            reference = None
+
+        metrics: list[dict[str, float]] = []
+        curves: list[dict[str, np.ndarray]] = []
+        for seat, (steps, problem) in enumerate(zip(episode.steps, arena.problems, strict=True)):
+            metrics.append({})
+            for metric in (family.reward, *family.metrics):
+                metrics[seat] |= metric.columns(steps, problem)
+            curves.append({key: steps[key] for key in ("reward", *family.series)})
+            if reference is not None:
+                best = reference.steps[seat]["reward"]
+                # Where actions can end an episode, the two need not be equally long.
+                curves[seat]["regret"] = (best if len(best) == len(steps["reward"]) else best.mean()) - steps["reward"]
+                metrics[seat]["regret"] = float(curves[seat]["regret"].mean())
+
+        names: list[dict[str, Any]] = [{"seat": name} for name in getattr(arena.env, "possible_agents", [])] or [{}]
+        length = {"length": len(episode.steps[0]["reward"])}
+        played = [name | recordings | length for name, recordings in zip(names, episode.recordings, strict=True)]
+        means = {key: np.mean([each[key] for each in curves], axis=0) for key in curves[0] if self._job.curves}
+        return Run(label, seed, metrics, played, means, episode.decision_seconds)

@@ -1,0 +1,93 @@
+"""Sending a job to another process together with the user's modules, so that it runs exactly that code."""
+
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import pickle
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+import cloudpickle
+
+from rsma_agents.experiments.jobs import Job, Outcome, work
+from rsma_agents.experiments.provenance import PACKAGES, Code, Source, digest_on_disk
+
+loaded_digest = cache(digest_on_disk)
+"""A package's digest when this process first used it, and so that of the code in its memory."""
+for _name in PACKAGES:
+    loaded_digest(_name)
+
+
+class Parcel(NamedTuple):
+    """The job is bytes, so that a Dask scheduler passes it on without needing the user's modules."""
+
+    job: bytes
+    sources: dict[str, Source]
+    packages: dict[str, str]
+
+
+def pack(job: Job, codes: Sequence[Code], own_packages: Mapping[str, str]) -> Parcel:
+    """`codes` is all that the job's env and agents need."""
+    sources, packages, in_main = {}, dict(own_packages), {}
+    for code in codes:
+        sources |= code.sources
+        packages |= code.installed
+        in_main |= code.in_main
+    return Parcel(cloudpickle.dumps((in_main, job)), sources, packages)
+
+
+def deliver(parcel: Parcel) -> list[Outcome]:
+    """What a worker runs."""
+    for name, digest in parcel.packages.items():
+        if loaded_digest(name) != digest:
+            raise ValueError(
+                f"a worker has other code of {name} than this experiment began with; "
+                "install the same everywhere, restart any Dask workers, and run it again"
+            )
+    with _unpacking:
+        _importer.serve(parcel.sources)
+        in_main, job = pickle.loads(parcel.job)
+        vars(sys.modules["__main__"]).update(in_main)
+        job.registration.apply()
+    return work(job)
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Imports the user's modules from the text that was sent, whatever this machine's files hold."""
+
+    def __init__(self) -> None:
+        self._sources: dict[str, Source] = {}
+
+    def serve(self, sources: dict[str, Source]) -> None:
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        known = [name for name in sources if name in self._sources or name in sys.modules]
+        if any(self._sources.get(name) != sources[name] for name in known):
+            # An unchanged module may hold names from a changed one, so all are imported anew.
+            for name in (*self._sources, *sources):
+                sys.modules.pop(name, None)
+            self._sources.clear()
+        self._sources |= sources
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if (source := self._sources.get(name)) is None:
+            return None
+        spec = importlib.machinery.ModuleSpec(name, self, origin=source.file)
+        spec.submodule_search_locations, spec.has_location = source.folders, source.file is not None
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self._sources[module.__name__]
+        exec(compile(source.text, source.file or module.__name__, "exec", dont_inherit=True), vars(module))
+
+    def get_source(self, name: str) -> str:
+        """Gives tracebacks their lines on a machine that lacks the file."""
+        return importlib.util.decode_source(self._sources[name].text)
+
+
+_importer = _Importer()
+_unpacking = threading.Lock()

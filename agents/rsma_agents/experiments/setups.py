@@ -1,0 +1,153 @@
+"""An env id with its arguments, in a form from which any process can make the env."""
+
+import importlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import gymnasium as gym
+import pettingzoo
+from gymnasium.envs.registration import EnvSpec
+from pettingzoo.env_registry.spec import EnvSpec as ParallelSpec
+
+import rsma_gym
+from rsma_agents.core.catalogue import register_suite, suite_named
+from rsma_agents.core.suite import Suite
+from rsma_gym import Family
+from rsma_gym.core import checks
+from rsma_gym.registry import BUILT_IN, family_named
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What to make. `module` is the part of `my_module:My-v0` that registers the id."""
+
+    spec: EnvSpec | ParallelSpec
+    kwargs: Mapping[str, Any]
+    module: str | None = None
+
+    @classmethod
+    def find(cls, env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> Self:
+        """Look up a Gymnasium or PettingZoo id. For `my_module:My-v0`, the module is imported first."""
+        module, _, name = str(env_id).rpartition(":")
+        if module:
+            _import(module, env_id)
+        spec = gym.registry.get(name) or pettingzoo.parallel_registry.get(name)
+        if spec is None:
+            known = [each for family in rsma_gym.FAMILIES.values() for each in (*family.ids, *family.parallel_ids)]
+            raise ValueError(
+                f"{env_id!r} is not an environment; {checks.suggestion(name, known)}, or write my_module:My-v0"
+            )
+        return cls(spec, dict(env_kwargs or {}), None if module in ("", "rsma_gym", "__main__") else module)
+
+    @property
+    def id(self) -> str:
+        """The id, without its module."""
+        return self.spec.id
+
+    @property
+    def parallel(self) -> bool:
+        """Whether this is a PettingZoo id."""
+        return not isinstance(self.spec, EnvSpec)
+
+    @property
+    def step_limit(self) -> int | None:
+        """The most steps that an episode is allowed, as given or else as registered."""
+        registered = self.spec.max_episode_steps if isinstance(self.spec, EnvSpec) else self.spec.max_cycles
+        return self._given_limit() or registered
+
+    def family(self) -> Family:
+        """The id's family. For an id that a user registered over a family's env, one is made with its defaults."""
+        families = rsma_gym.FAMILIES.values()
+        owner = next((each for each in families if self.id in (*each.ids, *each.parallel_ids)), None)
+        return owner or rsma_gym.family(replace(self, kwargs={}).make())
+
+    def given(self, **kwargs: Any) -> Self:
+        """The same with further arguments."""
+        return replace(self, kwargs={**self.kwargs, **kwargs})
+
+    def make(self) -> Any:
+        """A single env, or a parallel one. A PettingZoo id takes `max_episode_steps` too, for its `max_cycles`."""
+        if self.kwargs.get("render_mode") == "human":
+            raise ValueError(
+                "render_mode='human' opens a window, which experiments do not; leave it out, and use rsma-gym render"
+            )
+        limit = self._given_limit()
+        kwargs = {name: value for name, value in self.kwargs.items() if name not in self._limit_names()}
+        if isinstance(self.spec, EnvSpec):
+            env = _make_single(self.spec, limit, kwargs)
+        else:
+            env = pettingzoo.make("parallel", self.spec, max_cycles=limit, **kwargs)
+        longest = rsma_gym.problem(places(env)[0]).horizon
+        if limit is not None and longest is not None and longest < limit:
+            raise ValueError(
+                f"max_episode_steps={limit} would have no effect, since no episode of this scenario lasts over "
+                f"{longest} steps; give at most {longest}, or longer data"
+            )
+        return env
+
+    def _limit_names(self) -> tuple[str, ...]:
+        return ("max_episode_steps", "max_cycles") if self.parallel else ("max_episode_steps",)
+
+    def _given_limit(self) -> int | None:
+        names = [name for name in self._limit_names() if self.kwargs.get(name) is not None]
+        if len(names) > 1:
+            raise ValueError("max_episode_steps and max_cycles are the same limit; give one")
+        return checks.integer(names[0], self.kwargs[names[0]]) if names else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker imports the module itself, and so gets the registration that is in the file now.
+        if self.module:
+            return type(self).find, (f"{self.module}:{self.id}", self.kwargs)
+        return type(self), (self.spec, self.kwargs)
+
+
+def places(env: Any) -> list[Any]:
+    """What agents are built on: each seat of a PettingZoo env, or else the env itself."""
+    if isinstance(env, pettingzoo.ParallelEnv):
+        return [rsma_gym.seat(env, name) for name in env.possible_agents]
+    return [env]
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What a user has registered for a family, and a worker therefore lacks."""
+
+    family: Family | None = None
+    suite: Suite | None = None
+
+    @classmethod
+    def of(cls, name: str, setup: Setup) -> Self:
+        """Nothing, where importing this package or the id's module registers it all."""
+        suite = suite_named(name)
+        if name in BUILT_IN:
+            ours = all(str(listing.target).startswith("rsma_agents.") for listing in suite.agents.values())
+            return cls(None, None if ours else suite)
+        return cls() if setup.module else cls(family_named(name), suite)
+
+    def apply(self) -> None:
+        """Register it in this process."""
+        if self.family is not None:
+            with warnings.catch_warnings(action="ignore"):  # PettingZoo warns of an id that it already has
+                rsma_gym.register_family(self.family)
+        if self.suite is not None:
+            register_suite(self.suite)
+
+
+def _import(module: str, env_id: str) -> None:
+    try:
+        importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{env_id!r} cannot be loaded ({error}); put the module in the working folder") from error
+
+
+def _make_single(spec: EnvSpec, limit: int | None, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
+    try:
+        return gym.make(spec, max_episode_steps=limit, **kwargs)
+    except checks.UnknownArgumentError as error:
+        # Gymnasium raises a copy, with the creator and all its arguments appended to the message.
+        first: BaseException = error
+        while isinstance(first.__context__, checks.UnknownArgumentError):
+            first = first.__context__
+        raise first from None

@@ -1,0 +1,157 @@
+"""From runs to the tables of results and curves, whose columns `results.py` describes."""
+
+import statistics
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsma_agents.experiments.cases import Case, Player
+from rsma_agents.experiments.jobs import Run
+from rsma_agents.experiments.plan import Plan
+from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.settings import shown
+from rsma_gym import Family
+
+Fetch = Callable[[Case, Player, bool], Sequence[Run]]
+"""Gives the finished runs in the order of the plan's seeds, with their curves if the last argument is true."""
+
+REWARD_CHANGED = "a wrapper changes the reward"
+_OWN_COLUMNS = ("env", "agent", "seed", "seat", "slot", "regret", "scenario", "length", "budget", "reference")
+
+
+class Tabulation:
+    """A plan's `results`, and its `curves` on demand."""
+
+    def __init__(self, plan: Plan, fetch: Fetch) -> None:
+        self._plan, self._fetch = plan, fetch
+        family = plan.family
+        taken = {*_OWN_COLUMNS, *family.recordings, *family.series, *(m.key for m in (family.reward, *family.metrics))}
+        self._swept = {name: f"env_{name}" if name in taken else name for name in plan.cases[0].point}
+        self._agent_swept = {name: f"agent_{name}" for player in plan.players for name in player.point}
+        self._metrics: dict[str, None] = {}
+        self._played: dict[str, None] = {}
+        self._seconds: dict[str, list[float]] = {}
+        self._no_regret = {case: case.no_regret for case in plan.cases}
+        tables = [table for case in plan.cases if len(table := self._case_table(case))]
+        self.context = self._context()
+        self.results = self.context.attach(self._ordered(tables))
+
+    def curves(self) -> Iterator[pd.DataFrame]:
+        """A row per seed and step, one configuration at a time so that memory stays flat."""
+        for case in self._plan.cases:
+            for player in self._plan.players:
+                if runs := self._fetch(case, player, True):
+                    table = curve_table(runs, self._names(case, player))
+                    if "regret" not in self.context.metrics:
+                        table = table.drop(columns="regret", errors="ignore")
+                    elif self._no_regret[case]:
+                        table["regret"] = np.nan
+                    yield self.context.attach(table)
+
+    def _names(self, case: Case, player: Player) -> dict[str, Any]:
+        """The columns that name a configuration."""
+        names = {"env": case.setup.id} if self._plan.is_sweep else {}
+        names |= {column: cell(case.point[name]) for name, column in self._swept.items()}
+        names["agent"] = player.label
+        return names | {column: cell(player.point.get(name)) for name, column in self._agent_swept.items()}
+
+    def _case_table(self, case: Case) -> pd.DataFrame:
+        plan, rows = self._plan, []
+        for player in plan.players:
+            names = self._names(case, player)
+            for run in self._fetch(case, player, False):
+                scenario = run.seed if plan.vary_scenario else case.arguments.get("scenario_seed")
+                for seat, (metrics, played) in enumerate(zip(run.metrics, run.played, strict=True)):
+                    played = ({"scenario": scenario} if plan.family.scenario else {}) | played
+                    budget = {"budget": case.budgets[seat]} if case.budgets else {}
+                    rows.append(played | names | {"seed": run.seed} | metrics | budget)
+                    self._metrics |= dict.fromkeys(metrics)
+                    self._played |= dict.fromkeys(name for name in played if name not in names)
+                if run.decision_seconds is not None:
+                    self._seconds.setdefault(player.label, []).append(run.decision_seconds)
+        # A wrapper may leave some episodes' rewards as they are, but the reference is then still not the best policy.
+        if case.reference and not all("regret" in row for row in rows):
+            self._no_regret[case] = REWARD_CHANGED
+        table = pd.DataFrame(rows)
+        if case.reference and not self._no_regret[case]:
+            return table.assign(reference=case.reference.label)
+        return table.drop(columns="regret", errors="ignore")
+
+    def _references(self) -> set[str]:
+        return {case.reference.label for case in self._plan.cases if case.reference and not self._no_regret[case]}
+
+    def _context(self) -> Context:
+        plan, references = self._plan, self._references()
+        metrics = [name for name in self._metrics if name != "regret" or references]
+        return Context(
+            env_id=plan.setup.id,
+            family_name=plan.family.name,
+            arguments=shown(plan.setup.kwargs),
+            vary_scenario=plan.vary_scenario,
+            reward_label=shared_label(case.reward_label for case in plan.cases),
+            budget=only(budget for case in plan.cases for budget in case.budgets),
+            reference=only(references),
+            no_regret=next(filter(None, self._no_regret.values()), None),
+            left_out=plan.left_out,
+            training_steps={p.label: p.training_steps for p in plan.players if p.training_steps is not None},
+            metrics=in_table_order(metrics, plan.family),
+            played=sorted(self._played, key=lambda name: (name != "seat", name == "length")),
+            swept=list(self._swept.values()),
+            agent_swept=list(self._agent_swept.values()),
+            decision_seconds={label: statistics.median(each) for label, each in self._seconds.items()},
+        )
+
+    def _ordered(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        context, plan = self.context, self._plan
+        seat, played = ([name for name in context.played if (name == "seat") is wanted] for wanted in (True, False))
+        columns = [*self._names(plan.cases[0], plan.players[0]), "seed", *seat, *context.metrics, *played]
+        if plan.family.constraint:
+            columns.append("budget")
+        if len(self._references()) > 1:
+            columns.append("reference")
+        return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
+
+
+def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:
+    """The runs' curves, with a row per seed and step, after the constant columns `names`."""
+    lengths = [len(run.curves["reward"]) for run in runs]
+    columns = {
+        "seed": np.repeat([run.seed for run in runs], lengths),
+        "slot": np.concatenate([np.arange(length) for length in lengths]),
+    }
+    keys = [key for key in runs[0].curves if all(key in run.curves for run in runs)]
+    constants = {name: np.nan if value is None else value for name, value in names.items()}
+    return pd.DataFrame(constants | columns | {key: np.concatenate([run.curves[key] for run in runs]) for key in keys})
+
+
+def in_table_order(columns: Iterable[str], family: Family) -> list[str]:
+    """The reward, the headline metrics, the regret, and then the others."""
+    headlines = [metric.key for metric in family.metrics if metric.headline]
+    keys = ["reward", *headlines, "regret", *(metric.key for metric in family.metrics if not metric.headline)]
+
+    def place(column: str) -> int:
+        """A metric with several values has a column `key_…` for each."""
+        return keys.index(max((key for key in keys if f"{column}_".startswith(f"{key}_")), key=len))
+
+    return sorted(columns, key=place)
+
+
+def only(values: Iterable[Any]) -> Any:
+    """The value that all share, or None."""
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def shared_label(labels: Iterable[Sequence[str] | None]) -> tuple[str, str] | None:
+    """The reward's label and unit where all cases agree on them, and otherwise words that fit any."""
+    distinct = {(label[0], label[1]) if label else None for label in labels}
+    return distinct.pop() if len(distinct) == 1 else ("objective", "")
+
+
+def cell(value: object) -> object:
+    """An argument as it stands in a table."""
+    if isinstance(value, str | int | float | None):
+        return value
+    return str(value) if isinstance(value, list | dict) else str(shown(value))
