@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.numerics.binding import Specialised
 from rsma_gym.precoding import scenario, slot
 from rsma_gym.precoding.feedback import Feedback
 from rsma_gym.precoding.privileged import ChannelAccess
@@ -56,6 +57,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         self._feedback = None
         if not problem.exact_feedback:
             self._feedback = Feedback(problem.feedback_noise_db, problem.feedback_step_db, n_lanes, problem.n_precoders)
+        self._run = Specialised(slot.run)
         self._in_one_kernel = problem.exact_feedback and problem.objective.function is None
         self._started = False
 
@@ -101,7 +103,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         self._accept(actions, lanes, batched)
         if self._in_one_kernel:
-            if not slot.play(self.batch, lanes, True):
+            if not self._run.call(self.batch, lanes, slot.WHOLE_SLOT):
                 self._refuse(self.batch.actions[lanes])
             self.playback.advance(lanes)
         elif len(lanes):
@@ -111,23 +113,24 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
     def decide(self, lanes: np.ndarray) -> None:
         """The first half of a step: sense the actions that were taken in, and settle which precoder is used."""
         batch, problem = self.batch, self.problem
-        if not (slot.play(batch, lanes, False) if self._in_one_kernel else slot.measure(batch, lanes)):
+        stages = slot.MEASURE | slot.APPRAISE | slot.CHOOSE if self._in_one_kernel else slot.MEASURE
+        if not self._run.call(batch, lanes, stages):
             self._refuse(batch.actions[lanes])
         if self._in_one_kernel:
             return
         if self._feedback is not None:
             gains, slots = self.observation[lanes], self.elapsed[lanes] + 1
             self.observation[lanes] = self._feedback.reports(gains, lanes, slots, batch.actions[lanes])
-        slot.appraise(batch, lanes)
+        self._run.call(batch, lanes, slot.APPRAISE)
         if problem.objective.function is not None:
             reports = self.observation[lanes].reshape(len(lanes), problem.n_sensed, problem.n_users, -1)
             powers = problem.powers[batch.actions[lanes]]
             self.info["sensed_values"][lanes] = problem.objective.of_gains(reports, powers, problem.rate_splitting)
-        slot.choose(batch, lanes)
+        self._run.call(batch, lanes, slot.CHOOSE)
 
     def transmit(self, lanes: np.ndarray) -> None:
         """The second half: send the data, and move on to the next slot's channels."""
-        slot.transmit(self.batch, lanes)
+        self._run.call(self.batch, lanes, slot.TRANSMIT)
         if self.problem.objective.function is not None:
             self.reward[lanes] = self.problem.objective(self.info["user_rates"][lanes], self.info["power"][lanes])
         self.playback.advance(lanes)

@@ -1,7 +1,6 @@
 """One slot of precoder sensing in four stages: measure, appraise, choose and transmit.
 
-`play` runs them in one call. The simulator calls them one by one where imperfect feedback or a user's objective comes
-in between.
+The simulator runs them in one call, unless imperfect feedback, a user's objective or other cells come in between.
 """
 
 import math
@@ -15,6 +14,8 @@ from rsma_gym.precoding.problem import PrecodingProblem
 from rsma_gym.radio.objectives import Objective, share_common, slot_value
 from rsma_gym.radio.rates import sense, sinrs, total_rate
 
+MEASURE, APPRAISE, CHOOSE, TRANSMIT = 1, 2, 4, 8
+WHOLE_SLOT = MEASURE | APPRAISE | CHOOSE | TRANSMIT
 SENSED, MET = range(2)
 """The rows of `Batch.disturbance`."""
 
@@ -86,21 +87,26 @@ def rules_of(problem: PrecodingProblem) -> np.ndarray:
 
 
 @kernel
-def play(batch: Batch, lanes: np.ndarray, transmits: bool) -> bool:
-    """The first three stages, and the last if it `transmits`. Returns what `measure` does."""
-    if not measure(batch, lanes):
+def run(batch: Batch, lanes: np.ndarray, stages: int) -> bool:
+    """Run the stages whose bits are set. Returns False, having changed nothing, on an index out of range."""
+    n_lanes, n_sensed = batch.actions.shape
+    observed = batch.observation.reshape(n_lanes, n_sensed, batch.channels.shape[1], batch.columns.shape[1])
+    ratios, rates = np.empty(observed.shape[3]), np.empty(observed.shape[2])
+    if stages & MEASURE and not _measure(batch, lanes, observed):
         return False
-    appraise(batch, lanes)
-    choose(batch, lanes)
-    if transmits:
-        transmit(batch, lanes)
+    if stages & APPRAISE:
+        _appraise(batch, lanes, observed, ratios, rates)
+    if stages & CHOOSE:
+        _choose(batch, lanes)
+    if stages & TRANSMIT:
+        _transmit(batch, lanes, observed, np.empty(observed.shape[2:], np.float32), ratios, rates)
     return True
 
 
 @kernel
-def measure(batch: Batch, lanes: np.ndarray) -> bool:
-    """Write the actions' true gains to the observation. Returns False, having changed nothing, on a bad index."""
-    actions, gains = batch.actions, _sensed_gains(batch)
+def _measure(batch: Batch, lanes: np.ndarray, gains: np.ndarray) -> bool:
+    """Write the actions' true gains to the observation, if all are in range."""
+    actions = batch.actions
     for lane in lanes:
         for place in range(actions.shape[1]):
             if not 0 <= actions[lane, place] < len(batch.powers):
@@ -112,10 +118,9 @@ def measure(batch: Batch, lanes: np.ndarray) -> bool:
 
 
 @kernel
-def appraise(batch: Batch, lanes: np.ndarray) -> None:
+def _appraise(batch: Batch, lanes: np.ndarray, gains: np.ndarray, ratios: np.ndarray, rates: np.ndarray) -> None:
     """Write `sensed`, `sensed_rates` and `sensed_values`, from the observation alone."""
-    rules, at, gains = batch.rules[0], batch.places[0], _sensed_gains(batch)
-    ratios, rates = np.empty(gains.shape[3]), np.empty(gains.shape[2])
+    rules, at = batch.rules[0], batch.places[0]
     for lane in lanes:
         for place in range(gains.shape[1]):
             index = batch.actions[lane, place]
@@ -132,7 +137,7 @@ def appraise(batch: Batch, lanes: np.ndarray) -> None:
 
 
 @kernel
-def choose(batch: Batch, lanes: np.ndarray) -> None:
+def _choose(batch: Batch, lanes: np.ndarray) -> None:
     """Choose the best sensed precoder, take the choice that is due into use, and pay for it."""
     at, budget, delay = batch.places[0], batch.rules[0]["power_budget"], batch.pending.shape[1]
     powers, floats = batch.powers, batch.floats
@@ -157,11 +162,12 @@ def choose(batch: Batch, lanes: np.ndarray) -> None:
 
 
 @kernel
-def transmit(batch: Batch, lanes: np.ndarray) -> None:
+def _transmit(
+    batch: Batch, lanes: np.ndarray, observed: np.ndarray, gains: np.ndarray, ratios: np.ndarray, rates: np.ndarray
+) -> None:
     """Write the rates and the reward that the precoder in use gets on the true channel."""
-    rules, at, observed, floats = batch.rules[0], batch.places[0], _sensed_gains(batch), batch.floats
+    rules, at, floats = batch.rules[0], batch.places[0], batch.floats
     n_users, n_streams = observed.shape[2:]
-    gains, ratios, rates = np.empty((n_users, n_streams), np.float32), np.empty(n_streams), np.empty(n_users)
     for lane in lanes:
         used, place = batch.indices[lane, at["precoder"]], 0
         if rules["uses_observation"]:
@@ -185,13 +191,6 @@ def transmit(batch: Batch, lanes: np.ndarray) -> None:
             batch.reward[lane] = rules["data_share"] * total_rate(ratios)
         else:
             batch.reward[lane] = slot_value(rules["objective"], rates, batch.powers[used])
-
-
-@kernel
-def _sensed_gains(batch: Batch) -> np.ndarray:
-    """The observation as (lanes, N, K, K+1)."""
-    n_lanes, n_sensed = batch.actions.shape
-    return batch.observation.reshape(n_lanes, n_sensed, batch.channels.shape[1], batch.columns.shape[1])
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, generator
 from rsma_gym.numerics.threads import one_thread
@@ -89,19 +90,19 @@ class FadingPlayback(Playback):
         self._direct = channel.direct[None].repeat(n_copies, axis=0)
         self._modes = channel.modes[None].repeat(n_copies, axis=0)
         self._weights = channel.new_weights(n_lanes)
+        self._fade = Specialised(_fade)
 
     def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
         if self.channel.redraws_users:
             for lane in lanes:
                 self._direct[lane], self._modes[lane] = self.channel.place_users(self.streams.generators[lane])
-        self._draw(lanes, 0.0)
+        self.advance(lanes, afresh=True)
 
-    def advance(self, lanes: np.ndarray) -> None:
-        self._draw(lanes, self.channel.slot_correlation)
-
-    def _draw(self, lanes: np.ndarray, correlation: float) -> None:
-        handles, scale = self.streams.handles, self.channel.scale
-        _fade(handles, lanes, correlation, scale, self._direct, self._modes, self._weights, self.planes)
+    def advance(self, lanes: np.ndarray, afresh: bool = False) -> None:
+        correlation, scale = 0.0 if afresh else self.channel.slot_correlation, self.channel.scale
+        self._fade.call(
+            self.streams.handles, lanes, correlation, scale, self._direct, self._modes, self._weights, self.planes
+        )
 
 
 @fast_kernel

@@ -114,10 +114,10 @@ def test_no_kind_of_action_recompiles():
     env = gym.make("RSMA-PBR-v0")
     env.reset(seed=0)
     env.step([1, 2, 3])
-    compiled = len(slot.play.signatures)
+    compiled = len(slot.run.signatures)
     for action in (np.arange(3, dtype=np.int8), np.arange(6.0)[::2], np.broadcast_to(np.uint16(4), 3)):
         env.step(action)
-    assert len(slot.play.signatures) == compiled
+    assert len(slot.run.signatures) == compiled
 
 
 RECORDING = complex_normal(np.random.default_rng(0), 12, 6, 8)
