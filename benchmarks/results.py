@@ -1,97 +1,144 @@
-"""Prints the tables of docs/results.md and docs/calibrated.md, on seeds 0–29. Real data needs RSMA_GYM_DATA."""
+"""Measures the manual's results, and rewrites them in place.
 
+    RSMA_GYM_DATA=FOLDER python benchmarks/results.py [SECTION...]
+
+Each result stands between the lines `<!-- results: NAME -->` and `<!-- end -->` of a page. `RSMA_GYM_DATA` names a
+folder of the published data, which the sections `recorded` and `calibrated` need.
+"""
+
+import argparse
+import contextlib
 import os
-import sys
+import re
+import shutil
+import tempfile
 from pathlib import Path
 
-import gymnasium as gym
+import pandas as pd
 
 import rsma_agents
-import rsma_gym
-from rsma_agents.experiments.summary import overspends
+from rsma_agents.core.claims import VERDICTS
+from rsma_agents.core.measures import with_interval
+from rsma_agents.experiments.benchmark import run_benchmark
+from rsma_agents.experiments.figures import save_figures
+from rsma_agents.experiments.report import reproduce
+from rsma_agents.experiments.tables import tabulate
+from rsma_agents.experiments.tables.model import Table, words
+from rsma_agents.experiments.tables.text import as_markdown
 
-DATA = Path(os.environ["RSMA_GYM_DATA"]) if "RSMA_GYM_DATA" in os.environ else None
+SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
+QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
 
-
-def published(**kwargs):
-    """Env arguments in which each path lies under the data folder."""
-    return {name: DATA / value if isinstance(value, Path) and DATA else value for name, value in kwargs.items()}
-
-
-SALIENT = published(head_traces=Path("head/salient360"), head_format="salient360")
-LUMOS = published(link_traces=Path("link/lumos5g"), link_format="pensieve")
-RAY_TRACED = published(channel=Path("channels/Channels_B_16_U_16_Ch_100.mat"), channel_axes="antenna,user,slot")
-URBAN = published(channel=Path("channels/umi_3p5GHz_ula64.npz"), channel_key="H", channel_axes="user,slot,antenna")
-
-
-def available(cases):
-    return {
-        name: case for name, case in cases.items() if DATA or not any(isinstance(v, Path) for v in case[1].values())
-    }
-
-
-def interval(pair, digits, sign=""):
-    return f"{pair['mean']:{sign}.{digits}f} ± {pair['ci95']:.{digits}f}".replace("-", "−")
-
-
-def print_table(headings, rows):
-    print(
-        "", *("| " + " | ".join(row) + " |" for row in (headings, ["---"] * len(headings), *rows)), sep="\n", flush=True
-    )
+# Paths are relative to the data folder, since the tables print them.
+SALIENT = {"head_traces": "head/salient360", "head_format": "salient360"}
+RAY_TRACED = {"channel": "channels/Channels_B_16_U_16_Ch_100.mat", "channel_axes": "antenna,user,slot"}
+URBAN = {"channel": "channels/umi_3p5GHz_ula64.npz", "channel_key": "H", "channel_axes": "user,slot,antenna"}
+WU = {"videos": "video/wu", "head_format": "sabre360", "tile_order": "rows", "n_segments": 160}
+GHENT = {"link_traces": "link/ghent4g", "link_format": "sabre", "link_scale": 0.5}
+RECORDED = {
+    "ray-traced": ("RSMA-PBR-v0", RAY_TRACED | {"normalize": "user"}),
+    "urban-micro": ("RSMA-PBR-v0", URBAN | {"normalize": "user"}),
+    "salient360": ("VR-Tiles-v0", SALIENT),
+    "lumos5g": ("VR-Tiles-v0", SALIENT | {"link_traces": "link/lumos5g", "link_format": "pensieve"}),
+    "ladder": ("VR-Ladder-v0", WU | GHENT),
+}
+HEADLINE_FIGURES = ["4", "budget-loss", "6", "9", "12", "ceiling", "vr-viewer"]
+PICTURED_AGENTS = ["pbr", "covariance", "fast-ucb", "mexp3", "random", "oracle"]
 
 
-def agent_cell(row, budget):
-    if budget is None:
-        return f"{interval(row['reward'], 3)} ({row['waste', 'mean']:.1%})"
-    power = row["power", "mean"]
-    return f"{interval(row['reward'], 2)} ({power:.1f}{' !' * overspends(power, budget)})"
+def markdown(rows):
+    """A table of text, from a DataFrame."""
+    return as_markdown(Table("", [words(name, rows[name]) for name in rows], []))
 
 
-def by_agent(cases):
-    """A column per case: the reward, with the power or the waste in brackets."""
-    columns = {}
-    for name, (env_id, kwargs, vary_scenario) in available(cases).items():
-        table = rsma_agents.summarize(rsma_agents.evaluate(env_id, None, 30, kwargs, vary_scenario=vary_scenario))
-        budget = getattr(rsma_gym.problem(gym.make(env_id, **kwargs)), "power_budget", None)
-        columns[name] = [agent_cell(row, budget) for _, row in table.iterrows()]
-    print_table(["Agent", *columns], zip((f"`{label}`" for label in table.index), *columns.values(), strict=True))
+def benchmark(options, scratch):
+    """Every agent on every id with its default arguments."""
+    board = run_benchmark(scratch, QUICK_IDS if options.quick else (), quick=options.quick, n_jobs=options.jobs)
+    tables = (f"### {env_id}\n\n{as_markdown(board.table(env_id))}" for env_id in board.standings)
+    return {"benchmark-overview": as_markdown(board.overview()), "benchmark": "\n".join(tables)}
 
 
-def precoding():
-    cases = {f"`{env_id}`": (env_id, {}, True) for env_id in ("RSMA-PBR-v0", "RSMA-Clustered-v0")}
-    files = {"ray-traced": RAY_TRACED, "urban micro": URBAN}
-    by_agent(cases | {name: ("RSMA-PBR-v0", kwargs | {"normalize": "user"}, False) for name, kwargs in files.items()})
+def recorded(options, scratch):
+    """Every agent on published channels, viewers, videos and links."""
+    seeds = QUICK_SEEDS if options.quick else SEEDS
+    with contextlib.chdir(os.environ["RSMA_GYM_DATA"]):
+        return {
+            name: tabulate(rsma_agents.evaluate(env_id, None, seeds, arguments, n_jobs=options.jobs), "markdown")
+            for name, (env_id, arguments) in RECORDED.items()
+        }
 
 
-def streaming():
-    cases = {f"`{env_id}`": (env_id, {}, False) for env_id in ("VR-Tiles-v0", "VR-Blockage-v0", "VR-Delayed-v0")}
-    by_agent(
-        cases | {"Salient360": ("VR-Tiles-v0", SALIENT, False), "with Lumos5G": ("VR-Tiles-v0", SALIENT | LUMOS, False)}
-    )
-
-
-def calibrated():
+def calibrated(options, scratch):
+    """The lead of `calibrated` over `predicted`, which takes many seeds to resolve."""
     cases = {
-        f"`VR-Delayed-v0`, {predictor}, {viewers}": ("VR-Delayed-v0", kwargs | {"predictor": predictor})
-        for viewers, kwargs in (("synthetic", {}), ("Salient360", SALIENT))
+        f"VR-Delayed-v0, {predictor}, {viewers}": ("VR-Delayed-v0", arguments | {"predictor": predictor})
+        for viewers, arguments in (("synthetic", {}), ("Salient360", SALIENT))
         for predictor in ("linear", "hold")
     }
-    cases |= {f"`{env_id}`": (env_id, {}) for env_id in ("VR-Tiles-v0", "VR-Blockage-v0")}
-    rows = []
-    for name, (env_id, kwargs) in available(cases).items():
-        table, more = (
-            rsma_agents.summarize(rsma_agents.evaluate(env_id, ["predicted", "cmab", "calibrated"], seeds, kwargs))
-            for seeds in (30, range(30, 330))
-        )
-        regrets = [f"{table['regret', 'mean'][agent]:.4f}" for agent in ("cmab", "predicted", "calibrated")]
-        rows.append(
-            [name, *regrets, *(interval(each.loc["calibrated", "difference"], 4, "+") for each in (table, more))]
-        )
-    headings = ["Regret of `cmab`", "of `predicted`", "of `calibrated`", "QoE over `predicted`", "on seeds 30–329"]
-    print_table(["Scenario", *headings], rows)
+    cases |= {env_id: (env_id, {}) for env_id in ("VR-Tiles-v0", "VR-Blockage-v0")}
+    agents, seeds, rows = ["cmab", "predicted", "calibrated"], QUICK_SEEDS if options.quick else MANY_SEEDS, []
+    for name, (env_id, arguments) in cases.items():
+        with contextlib.chdir(os.environ["RSMA_GYM_DATA"]):
+            results = rsma_agents.evaluate(env_id, agents, seeds, arguments, n_jobs=options.jobs)
+        summary = rsma_agents.summarize(results, baseline="predicted")
+        regrets = {f"Regret of {agent}": f"{regret:.4f}" for agent, regret in summary["regret", "mean"].items()}
+        gain = with_interval(*summary["difference"].loc["calibrated"], ".4f", signed=True)
+        rows.append({"Scenario": name, **regrets, "QoE of calibrated over predicted": gain})
+    return {"calibrated": markdown(pd.DataFrame(rows))}
+
+
+def claims(options, scratch):
+    """The tally of the papers' claims, and the main ones."""
+    reproduce(scratch, HEADLINE_FIGURES if options.quick else (), options.quick, n_jobs=options.jobs)
+    judged = pd.read_csv(scratch / "claims.csv", dtype=str)
+    tally = pd.crosstab(judged["source"], judged["verdict"]).reindex(judged["source"].unique())
+    tally = tally.reindex(columns=VERDICTS, fill_value=0).rename_axis("paper").reset_index()
+    main = judged[judged["figure"].isin(HEADLINE_FIGURES)].drop(columns="source")
+    return {"claims-tally": markdown(tally), "claims": markdown(main.rename(columns={"statement": "claim"}))}
+
+
+def picture(options, scratch):
+    """The README's figure."""
+    seeds = QUICK_SEEDS if options.quick else SEEDS
+    results, curves = rsma_agents.evaluate(
+        "RSMA-PBR-v0", PICTURED_AGENTS, seeds, vary_scenario=True, curves=True, n_jobs=options.jobs
+    )
+    save_figures(results, curves, scratch)
+    shutil.copy(scratch / "reward.png", options.root / "docs/images/sum-rate.png")
+    return {}
+
+
+def rewrite(root, name, text):
+    """Put `text` in each block of that name."""
+    block = re.compile(rf"(<!-- results: {re.escape(name)} -->\n).*?(<!-- end -->)", re.DOTALL)
+    pages = {page: page.read_text(encoding="utf-8") for page in (root / "README.md", *root.glob("docs/*.md"))}
+    holders = [page for page, content in pages.items() if block.search(content)]
+    for page in holders:
+        page.write_text(block.sub(lambda at: f"{at[1]}\n{text}\n{at[2]}", pages[page]), encoding="utf-8")
+    print(f"{name}: in {', '.join(page.name for page in holders)}" if holders else f"{name}: in no page\n{text}")
+
+
+def main():
+    sections = {section.__name__: section for section in (benchmark, recorded, calibrated, claims, picture)}
+    project = Path(__file__).parents[1]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=f"some of {', '.join(sections)}; all by default")
+    parser.add_argument("--root", type=Path, default=project, help="the folder that holds README.md and docs/")
+    parser.add_argument("--quick", action="store_true", help="a trial on a few seeds, for a copy given as --root")
+    parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
+    options = parser.parse_args()
+    names = options.sections or list(sections)
+    if unknown := set(names) - set(sections):
+        parser.error(f"{min(unknown)} is no section; choose among {', '.join(sections)}")
+    if {"recorded", "calibrated"} & set(names) and "RSMA_GYM_DATA" not in os.environ:
+        parser.error("set RSMA_GYM_DATA to the folder of published data, or name only sections that need none")
+    if options.quick and options.root.resolve() == project.resolve():
+        parser.error("--quick would put a trial's figures in the manual; give a copy as --root")
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            for block, text in sections[name](options, Path(scratch)).items():
+                rewrite(options.root, block, text)
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (precoding, streaming, calibrated)}
-    for section in sys.argv[1:] or sections:
-        sections[section]()
+    main()

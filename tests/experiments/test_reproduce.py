@@ -3,57 +3,102 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import rsma_agents
-from rsma_agents.experiments.report import claims, report
-from rsma_agents.experiments.report.command import FIGURES
-from rsma_agents.experiments.report.lab import Exhibit
+from rsma_agents.core import claims
+from rsma_agents.core.paper import Exhibit, Runs
+from rsma_agents.experiments.report import command
 
 SPREAD = pd.Series([-1.0, 0, 1])  # its interval is ±2.48
+VERDICTS = ["reproduced", "inconclusive", "inconclusive", "not reproduced"]
 
 
 def test_verdicts_follow_the_interval():
-    verdicts = ["reproduced", "within noise", "within noise", "not reproduced"]
-    assert [claims.positive("", SPREAD + mean, "").verdict for mean in (2.5, 2.4, -2.4, -2.5)] == verdicts
-    assert [claims.equals("", 100, SPREAD + mean).verdict for mean in (122, 123, 73, 72)] == verdicts
+    margins, shared = (2.5, 2.4, -2.4, -2.5), pd.Series([50.0, 10, 90])
+    assert [claims.exceeds("", shared + SPREAD + margin, shared).verdict for margin in margins] == VERDICTS
+    assert [claims.at_least("", 7, SPREAD + 7 + margin).verdict for margin in margins] == VERDICTS
+    assert [claims.at_most("", 7, SPREAD + 7 - margin).verdict for margin in margins] == VERDICTS
+    assert [claims.equals("", 100, SPREAD + mean).verdict for mean in (122, 123, 73, 72)] == VERDICTS
 
 
-def test_a_percentage_has_the_spread_of_its_bootstrap():
-    rng = np.random.default_rng(0)
-    old = pd.Series(rng.normal(3, 0.3, 200))
-    new = 0.5 * old + rng.normal(2, 0.2, 200)
-    change, picks = claims.percent_change(new, old), rng.integers(200, size=(4000, 200))
-    assert change.mean() == pytest.approx(100 * (new.mean() / old.mean() - 1))
-    assert change.sem() == pytest.approx(
-        100 * np.std(new.to_numpy()[picks].mean(1) / old.to_numpy()[picks].mean(1)), rel=0.06
+def test_cells_give_the_plain_value_and_the_limit():
+    assert claims.at_most("", 20.1, SPREAD / 100 + 20.02, "W")[1:3] == ("at most 20.1 W", "20.02 ± 0.02 W")
+    assert claims.exceeds("", SPREAD / 10 + 5, SPREAD * 0 + 3, "W").ours == (
+        "5.00 against 3.00 W, a difference of +2.00 ± 0.25"
     )
+    assert claims.percent_change(SPREAD + 11, SPREAD + 10).mean() == pytest.approx(10)
 
 
-def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path):
-    assert cli("reproduce --quick --out out")[0] == 0
-    names = [name for name in FIGURES if name != "vr-video"]
-    assert all(
-        (tmp_path / f"out/figure-{name}.{kind}").stat().st_size for name in names for kind in ("png", "pdf", "csv")
-    )
-    page, judged = (tmp_path / "out/report.html").read_text(), pd.read_csv(tmp_path / "out/claims.csv")
-    assert page.count('src="data:image/png') == len(names) == judged["figure"].nunique() and "nan" not in set(
-        judged["ours"]
-    )
-    assert not re.search(r'(src|href)="(?!data:|#)', page) and page.count("<td class=") == len(judged)
+@pytest.mark.parametrize("values", [[1, np.nan, 2], [1, np.inf, 2], [1], []])
+def test_a_missing_value_is_an_error_and_no_verdict(values):
+    samples = pd.Series(values, dtype=float)
+    for judge in (claims.at_most, claims.at_least, claims.equals):
+        with pytest.raises(FloatingPointError, match="the claim 'It holds'"):
+            judge("It holds", 1, samples)
+    with pytest.raises(FloatingPointError):
+        claims.exceeds("", SPREAD, samples)
+
+
+def test_claims_and_bands_are_clustered_by_recording():
+    seeds = np.arange(30)
+    table = pd.DataFrame({"seed": seeds, "x": 1, "viewing": seeds % 3, "reward": 1.0 + seeds % 3})
+    runs = Runs(table, table.drop(columns="viewing").assign(slot=0), ("viewing",))
+    widths = [runs.against("x", "reward")["ci95"].item(), runs.over_time("reward", first=1)["ci95"].item()]
+    assert widths == pytest.approx([stats.t.ppf(0.975, 2) / np.sqrt(3)] * 2)
+    assert {claims.at_least("", 0, each).verdict for each in (runs["reward"], runs.early("reward", 1))} == {VERDICTS[1]}
+
+
+def test_a_run_without_a_value_is_not_averaged_away():
+    table = pd.DataFrame({"seed": [0, 0, 1, 1], "reward": [1, np.nan, 2, 3]})
+    with pytest.raises(FloatingPointError):
+        claims.at_least("", 0, Runs(table, table)["reward"])
+
+
+def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
+    """Two seeds, and only one figure is rendered: that is most of the cost."""
+
+    def save_one(figure, folder, stem, save=command.save_plot):
+        save(figure, folder, stem) if stem == "figure-10" else (folder / f"{stem}.png").touch()
+
+    monkeypatch.setattr(command, "save_plot", save_one)
+    monkeypatch.setattr(command, "QUICK_SEEDS", 2)
+    assert cli("reproduce --quick --jobs 1 --out out")[0] == 0
+    out = tmp_path / "out"
+    names = [name for paper in command.papers() for name in paper.figures if name != "vr-video"]
+    assert all(np.isfinite(pd.read_csv(out / f"figure-{name}.csv")[["mean", "ci95"]]).all(axis=None) for name in names)
+    page, judged = (out / "report.html").read_text(encoding="utf-8"), pd.read_csv(out / "claims.csv")
+    assert page.count('src="data:image/png') == len(names) == judged["figure"].nunique()
+    assert not re.search(r"\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", page))
+    assert not re.search(r'(src|href)="(?!data:|#)', page) and page.count('<td class="verdict') == len(judged)
     assert judged.query("figure == 'ceiling'")["verdict"].item() == "not reproduced"
-    drawn = pd.read_csv(tmp_path / "out/figure-10.csv").query("line == 'N = 3' and x == 500")["mean"].item()
-    assert drawn == pytest.approx(rsma_agents.evaluate("RSMA-PBR-v0", ["pbr"], 3, vary_scenario=True)["reward"].mean())
+    assert (out / "figure-10.pdf").read_bytes().startswith(b"%PDF")
+
+    def rate(agent, **arguments):
+        return rsma_agents.evaluate("RSMA-PBR-v0", [agent], 2, arguments, vary_scenario=True, n_jobs=1)["reward"].mean()
+
+    drawn = pd.read_csv(out / "figure-10.csv").query("line == 'N = 3' and x == 500")["mean"].item()
+    assert drawn == pytest.approx(rate("pbr"))
+    loss = 100 * (1 - rate("pbr,v=60,exploration=0", power_budget=18) / rate("pbr,v=60,exploration=0"))
+    assert pd.read_csv(out / "figure-budget-loss.csv").query("x == 0")["mean"].item() == pytest.approx(loss)
     assert cli("reproduce --quick --figure 2 --out out")[0] == 2
 
 
 def test_recorded_videos_are_compared(cli, data, tmp_path):
-    assert cli("reproduce --quick --figure vr-video --out out --salient360", data / "head/salient360")[0] == 0
-    assert pd.read_csv(tmp_path / "out/figure-vr-video.csv")["x"].nunique() == len(
-        list((data / "head/salient360").iterdir())
-    )
+    folder = data / "head/salient360"
+    assert cli("reproduce --quick --jobs 1 --figure vr-video --out out --salient360", folder)[0] == 0
+    assert pd.read_csv(tmp_path / "out/figure-vr-video.csv")["x"].nunique() == len(list(folder.iterdir()))
+    assert "David et al." in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_figure_that_needs_data_asks_for_it(cli):
+    status, _, errors = cli("reproduce --figure vr-video --out out")
+    assert status == 2 and "--salient360" in errors
 
 
 def test_text_in_the_page_stays_text(tmp_path):
-    (tmp_path / "a.png").touch()
-    exhibit = Exhibit("<i>", "", "", {}, [claims.positive("<i>", SPREAD, "<i>")], "<i>")
-    assert "<i>" not in report.html({"<i>": ("<i>", {"a": exhibit})}, {"a": tmp_path / "a.png"}, 3)
+    (tmp_path / "figure-a.png").touch()
+    exhibit = Exhibit("<i>", "", "", {}, [claims.at_most("<i>", 1, SPREAD, "<i>")], "<i>")
+    command.write_report(tmp_path, [command.Chapter("<i>", "<i>", {"a": exhibit})], 3)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<i>" not in page and "&lt;i&gt;" in page

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from rsma_agents.cli.options import AGENT_HELP, EnvId, EnvSettings, Jobs, Overwrite
+from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
 from rsma_agents.core.parsing import parse_settings
 
 
@@ -16,29 +17,35 @@ def compare(
     env_id: EnvId = "RSMA-PBR-v0",
     agent: Annotated[list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all by default.")] = None,
     env: EnvSettings = None,
-    seeds: Annotated[int, typer.Option(min=1, help="Run seeds 0 to N − 1.")] = 30,
-    vary_scenario: Annotated[bool, typer.Option("--vary-scenario", help="A new codebook and users per seed.")] = False,
+    seeds: Annotated[int, typer.Option(min=1, help="Run this many seeds, from 0.")] = 30,
+    vary_scenario: Annotated[bool, typer.Option("--vary-scenario", help="Give each seed its own scenario.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save CSVs, the settings and plots.")] = None,
+    table: TableFormat = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
+    baseline: Baseline = None,
+    by: By = None,
+    metrics: Metrics = None,
+    timing: Annotated[bool, typer.Option("--timing", help="Also show each agent's decision time.")] = False,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Compare agents on paired seeds."""
-    from rsma_agents.experiments.comparison import Comparison
+    from rsma_agents.experiments import comparison
+    from rsma_agents.experiments.evaluation import run_plan
+    from rsma_agents.experiments.plan import plan_comparison
+    from rsma_agents.experiments.tables import tabulate
 
-    # Whatever a user's agent prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr):
-        comparison = Comparison(
-            env_id,
-            agent or None,
-            parse_settings(env or []),
-            seeds,
-            vary_scenario=vary_scenario,
-            n_jobs=jobs,
-            out=out,
-            overwrite=overwrite,
-        )
+    if table and as_json:
+        raise ValueError(f"--json and --table {table} each say what to print; keep one")
+    by, metrics, arguments = by or [], metrics or [], parse_settings(env or [])
+    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table or the JSON
+        plan = plan_comparison(env_id, agent or None, seeds, arguments, vary_scenario=vary_scenario, curves=bool(out))
+        comparison.check_table_options(plan, by, baseline, metrics)
+        if out is None:
+            results, _ = run_plan(plan, jobs, progress=True)
+        else:
+            results = comparison.run_into(out, plan, jobs, overwrite, by, baseline)
     if as_json:
-        print(json.dumps(comparison.as_json()))
+        print(json.dumps(comparison.as_json(results, by, baseline, timing)))
     else:
-        comparison.show()
+        print(tabulate(results, table or "text", by=by, baseline=baseline, metrics=metrics, timing=timing), end="")

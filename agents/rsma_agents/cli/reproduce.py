@@ -20,4 +20,5 @@ def reproduce(
     """Redo both papers' experiments, and judge each claim in an HTML report."""
     from rsma_agents.experiments.report import reproduce
 
-    print(f"The report is {reproduce(out, figure or (), quick, salient360, scheduler, jobs, overwrite)}.")
+    data = {"salient360": salient360} if salient360 else {}
+    print(f"The report is {reproduce(out, figure or (), quick, data, scheduler, jobs, overwrite)}.")

@@ -1,115 +1,76 @@
-"""`rsma-gym compare`: one evaluation, as a table, as JSON and as files."""
+"""`rsma-gym compare`: one evaluation, as JSON and as files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-import rsma_gym
-from rsma_agents.core.catalogue import resolve, suite_named
-from rsma_agents.experiments import storage
-from rsma_agents.experiments.evaluation import evaluate, label_agents
-from rsma_agents.experiments.scoring import METRICS, find_spec, make_env
-from rsma_agents.experiments.settings import agent_settings, env_settings
-from rsma_agents.experiments.summary import OVERSPEND_TOLERANCE, overspends, running_table, summarize
-
-_HEADINGS = {
-    "precoding": {"reward": "sum-rate", "power": "power (W)", "regret": "regret"},
-    "streaming": {"reward": "QoE", "waste": "waste", "regret": "regret"},
-}
+from rsma_agents.experiments import archive, captions, storage
+from rsma_agents.experiments.evaluation import run_plan
+from rsma_agents.experiments.plan import Plan
+from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.summary import STATISTICS, baseline_of, flat_summary, over_budget, summarized_keys
+from rsma_gym.core import checks
 
 
-class Comparison:
-    """Runs on construction. With `out`, the files are claimed first and written last."""
-
-    def __init__(
-        self,
-        env_id: str,
-        agents: Sequence[str] | None,
-        env_kwargs: Mapping[str, Any],
-        seeds: int,
-        *,
-        vary_scenario: bool = False,
-        n_jobs: int | None = None,
-        out: Path | None = None,
-        overwrite: bool = False,
-    ) -> None:
-        self.spec, self.seeds = find_spec(env_id), seeds
-        env = make_env(self.spec, env_kwargs)
-        self.kind = rsma_gym.problem(env).kind
-        self.budget = getattr(rsma_gym.problem(env), "power_budget", None)
-        labels = list(label_agents(agents, self.kind))
-        self.agents = {label: agent_settings(resolve(label, self.kind)) for label in labels}
-        if out is not None:
-            names = ["results.csv", "curves.csv", "settings.json", *(f"{name}.png" for name in METRICS[self.kind])]
-            storage.claim([out / name for name in names], overwrite)
-            settings: dict[str, Any] = {"env": env_settings(self.spec, env_kwargs, env), "agents": self.agents}
-            settings = storage.header() | settings | {"seeds": list(range(seeds)), "vary_scenario": vary_scenario}
-
-        options: dict[str, Any] = {"vary_scenario": vary_scenario, "n_jobs": n_jobs, "progress": True}
-        results = evaluate(env_id, labels, seeds, env_kwargs, curves=out is not None, **options)
-        if out is not None:
-            results, curves = results
-            storage.write_csv(out / "results.csv", results)
-            storage.write_json(out / "settings.json", settings)
-            self._save_curves(out, curves)
-        self.summary = summarize(results)
-
-    def as_json(self) -> dict[str, Any]:
-        agents = {
-            label: {metric: row[metric].to_dict() for metric in METRICS[self.kind]}
-            for label, row in self.summary.iterrows()
-        }
-        return storage.plain({"env": self.spec.id, "seeds": self.seeds, "agents": agents})
-
-    def show(self) -> None:
-        headings, digits = _HEADINGS[self.kind], 3 if self.kind == "precoding" else 4
-        table = Table("agent", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-        for heading in (*headings.values(), f"{headings['reward']} vs first"):
-            table.add_column(heading, justify="right", no_wrap=True)
-        notes = []
-        for n, (label, row) in enumerate(self.summary.iterrows()):
-            cells = [_cell(row[metric], 2 if metric == "power" else digits) for metric in headings]
-            if self.budget is not None:
-                over = overspends(row["power", "mean"], self.budget)
-                cells[1] = f"[bold red]{cells[1]} ![/]" if over else f"{cells[1]}  "
-                notes += [f"! overspends: more than {OVERSPEND_TOLERANCE:.1%} over the {self.budget:g} W budget"] * over
-            steps = self.agents[label].get("training_steps")
-            name = label if steps is None else f"{label} ({steps:,} training steps)"
-            table.add_row(Text(name), *cells, _cell(row["difference"], digits, "+") if n else "")
-
-        console = Console(highlight=False)
-        console.print(f"{self.spec.id}: mean ± 95% interval over {self.seeds} paired seeds", markup=False)
-        # A narrow terminal may wrap the lines, but must not cut a number short.
-        console.width = max(console.width, console.measure(table, options=console.options.update_width(999)).maximum)
-        console.print(table)
-        units = "Rates are in bit/s/Hz. " if self.kind == "precoding" else ""
-        console.print(
-            f"{units}Regret is against {suite_named(self.kind).references[0]}.", *notes[:1], sep="\n", markup=False
-        )
-
-    def _save_curves(self, out: Path, curves: pd.DataFrame) -> None:
-        from rsma_agents.experiments.plots import AXIS_LABELS, line_figure, save_figure
-
-        table = running_table(curves, METRICS[self.kind])
-        storage.write_csv(out / "curves.csv", table)
-        for metric in METRICS[self.kind]:
-            lines = {
-                label: (rows["slot"] + 1, rows[f"{metric}_mean"], rows[f"{metric}_ci95"])
-                for label, rows in table.groupby("agent", sort=False)
-            }
-            references = {"budget": self.budget} if metric == "power" and self.budget else {}
-            y_label = f"time-averaged {AXIS_LABELS[self.kind][metric]}"
-            figure = line_figure(lines, "slot", y_label, title=self.spec.id, references=references)
-            save_figure(figure, out / f"{metric}.png")
+def check_table_options(plan: Plan, by: Sequence[str], baseline: str | None, metrics: Sequence[str]) -> None:
+    """Refuse, before any work, a table that the plan's results will not be able to fill."""
+    if baseline is not None:
+        checks.choice("--baseline", baseline, [player.label for player in plan.players])
+    for name in by:
+        checks.choice("--by", name, [*plan.cases[0].point, *plan.played])
+    keys = ["all", "reward", *["worst_seat"] * plan.setup.parallel, *(each.key for each in plan.family.metrics)]
+    if any(case.reference for case in plan.cases):
+        keys.append("regret")
+    for name in metrics:
+        checks.choice("--metric", name, keys)
 
 
-def _cell(pair: pd.Series, digits: int, sign: str = "") -> str:
-    interval = "" if np.isnan(pair["ci95"]) else f" ± {pair['ci95']:.{digits}f}"
-    return f"{pair['mean']:{sign}.{digits}f}{interval}"
+def run_into(
+    out: Path, plan: Plan, n_jobs: int | None, overwrite: bool, by: Sequence[str], baseline: str | None
+) -> pd.DataFrame:
+    """Run a plan, and save its results, settings and figures. The folder is claimed first and written last."""
+    from rsma_agents.experiments import figures  # here, since Matplotlib is slow to load
+
+    names = [*archive.RESULT_FILES, *figures.output_names(plan.family)]
+    with storage.result_folder(out, plan.settings(), names, overwrite) as stage:
+        results, curves = run_plan(plan, n_jobs, progress=True)
+        archive.save_results(results, stage)
+        figures.save_figures(results, curves, stage, by=by, baseline=baseline)
+    return results
+
+
+def as_json(
+    results: pd.DataFrame, by: Sequence[str] = (), baseline: str | None = None, timing: bool = False
+) -> dict[str, object]:
+    """What `compare --json` prints, in the types of strict JSON."""
+    context, baseline = Context.of(results), baseline_of(results, baseline)
+    flat = flat_summary(results, baseline=baseline).set_index("agent")
+
+    def numbers(agent: str, key: str) -> dict[str, float]:
+        return {each: flat.loc[agent, f"{key}_{each}"] for each in STATISTICS}
+
+    content = {
+        "env": context.env_id,
+        "seeds": results["seed"].nunique(),
+        "agents": {agent: {key: numbers(agent, key) for key in summarized_keys(flat)} for agent in flat.index},
+        "arguments": context.arguments,
+        "vary_scenario": context.vary_scenario,
+        "setting": captions.setting(results),
+        "covers": captions.coverage_note(flat),
+        "baseline": baseline,
+        "differences": {
+            agent: numbers(agent, "difference") | {"p_holm": p} for agent, p in flat["p_holm"].drop(baseline).items()
+        },
+        "budget": context.budget,
+        "overspends": over_budget(flat).to_dict(),
+        "reference": context.reference,
+        "no_regret": context.no_regret,
+        "left_out": context.left_out,
+        "training_steps": context.training_steps,
+    }
+    if by:
+        content["breakdown"] = flat_summary(results, by, baseline).to_dict("records")
+    if timing:
+        content["decision_seconds"] = context.decision_seconds
+    return storage.plain(content)

@@ -1,51 +1,166 @@
-"""Means over seeds, with 95% intervals."""
+"""Each agent's means with 95% intervals, its paired difference from a baseline, and whether it overspends."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-OVERSPEND_TOLERANCE = 0.005  # a queue keeps a budget only in the limit, so an episode ends slightly over it
+import rsma_gym
+from rsma_agents.core.intervals import coverage, estimates, holm, indexed
+from rsma_agents.core.measures import overspends, running_averages
+from rsma_agents.experiments import captions
+from rsma_agents.experiments.results import Context, by_episode
+from rsma_gym import Family, Metric
+from rsma_gym.core import checks
+
+STATISTICS = ("mean", "ci95")
+_NOT_MEASURED = ("agent", "seed", "seat", "scenario", "length", "budget")
 
 
-def ci95(deviation: Any, count: Any) -> Any:
-    """The half-width of Student's interval for a mean. NaN for a single value."""
-    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)
+def summarize(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str | None = None) -> pd.DataFrame:
+    """A row for each agent of what `evaluate` returned, with the columns (metric, "mean") and (metric, "ci95").
 
+    `ci95` is the half-width of a 95% interval, clustered where seeds share recordings. The metric `difference` is
+    the reward minus the baseline's on the same seed, and the column `p_holm` tests it, with Holm's correction over
+    all rows. Where there is a budget, the column `overspends` marks who breaks it. `attrs["notes"]` says what was
+    varied and what the intervals cover.
 
-def mean_and_ci95(groups: Any) -> pd.DataFrame:
-    """The columns `mean` and `ci95` of a grouped Series."""
-    return pd.DataFrame({"mean": groups.mean(), "ci95": ci95(groups.std(), groups.count())})
-
-
-def summarize(results: pd.DataFrame) -> pd.DataFrame:
-    """A row per agent of what `evaluate` returned, with the columns (metric, "mean" or "ci95").
-
-    The metric `difference` is the reward minus the first agent's on the same seed.
+    Args:
+        results: A table from `evaluate` or `load_results`, or any with the columns `agent`, `seed` and `reward`.
+        by: Columns to break the rows down by, such as `"video"`. A sweep's arguments are always among them.
+        baseline: The agent that differences are taken from. By default the first.
     """
-    first = results[results["agent"] == results["agent"].iloc[0]].set_index("seed")["reward"]
-    paired = results.assign(difference=results["reward"] - results["seed"].map(first))
-    groups = paired.groupby("agent", sort=False)
-    metrics = [name for name in paired if name not in ("agent", "seed")]
-    return pd.concat({name: mean_and_ci95(groups[name]) for name in metrics}, axis=1)
+    flat = flat_summary(results, by, baseline).set_index([*group_columns(results, by), "agent"])
+    keys = [*summarized_keys(flat), "difference"]
+    columns = {(key, each): flat[f"{key}_{each}"] for key in keys for each in STATISTICS}
+    summary = pd.DataFrame(columns | {(name, ""): flat[name] for name in ("p_holm", "overspends") if name in flat})
+    summary.attrs["notes"] = [captions.setting(results), *filter(None, flat["covers"].unique())]
+    return summary
 
 
-def overspends(power: float, budget: float) -> bool:
-    return bool(power > budget * (1 + OVERSPEND_TOLERANCE))
+def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str | None = None) -> pd.DataFrame:
+    """What `summarize` finds, as plain columns such as `reward_mean`. It also has each row's number of `seeds`, and
+    in `covers` what its intervals cover.
+    """
+    groups, baseline = group_columns(results, by), baseline_of(results, baseline)
+    runs = [*groups, "agent", "seed", *(["seat"] if "seat" in results and "seat" not in groups else [])]
+    if results.duplicated(runs).any():
+        raise ValueError(
+            "an agent has several rows for one seed; give by= the columns that tell them apart, or relabel the agents"
+        )
+    keys = _measured(results, groups)
+    if "seat" in results:
+        keys.insert(keys.index("reward") + 1, "worst_seat")
+        results = results.assign(worst_seat=_worst_seat(results, groups))
+    results = results.assign(difference=_difference(results, runs, baseline))
+    flat = pd.DataFrame(_rows(results, [*groups, "agent"], [*keys, "difference"]))
+    flat["p_holm"] = holm(flat["p_holm"].mask(flat["agent"] == baseline))
+    return flat
 
 
-def running_table(curves: pd.DataFrame, metrics: Iterable[str]) -> pd.DataFrame:
-    """`running_means` of several metrics as a flat table: `agent`, `slot`, `reward_mean`, `reward_ci95`, …"""
-    return pd.concat([running_means(curves, name).add_prefix(f"{name}_") for name in metrics], axis=1).reset_index()
+def summarized_keys(flat: pd.DataFrame) -> list[str]:
+    """The metrics of a `flat_summary`."""
+    return [name.removesuffix("_ci95") for name in flat if name.endswith("_ci95") and name != "difference_ci95"]
 
 
-def running_means(curves: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """`metric` averaged up to each slot, then over seeds: `mean` and `ci95`, indexed by agent and slot."""
-    episodes = curves.groupby(["agent", "seed"], sort=False)
-    if metric == "waste":
-        running = (episodes["wasted"].cumsum() / episodes["spent"].cumsum()).fillna(0.0)
-    else:
-        running = episodes[metric].cumsum() / (curves["slot"] + 1)
-    return mean_and_ci95(running.groupby([curves["agent"], curves["slot"]], sort=False))
+def over_budget(flat: pd.DataFrame) -> pd.Series:
+    """Which rows of a `flat_summary` overspend. Without a budget, none does."""
+    return flat["overspends"] if "overspends" in flat else pd.Series(False, flat.index)
+
+
+def as_line(flat: pd.DataFrame, x: str, key: str) -> pd.DataFrame:
+    """Rows of a `flat_summary` or a `running_table`, as a line to plot."""
+    names = {f"{key}_{each}": each for each in STATISTICS} | {"overspends": "overspends"}
+    return flat.set_index(x).filter(names).rename(columns=names)
+
+
+def group_columns(results: pd.DataFrame, by: str | Sequence[str] = ()) -> list[str]:
+    """The columns within which agents are compared: a sweep's env arguments, then `by`."""
+    context = Context.find(results)
+    asked = [by] if isinstance(by, str) else list(by)
+    if context is None:
+        return [checks.choice("by", name, results.columns.drop(["agent", "seed"])) for name in asked]
+    options = [name for name in results if name not in (*context.metrics, *context.agent_swept, "agent", "seed")]
+    return list(dict.fromkeys([*context.swept, *(checks.choice("by", name, options) for name in asked)]))
+
+
+def baseline_of(results: pd.DataFrame, baseline: str | None) -> str:
+    """The agent that differences are taken from."""
+    if results.empty or not {"agent", "seed", "reward"} <= set(results):
+        raise ValueError(
+            f"the results have {len(results)} rows and the columns {list(results)}; "
+            "give a row for each run, with agent, seed and reward, as evaluate returns"
+        )
+    agents = results["agent"].unique().tolist()
+    return agents[0] if baseline is None else checks.choice("baseline", baseline, agents)
+
+
+def running_table(curves: pd.DataFrame, results: pd.DataFrame, metrics: Sequence[Metric]) -> pd.DataFrame:
+    """One agent's averages up to each slot: `slot`, `reward_mean`, `reward_ci95`, and so on.
+
+    `results` are the same runs' rows, which say what recordings they share. A metric that the curves lack is left out.
+    """
+    index = indexed(by_episode(results), _recordings(results)).index
+    columns = {}
+    for metric in metrics:
+        if set(metric.ratio or [metric.key]) <= set(curves) and metric.measure is None:
+            found = estimates(running_averages(curves, metric).loc[index.get_level_values("seed")].set_axis(index))
+            columns |= {f"{metric.key}_{each}": found[each] for each in STATISTICS}
+    return pd.DataFrame(columns).reset_index()
+
+
+def _families(results: pd.DataFrame) -> list[Family]:
+    """A table that has lost its context, as one read from a file has, may be any family's."""
+    context = Context.find(results)
+    return [context.family] if context else list(rsma_gym.FAMILIES.values())
+
+
+def _recordings(results: pd.DataFrame) -> list[str]:
+    return list(dict.fromkeys(name for family in _families(results) for name in family.recordings if name in results))
+
+
+def _measured(results: pd.DataFrame, groups: Sequence[str]) -> list[str]:
+    """Every column of numbers that does not describe the run, so that a user's own are summarised too."""
+    context = Context.find(results)
+    described = [*context.configuration, *context.played] if context else []
+    skipped = {*_NOT_MEASURED, *described, *groups, *_recordings(results)}
+    return [name for name in results.select_dtypes(["number", "bool"]) if name not in skipped]
+
+
+def _worst_seat(results: pd.DataFrame, groups: Sequence[str]) -> pd.Series:
+    """The reward on the row of each episode's worst seat, and nothing on the others."""
+    rewards = results.groupby([*groups, "agent", "seed"], dropna=False)["reward"]
+    return results["reward"].where(rewards.rank(method="first") == 1)
+
+
+def _difference(results: pd.DataFrame, runs: Sequence[str], baseline: str) -> np.ndarray:
+    episodes = [name for name in runs if name != "agent"]
+    theirs = results["reward"].where(results["agent"] == baseline)
+    paired = results[episodes].assign(reward=theirs).groupby(episodes, dropna=False)["reward"].transform("first")
+    return results["reward"].to_numpy() - paired.to_numpy()
+
+
+def _rows(results: pd.DataFrame, names: list[str], keys: list[str]) -> Iterator[dict[str, object]]:
+    """Each group's agents stand together, in the order of the results."""
+    constraints = [family.constraint.key for family in _families(results) if family.constraint]
+    spent = next((key for key in constraints if key in results and "budget" in results), None)
+    samples = indexed(results, _recordings(results))[keys]
+    results = results.reset_index(drop=True)
+    if groups := names[:-1]:
+        results = results.iloc[np.argsort(results.groupby(groups, sort=False, dropna=False).ngroup(), kind="stable")]
+    for label, runs in results.groupby(names, sort=False, dropna=False):
+        own = samples.iloc[runs.index]
+        found = estimates(own)
+        row = dict(zip(names, label, strict=True)) | {"seeds": runs["seed"].nunique()}
+        for key, mean, ci95, _ in found.itertuples():
+            row |= {f"{key}_mean": mean, f"{key}_ci95": ci95}
+        row["p_holm"] = found["p"].iloc[-1]
+        if spent is not None:
+            seats = [seat for _, seat in runs.groupby("seat")] if "seat" in runs else [runs]
+            row["overspends"] = any(overspends(seat[spent].mean(), seat["budget"].mean()) for seat in seats)
+        yield row | {"covers": coverage(own.index)}
+
+
+def ci95(deviation: float, count: int) -> float:
+    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)

@@ -1,84 +1,114 @@
 """`rsma-gym reproduce`: the figures, their tables and the report."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
+from rsma_agents.core.catalogue import SUITES
+from rsma_agents.core.claims import TOLERANCE, VERDICTS
+from rsma_agents.core.paper import Exhibit, Paper
 from rsma_agents.experiments import storage
-from rsma_agents.experiments.plots import line_figure, save_figure
-from rsma_agents.experiments.report import pbr_paper, report, vr_paper
-from rsma_agents.experiments.report.lab import Exhibit, Lab
-from rsma_agents.experiments.sweeps.pools import open_pool
-from rsma_agents.experiments.sweeps.store import RunStore
+from rsma_agents.experiments.pages import write_page
+from rsma_agents.experiments.plots import Labels, figure_files, mean_figure, save_plot
+from rsma_agents.experiments.report.lab import StoredLab
+from rsma_agents.experiments.sweeps import Runner
 from rsma_gym.core import checks
-from rsma_gym.streaming import read_head_traces
-from rsma_gym.video.traces import trace_files
+from rsma_gym.core.lazy import load
 
-FIGURES = pbr_paper.FIGURES | vr_paper.FIGURES
 SEEDS, QUICK_SEEDS = 30, 3
-_PBR_INTRODUCTION = (
-    "Each seed draws its own codebook. Our copy of the paper lacks the swept values of Figs. 2, 5, 7 and 8, so those "
-    "are our choice. Its absolute sum-rates are compared with a measured ceiling after Fig. 13."
-)
-_VR_TITLE = "Chen and Hsieh: cross-frame resource allocation for 360° video"
+
+
+class Chapter(NamedTuple):
+    """One paper's part of the report."""
+
+    title: str
+    introduction: str
+    exhibits: Mapping[str, Exhibit]
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many claims have each verdict."""
+        counts = Counter(claim.verdict for exhibit in self.exhibits.values() for claim in exhibit.claims)
+        return {verdict: counts[verdict] for verdict in VERDICTS}
+
+
+def papers() -> list[Paper]:
+    """The papers of all the registered suites."""
+    return [load(f"{suite.paper}:PAPER") for suite in SUITES.values() if suite.paper]
 
 
 def reproduce(
     out: str | Path,
     figures: Sequence[str] = (),
     quick: bool = False,
-    salient360: Path | None = None,
+    data: Mapping[str, Path] | None = None,
     scheduler: str | None = None,
     n_jobs: int | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Make `figures`, by default all, in `out`, and return the report's path."""
-    out, n_seeds = Path(out), QUICK_SEEDS if quick else SEEDS
-    asked = {checks.choice("--figure", str(name), FIGURES) for name in figures}
-    if salient360 is None and "vr-video" in asked:
-        raise ValueError("the figure vr-video compares recorded videos; give their folder with --salient360")
-    names = [name for name in FIGURES if (name in asked if asked else salient360 or name != "vr-video")]
-    data = {}
-    if salient360 is not None:
-        read_head_traces(salient360, "salient360")
-        data = {file.name: storage.file_digest(file) for file in trace_files(salient360)}
-
-    settings = storage.header() | {"figures": names, "seeds": n_seeds, "salient360_sha256": data}
-    outputs = [f"figure-{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf", "csv")]
+    """Make `figures`, by default all, in `out`, and return the report's path. `data` holds data sets by name."""
+    out, n_seeds, data = Path(out), QUICK_SEEDS if quick else SEEDS, data or {}
+    makers = {name: maker for paper in papers() for name, maker in paper.figures.items()}
+    names = _chosen([checks.choice("--figure", str(name), makers) for name in figures] or None, data)
+    settings = storage.header() | {"figures": names, "seeds": n_seeds} | _digests(data)
+    stems = [f"figure-{name}" for name in makers]
+    outputs = ["report.html", "claims.csv", *figure_files(stems), *(f"{stem}.csv" for stem in stems)]
     exhibits = {}
-    with closing(open_pool(scheduler, n_jobs)) as pool:
-        storage.claim_folder(out, settings, ["report.html", "claims.csv", *outputs], overwrite)
-        with closing(RunStore(out)) as store:
+    with storage.result_folder(out, settings, outputs, overwrite, resume=True) as stage:
+        with Runner(out, scheduler, n_jobs) as runner:
             for name in names:
-                exhibits[name] = FIGURES[name](Lab(store, pool, n_seeds, salient360, f"figure {name}"))
-                _save(exhibits[name], out / f"figure-{name}")
-
-    claims = [{"figure": name} | claim._asdict() for name, exhibit in exhibits.items() for claim in exhibit.claims]
-    storage.write_csv(out / "claims.csv", pd.DataFrame(claims))
-    viewers = (
-        "The viewers are synthetic. With --salient360 they are the paper's, and videos are compared too."
-        if salient360 is None
-        else "The viewers are those of Salient360 (David et al., MMSys 2018)."
-    )
-    papers = {
-        title: (introduction, {name: exhibits[name] for name in names if name in paper.FIGURES})
-        for title, introduction, paper in (
-            ("The PBR paper", _PBR_INTRODUCTION, pbr_paper),
-            (_VR_TITLE, viewers, vr_paper),
-        )
-    }
-    page = report.html(papers, {name: out / f"figure-{name}.png" for name in names}, n_seeds)
-    with storage.atomic(out / "report.html") as scratch:
-        scratch.write_text(page, encoding="utf-8")
+                lab = StoredLab(runner, n_seeds, data, f"figure {name}")
+                exhibits[name] = makers[name](lab)
+                _save(exhibits[name], " ".join(filter(None, dict.fromkeys(lab.notes))), stage, f"figure-{name}")
+        write_report(stage, [_chapter(paper, exhibits, data) for paper in papers()], n_seeds)
     return out / "report.html"
 
 
-def _save(exhibit: Exhibit, stem: Path) -> None:
+def write_report(folder: Path, chapters: Sequence[Chapter], n_seeds: int) -> None:
+    """`claims.csv` and `report.html`, in the folder that holds the exhibits' figures."""
+    chapters = [chapter for chapter in chapters if chapter.exhibits]
+    claims = [
+        {"figure": name, **claim._asdict(), "source": chapter.title}
+        for chapter in chapters
+        for name, exhibit in chapter.exhibits.items()
+        for claim in exhibit.claims
+    ]
+    storage.write_csv(folder / "claims.csv", pd.DataFrame(claims))
+    pictures = {name: folder / f"figure-{name}.png" for chapter in chapters for name in chapter.exhibits}
+    content = {"chapters": chapters, "pictures": pictures, "n_seeds": n_seeds, "tolerance": f"{TOLERANCE:.0%}"}
+    write_page(folder / "report.html", "report.html", **content)
+
+
+def _chosen(asked: Sequence[str] | None, data: Mapping[str, Path]) -> list[str]:
+    """The figures to make, in the papers' order. By default, all whose data is there."""
+    names = []
+    for paper in papers():
+        lacking = {figure: name for name, each in paper.data.items() if name not in data for figure in each.figures}
+        for figure in paper.figures:
+            if figure in lacking and figure in (asked or ()):
+                raise ValueError(f"the figure {figure} needs recorded data; give its folder with --{lacking[figure]}")
+            if figure not in lacking and (asked is None or figure in asked):
+                names.append(figure)
+    return names
+
+
+def _digests(data: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+    known = {name: each for paper in papers() for name, each in paper.data.items()}
+    files = {name: known[checks.choice("the data set", name, known)].files(path) for name, path in data.items()}
+    return {f"{name}_sha256": {file.name: storage.file_digest(file) for file in files.get(name, ())} for name in known}
+
+
+def _chapter(paper: Paper, exhibits: Mapping[str, Exhibit], data: Mapping[str, Path]) -> Chapter:
+    sources = [each.with_it if name in data else each.without_it for name, each in paper.data.items()]
+    own = {name: exhibit for name, exhibit in exhibits.items() if name in paper.figures}
+    return Chapter(paper.title, " ".join([paper.introduction, *sources]).strip(), own)
+
+
+def _save(exhibit: Exhibit, caption: str, folder: Path, stem: str) -> None:
     table = pd.concat({name: line.rename_axis("x") for name, line in exhibit.lines.items()}, names=["line"])
-    storage.write_csv(stem.with_suffix(".csv"), table.reset_index())
-    lines = {name: (line.index, line["mean"], line["ci95"]) for name, line in exhibit.lines.items()}
-    figure = line_figure(lines, exhibit.x_label, exhibit.y_label, references=exhibit.references, log_y=exhibit.log_y)
-    for suffix in (".png", ".pdf"):
-        save_figure(figure, stem.with_suffix(suffix))
+    storage.write_csv(folder / f"{stem}.csv", table.reset_index())
+    labels = Labels(exhibit.x_label, exhibit.y_label, caption=caption)
+    save_plot(mean_figure(exhibit.lines, labels, exhibit.levels, exhibit.log_y), folder, stem)

@@ -1,14 +1,22 @@
 """A sweep's summary, running means and plots, from its results alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from rsma_agents.experiments import storage
-from rsma_agents.experiments.plots import MAX_LINES, line_figure, save_figure
-from rsma_agents.experiments.results import Context, by_episode
-from rsma_agents.experiments.summary import ci95, overspends, running_table
+from rsma_agents.experiments import captions, storage
+from rsma_agents.experiments.plots import MAX_LINES, Labels, figure_files, mean_figure, save_plot
+from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.summary import (
+    as_line,
+    baseline_of,
+    flat_summary,
+    group_columns,
+    over_budget,
+    running_table,
+)
+from rsma_agents.experiments.tables.formats import described, tabulate
 from rsma_gym import Family
 
 _MAX_PAGES = 6
@@ -16,77 +24,97 @@ _MAX_PAGES = 6
 
 def output_names(family: Family) -> list[str]:
     """Every file that `write_outputs` may write."""
-    plots = [_plot_name(metric, page) for metric in _headings(family) for page in range(_MAX_PAGES)]
-    return ["summary.csv", "curves.csv", *plots]
+    keys = [*captions.headline_keys(family), "difference"]
+    plots = figure_files(_stem(key, page) for key in keys for page in range(_MAX_PAGES))
+    return ["summary.csv", "curves.csv", "breakdown.csv", *plots]
 
 
-def write_outputs(results: pd.DataFrame, curves: Iterable[pd.DataFrame] | None, folder: Path) -> None:
-    """`results` has at least one row. `curves` gives one configuration at a time, so that memory stays flat."""
-    context = Context.of(results)
-    headings = {key: heading for key, heading in _headings(context.family).items() if key in context.metrics}
-    if curves is not None:
-        storage.write_csv(folder / "curves.csv", _running_means(curves, context, list(headings)))
-    summary = _summarize(by_episode(results), context)
+def write_outputs(
+    results: pd.DataFrame,
+    curves: Iterable[pd.DataFrame] | None,
+    folder: Path,
+    table: str | None = None,
+    baseline: str | None = None,
+    by: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+) -> str | None:
+    """Write the files, and return the table if `table` names a format. The other options are `tabulate`'s.
+
+    `results` has at least one row. `curves` gives one configuration at a time, so that memory stays flat.
+    """
+    text = tabulate(results, table, by=by, baseline=baseline, metrics=metrics) if table else None
+    summary = described(results, flat_summary(results, baseline=baseline), baseline)
     storage.write_csv(folder / "summary.csv", summary)
-    _plot(summary, context, headings, folder)
+    if group_columns(results, by) != group_columns(results):
+        storage.write_csv(folder / "breakdown.csv", described(results, flat_summary(results, by, baseline), baseline))
+    if curves is not None:
+        storage.write_csv(folder / "curves.csv", _running_means(results, curves))
+    _plot(results, summary, baseline_of(results, baseline), folder)
+    return text
 
 
-def _headings(family: Family) -> dict[str, str]:
-    headlines = [family.reward, *(metric for metric in family.metrics if metric.headline)]
-    return {metric.key: metric.heading for metric in headlines} | {"regret": "regret"}
+def _running_means(results: pd.DataFrame, curves: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    context = Context.of(results)
+    metrics = [captions.metric_of(context, key) for key in captions.headline_keys(context.family)]
+    names = [*context.swept, "agent"]
+    runs = results.groupby(names, sort=False, dropna=False)
+    for part, (_, rows) in zip(curves, runs, strict=True):
+        table = running_table(part, rows, metrics)
+        yield pd.DataFrame(rows[context.configuration].iloc[0].to_dict(), table.index).join(table)
 
 
-def _running_means(curves: Iterable[pd.DataFrame], context: Context, metrics: list[str]) -> Iterator[pd.DataFrame]:
-    for part in curves:
-        table = running_table(part, metrics).drop(columns="agent")
-        yield pd.DataFrame(part[context.configuration].iloc[0].to_dict(), table.index).join(table)
-
-
-def _summarize(results: pd.DataFrame, context: Context) -> pd.DataFrame:
-    rows = []
-    for _, table in results.groupby(context.configuration, sort=False, dropna=False):
-        row = table[context.configuration].iloc[0].to_dict() | {"seeds": len(table)}
-        for metric in Context.of(results).metrics:
-            row |= {f"{metric}_mean": table[metric].mean(), f"{metric}_ci95": ci95(table[metric].std(), len(table))}
-        if constraint := context.family.constraint:
-            row["overspends"] = overspends(row[f"{constraint.key}_mean"], table["budget"].mean())
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def _plot(summary: pd.DataFrame, context: Context, headings: dict[str, str], out: Path) -> None:
-    """Each metric against the first swept argument, with a line for each agent and value of the others."""
-    swept = context.swept
-    x_name, names, levels = (swept[0], summary["agent"], summary.iloc[:0]) if swept else _agent_axis(summary, context)
-    for other in swept[1:]:
-        names = names + f", {other}=" + summary[other].astype(str)
-    on_axis = summary.dropna(subset=x_name)
-    if not pd.api.types.is_numeric_dtype(on_axis[x_name]) or pd.api.types.is_bool_dtype(on_axis[x_name]):
-        on_axis = on_axis.astype({x_name: str})
-    else:
-        on_axis = on_axis.sort_values(x_name, kind="stable")
-    groups = list(on_axis.groupby(names, sort=False))
-    for metric, y_label in headings.items():
-        mean, interval = f"{metric}_mean", f"{metric}_ci95"
-        references = dict(zip(levels["agent"], levels[mean], strict=True))
-        for page, first in enumerate(range(0, min(len(groups), _MAX_PAGES * MAX_LINES), MAX_LINES)):
-            lines = {
-                name: (rows[x_name], rows[mean], rows[interval]) for name, rows in groups[first : first + MAX_LINES]
-            }
-            figure = line_figure(
-                lines, x_name.removeprefix("agent_"), y_label, title=context.env_id, references=references
+def _plot(results: pd.DataFrame, summary: pd.DataFrame, baseline: str, folder: Path) -> None:
+    """Each headline metric and the paired difference, against the first swept argument."""
+    context, caption = Context.of(results), captions.figure_caption(results, summary)
+    x_name, on_axis, levels = _arrange(summary, context)
+    axis = x_name.removeprefix("agent_") if x_name in context.agent_swept else x_name
+    for key in captions.headline_keys(context.family):
+        if f"{key}_mean" in summary:
+            notes = f"{caption} {captions.regret_note(results)}" if key == "regret" else caption
+            labels = Labels(axis, captions.metric_of(context, key).heading, context.env_id, notes)
+            _save_pages(
+                on_axis, x_name, key, labels, _levels(levels, key) | captions.budget_level(context, key), folder
             )
-            save_figure(figure, out / _plot_name(metric, page))
+    if summary["agent"].nunique() > 1:
+        heading = f"difference in {captions.metric_of(context, 'reward').heading}"
+        notes = f"{caption} Differences are from {baseline}, seed by seed."
+        others = {baseline: 0.0} | _levels(levels[levels["agent"] != baseline], "difference")
+        rows = on_axis if x_name in context.agent_swept else on_axis[on_axis["agent"] != baseline]
+        _save_pages(rows, x_name, "difference", Labels(axis, heading, context.env_id, notes), others, folder)
 
 
-def _plot_name(metric: str, page: int) -> str:
-    return f"{metric}-{page + 1}.png" if page else f"{metric}.png"
+def _arrange(summary: pd.DataFrame, context: Context) -> tuple[str, pd.DataFrame, pd.DataFrame]:
+    """The column on the x axis, the rows that have a place on it with the `line` of each, and those that have none.
+
+    There is a line for each agent and value of the other swept arguments.
+    """
+    x_name = next(iter([*context.swept, *context.agent_swept]), "agent")
+    lines = summary["agent"]
+    if x_name in context.agent_swept:
+        lines = lines.str.replace(rf",{x_name.removeprefix('agent_')}=.*?(?=,\w+=|$)", "", regex=True)
+    for other in context.swept[1:]:
+        lines = lines + f", {other}=" + summary[other].map(str)
+    placed = summary[x_name].notna() | (x_name in context.swept)
+    rows = summary.assign(line=lines)[placed]
+    if pd.api.types.is_any_real_numeric_dtype(rows[x_name]) and rows[x_name].abs().lt(float("inf")).all():
+        return x_name, rows.sort_values(x_name, kind="stable"), summary[~placed]
+    return x_name, rows.assign(**{x_name: rows[x_name].map(str)}), summary[~placed]
 
 
-def _agent_axis(summary: pd.DataFrame, context: Context) -> tuple[str, pd.Series, pd.DataFrame]:
-    """With no env argument swept: the x column, each row's line, and the rows that are drawn as levels."""
-    if not context.agent_swept:
-        return "agent", summary["agent"], summary.iloc[:0]
-    column = context.agent_swept[0]
-    setting = rf",{column.removeprefix('agent_')}=.*?(?=,\w+=|$)"
-    return column, summary["agent"].str.replace(setting, "", regex=True), summary[summary[column].isna()]
+def _levels(rows: pd.DataFrame, key: str) -> dict[str, float]:
+    return dict(zip(captions.legend_labels(rows["agent"], over_budget(rows)), rows[f"{key}_mean"], strict=True))
+
+
+def _save_pages(
+    rows: pd.DataFrame, x_name: str, key: str, labels: Labels, levels: dict[str, float], folder: Path
+) -> None:
+    lines = rows["line"].unique()
+    for page, first in enumerate(range(0, min(len(lines), _MAX_PAGES * MAX_LINES), MAX_LINES)):
+        names = lines[first : first + MAX_LINES]
+        part = f" Lines {first + 1} to {first + len(names)} of {len(lines)}." if len(lines) > MAX_LINES else ""
+        shown = {name: as_line(rows[rows["line"] == name], x_name, key) for name in names}
+        save_plot(mean_figure(shown, labels._replace(caption=labels.caption + part), levels), folder, _stem(key, page))
+
+
+def _stem(key: str, page: int) -> str:
+    return f"{key}-{page + 1}" if page else key

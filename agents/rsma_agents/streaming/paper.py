@@ -1,17 +1,19 @@
 """The experiments of Chen and Hsieh's preprint, and the regret bound of their supplement."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 
+from rsma_agents.core.claims import Claim, equals, exceeds, percent_change
 from rsma_agents.core.loop import run
-from rsma_agents.experiments.report.claims import Claim, equals, percent_change, positive
-from rsma_agents.experiments.report.lab import Exhibit, Lab, Runs
+from rsma_agents.core.paper import DataSet, Exhibit, Lab, Paper, Runs
 from rsma_agents.streaming.cmab import CMAB
+from rsma_gym.streaming import read_head_traces
 from rsma_gym.video.traces import trace_files
 
 ENV = "VR-Tiles-v0"
@@ -21,13 +23,19 @@ _HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
 _IMPLIED = "implied by its headline"
 _UNTUNED = "Every agent keeps the settings tuned for the default scenario."
 _THEOREM_FRAMES = 2000
+_DATA = "salient360"
 
 
-def _viewers(lab: Lab) -> dict[str, Any]:
-    return {} if lab.salient360 is None else {"head_traces": str(lab.salient360), "head_format": "salient360"}
+def _viewers(lab: Lab) -> dict[str, str]:
+    return {"head_traces": str(lab.data[_DATA]), "head_format": _DATA} if _DATA in lab.data else {}
 
 
-def _compare(lab: Lab, env: str = ENV, **grid: list[Any]) -> dict[str, Runs]:
+def _checked_files(folder: Path) -> list[Path]:
+    read_head_traces(folder, _DATA)
+    return trace_files(folder)
+
+
+def _compare(lab: Lab, env: str = ENV, **grid: Sequence[object]) -> dict[str, Runs]:
     fixed = {name: value for name, value in _viewers(lab).items() if name not in grid}
     runs = lab.sweep(env, list(_AGENTS.values()), fixed=fixed, grid=grid)
     return {label: runs.where(agent=agent) for label, agent in _AGENTS.items()}
@@ -35,7 +43,7 @@ def _compare(lab: Lab, env: str = ENV, **grid: list[Any]) -> dict[str, Runs]:
 
 def _leads(runs: dict[str, Runs], where: str) -> list[Claim]:
     return [
-        positive(f"CMAB beats {other} {where}", runs["CMAB"]["reward"] - runs[other]["reward"], "QoE", _IMPLIED)
+        exceeds(f"CMAB's QoE beats {other}'s {where}", runs["CMAB"]["reward"], runs[other]["reward"], paper=_IMPLIED)
         for other in _HEADLINES
     ]
 
@@ -45,12 +53,13 @@ def _lines(runs: dict[str, Runs], column: str, metric: str = "reward") -> dict[s
 
 
 def by_viewer(lab: Lab) -> Exhibit:
+    """The headline gains in QoE, and each episode's QoE."""
     runs = _compare(lab)
     claims = []
     for other, (gain, _) in _HEADLINES.items():
         ours, theirs = runs["CMAB"]["reward"], runs[other]["reward"]
         claims += [
-            positive(f"CMAB has a higher QoE than {other}", ours - theirs, "difference"),
+            exceeds(f"CMAB has a higher QoE than {other}", ours, theirs),
             equals(f"CMAB's gain in QoE over {other}", gain, percent_change(ours, theirs), "%"),
         ]
     order = runs["CMAB"]["reward"].sort_values().index
@@ -68,6 +77,7 @@ def by_viewer(lab: Lab) -> Exhibit:
 
 
 def by_bandwidth(lab: Lab) -> Exhibit:
+    """QoE as the band widens."""
     runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
     lines = _lines(runs, "bandwidth_mhz")
     return Exhibit(
@@ -76,6 +86,7 @@ def by_bandwidth(lab: Lab) -> Exhibit:
 
 
 def waste(lab: Lab) -> Exhibit:
+    """The headline savings in bandwidth."""
     runs = _compare(lab, bandwidth_mhz=_BANDWIDTHS_MHZ)
     at_default = {label: each.where(bandwidth_mhz=500)["waste"] for label, each in runs.items()}
     claims = [
@@ -104,6 +115,7 @@ def _mean_error_deg(lab: Lab, noise_deg: float) -> float:
 
 
 def by_error(lab: Lab) -> Exhibit:
+    """QoE as noise is added to the predictions."""
     noises = [0.0, 10.0, 20.0, 30.0, 38.0]
     runs = _compare(lab, prediction_noise_deg=noises)
     errors = [_mean_error_deg(lab, noise) for noise in noises]
@@ -114,15 +126,18 @@ def by_error(lab: Lab) -> Exhibit:
 
 
 def by_window(lab: Lab) -> Exhibit:
+    """The dynamic window against a fixed one."""
     agents = {"dynamic window": "cmab", "fixed window": "cmab,dynamic_window=false"}
     swept = lab.sweep(ENV, list(agents.values()), fixed=_viewers(lab), grid={"max_window": [3, 4, 5, 6, 7]})
     runs = {label: swept.where(agent=agent) for label, agent in agents.items()}
-    gain = runs["dynamic window"]["reward"] - runs["fixed window"]["reward"]
-    claims = [positive("The dynamic window beats the fixed one", gain, "QoE, averaged over W", "implied by its design")]
+    dynamic, fixed = (each["reward"] for each in runs.values())
+    statement = "The dynamic window has a higher QoE than the fixed one, on average over W"
+    claims = [exceeds(statement, dynamic, fixed, paper="implied by its design")]
     return Exhibit("CMAB's QoE by window", "longest window W (frames)", "QoE", _lines(runs, "max_window"), claims)
 
 
 def by_predictor(lab: Lab) -> Exhibit:
+    """QoE with each built-in predictor."""
     settings = {"": _compare(lab, predictor=["hold", "linear"])}
     settings[", poses 3 slots late"] = _compare(lab, "VR-Delayed-v0", predictor=["hold", "linear"])
     lines = {
@@ -138,8 +153,8 @@ def by_predictor(lab: Lab) -> Exhibit:
 
 
 def by_video(lab: Lab) -> Exhibit:
-    """Needs recorded viewers."""
-    videos = {str(file): file.stem.removesuffix("_fixations") for file in trace_files(_viewers(lab)["head_traces"])}
+    """QoE on each recorded video."""
+    videos = {str(file): file.stem.removesuffix("_fixations") for file in trace_files(lab.data[_DATA])}
     runs = _compare(lab, head_traces=list(videos))
     lines = {label: line.rename(videos) for label, line in _lines(runs, "head_traces").items()}
     return Exhibit("QoE by video", "video", "QoE", lines, _leads(runs, "on average over videos"))
@@ -162,33 +177,45 @@ class ConvergedCMAB(CMAB):
 
 
 def theorem(lab: Lab) -> Exhibit:
+    """CMAB's regret beside the supplement's bound."""
     reference = f"{__name__}:{ConvergedCMAB.__name__}"
     runs = lab.sweep(ENV, ["cmab", reference], fixed={"n_frames": _THEOREM_FRAMES})
     learning, converged = (runs.where(agent=agent) for agent in ("cmab", reference))
     gap = converged.curves["reward"].to_numpy() - learning.curves["reward"].to_numpy()
-    regret = Runs(learning.table, learning.curves.assign(regret=gap))
+    regret = replace(learning, curves=learning.curves.assign(regret=gap))
     measured = regret.over_time("regret", first=10)
     slots = measured.index.to_numpy()
     bound = 5**2 * 2**3 * np.log(slots) * slots ** (5 / 6) / slots
     lines = {"bound, constant 1": pd.DataFrame({"mean": bound, "ci95": 0.0}, slots), "measured": measured}
-    fall = regret.early("regret", 100) - regret.early("regret", _THEOREM_FRAMES)
-    claims = [positive("The regret is sublinear", fall, f"per slot, T = 100 minus T = {_THEOREM_FRAMES}", "it falls")]
+    statement = f"The regret is sublinear: per slot, it is higher at T = 100 than at T = {_THEOREM_FRAMES}"
+    claims = [exceeds(statement, regret.early("regret", 100), regret.early("regret", _THEOREM_FRAMES))]
     note = (
         "Regret is against the same agent with converged cell means, on the synthetic viewer. The bound is "
         f"W²·2^D·ln T·T^(5/6) with its unstated constant at 1. At T = {_THEOREM_FRAMES} that is {bound[-1]:.0f} per "
         f"slot and a slot can lose at most 1, so it is {'vacuous' if bound[-1] > 1 else 'informative'} at this horizon."
     )
-    references = {"the most a slot can lose": 1.0}
-    return Exhibit("The regret bound", "slots T", "regret per slot", lines, claims, note, references, log_y=True)
+    levels = {"the most a slot can lose": 1.0}
+    return Exhibit("The regret bound", "slots T", "regret per slot", lines, claims, note, levels, log_y=True)
 
 
-FIGURES: dict[str, Callable[[Lab], Exhibit]] = {
-    "vr-viewer": by_viewer,
-    "vr-bandwidth": by_bandwidth,
-    "vr-waste": waste,
-    "vr-error": by_error,
-    "vr-window": by_window,
-    "vr-predictor": by_predictor,
-    "vr-video": by_video,
-    "vr-theorem": theorem,
-}
+PAPER = Paper(
+    title="Chen and Hsieh: cross-frame resource allocation for 360° video",
+    figures={
+        "vr-viewer": by_viewer,
+        "vr-bandwidth": by_bandwidth,
+        "vr-waste": waste,
+        "vr-error": by_error,
+        "vr-window": by_window,
+        "vr-predictor": by_predictor,
+        "vr-video": by_video,
+        "vr-theorem": theorem,
+    },
+    data={
+        _DATA: DataSet(
+            files=_checked_files,
+            with_it="The viewers are those of Salient360 (David et al., MMSys 2018).",
+            without_it="The viewers are synthetic. With --salient360 they are the paper's, and videos are compared.",
+            figures=("vr-video",),
+        )
+    },
+)

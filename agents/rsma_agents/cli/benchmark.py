@@ -1,0 +1,32 @@
+"""`rsma-gym benchmark`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rsma_agents.cli.options import AGENT_HELP, Jobs, OutFolder, Overwrite, Scheduler
+from rsma_agents.cli.table_options import TableFormat
+
+
+def benchmark(
+    env_ids: Annotated[list[str] | None, typer.Argument(metavar="[ENV_ID]...", help="All by default.")] = None,
+    agent: Annotated[list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all by default.")] = None,
+    out: OutFolder = Path("benchmark"),
+    table: TableFormat = None,
+    quick: Annotated[bool, typer.Option("--quick", help="A trial on 3 seeds, which is not the protocol.")] = False,
+    scheduler: Scheduler = None,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score agents from 0 to 1 by one fixed protocol, and write a leaderboard. Run it again to resume."""
+    from rsma_agents.experiments.benchmark import PAGE, run_benchmark
+
+    with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table
+        board = run_benchmark(
+            out, env_ids or (), agent or (), quick=quick, scheduler=scheduler, n_jobs=jobs, overwrite=overwrite
+        )
+        print(f"The leaderboard is {out / PAGE}.")
+    print(board.written(table or "text"), end="")

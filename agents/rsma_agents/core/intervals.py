@@ -1,0 +1,141 @@
+"""Means with 95% intervals, for episodes that may share recordings.
+
+Samples are a pandas Series, or a DataFrame with a column for each quantity. The index's first level is the seed, and
+each further level names a recording that seeds may share, such as a viewing. An empty label shares nothing.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+LEVEL = 0.95
+
+
+class Estimate(NamedTuple):
+    """A mean, the half-width of its 95% interval, and the two-sided p-value of the hypothesis that it is 0."""
+
+    mean: float
+    ci95: float
+    p: float
+
+
+class _Spread(NamedTuple):
+    """The variance of each column's mean, and its degrees of freedom."""
+
+    variance: np.ndarray
+    freedom: np.ndarray
+
+
+def estimate(samples: pd.Series) -> Estimate:
+    """The mean of `samples`, as `estimates` gives it."""
+    return Estimate(*estimates(samples.to_frame()).iloc[0].tolist())
+
+
+def estimates(samples: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column of `samples`, with the fields of `Estimate`. Missing values are left out.
+
+    The interval is the widest of Student's over the seeds, one for each shared level, and one for the shared levels
+    together. The p-value is likewise the largest, so it is under 0.05 just when the interval leaves out 0. A single
+    seed has neither.
+    """
+    values = samples.to_numpy(float)
+    present = ~np.isnan(values)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.nansum(values, axis=0) / present.sum(axis=0)
+        variance, freedom = np.stack(list(_spreads(np.where(present, values - mean, 0), present, samples.index)), 1)
+        error = np.sqrt(variance)
+        half_width = stdtrit(freedom, (1 + LEVEL) / 2) * error
+        p = 2 * stdtr(freedom, -np.where(mean == 0, 0, np.abs(mean) / error))
+    return pd.DataFrame({"mean": mean, "ci95": np.fmax.reduce(half_width), "p": np.fmax.reduce(p)}, samples.columns)
+
+
+def ratio_samples(above: pd.Series, below: pd.Series) -> pd.Series:
+    """Values whose mean is r = mean(above) / mean(below), and whose spread is that of r to first order.
+
+    They are r + (above − r·below) / mean(below), so `estimate` gives the ratio's interval by the delta method.
+    """
+    ratio = above.mean() / below.mean()
+    return ratio + (above - ratio * below) / below.mean()
+
+
+def holm(p_values: npt.ArrayLike) -> np.ndarray:
+    """Holm's correction: the chance that any true hypothesis ends under a level is at most that level.
+
+    The k-th smallest of m values is multiplied by m − k + 1, and none may end below a smaller one. NaN is no test.
+    """
+    p = np.asarray(p_values, float)
+    n_tests = np.count_nonzero(~np.isnan(p))
+    order = np.argsort(p)[:n_tests]
+    corrected = np.full(p.shape, np.nan)
+    corrected[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(n_tests, 0, -1)), 1)
+    return corrected
+
+
+def indexed(rows: pd.DataFrame, recordings: Sequence[str]) -> pd.DataFrame:
+    """Rows of results as samples: indexed by the seed and by those of `recordings` that they name."""
+    labels = {name: rows[name].astype("string").fillna("") for name in recordings if name in rows}
+    return rows.assign(**labels).set_index(["seed", *labels])
+
+
+def coverage(index: pd.Index) -> str:
+    """What the intervals of samples with this index cover, as far as recordings go. Empty if none is shared."""
+    levels = zip(index.names[1:], _levels(index)[1:], strict=True)
+    counts = {name.replace("_", " "): codes.max() + 1 for name, codes in levels}
+    shared = [f"{name} ({count} of them)" for name, count in counts.items() if 1 < count < len(index)]
+    single = [name for name, count in counts.items() if count == 1 < len(index)]
+    sentences = []
+    if shared:
+        sentences.append(f"Seeds share recordings, so intervals are clustered by {' and '.join(shared)}.")
+    if single:
+        sentences.append(f"Every seed plays the same {' and '.join(single)}, and intervals cover that alone.")
+    return " ".join(sentences)
+
+
+def _levels(index: pd.Index) -> list[np.ndarray]:
+    """For each level, the rows' groups as numbers from 0."""
+    unshared = -1 - np.arange(len(index))
+    levels = (index.get_level_values(position).to_numpy(object) for position in range(index.nlevels))
+    return [pd.factorize(np.where(labels == "", unshared, pd.factorize(labels)[0]))[0] for labels in levels]
+
+
+def _spreads(residuals: np.ndarray, present: np.ndarray, index: pd.Index) -> Iterator[_Spread]:
+    """Over the seeds, over each shared level, and over all those together.
+
+    Videos and links each add their own variance, which neither level sees whole. The last spread adds them up, and
+    takes out what was counted twice: V(video) + V(link) − V(video and link), and so on for more levels. Its degrees
+    of freedom are the levels' harmonic mean, weighted by variance; Satterthwaite's would cover only 94%.
+    """
+    levels = _levels(index)
+    yield _jackknife(residuals, present, levels[0])
+    shared = [codes for codes in levels if 0 < codes.max() < len(index) - 1]
+    each = [_jackknife(residuals, present, codes) for codes in shared]
+    yield from each
+    if len(shared) > 1:
+        total = sum(spread.variance for spread in each)
+        freedom = total / sum(spread.variance / spread.freedom for spread in each)
+        for size in range(2, len(shared) + 1):
+            for crossed in combinations(shared, size):
+                codes = np.unique(crossed, axis=1, return_inverse=True)[1].ravel()
+                total = total - (-1) ** size * _jackknife(residuals, present, codes).variance
+        yield _Spread(np.asarray(total), np.asarray(freedom))
+
+
+def _jackknife(residuals: np.ndarray, present: np.ndarray, codes: np.ndarray) -> _Spread:
+    """(G − 1)/G · Σ (the mean without group g − the mean)², over G groups.
+
+    For groups of one size that is Student's variance of the groups' means, with G − 1 degrees of freedom. Groups of
+    unequal sizes n count as only (Σn)² / Σn² groups.
+    """
+    sums, sizes = np.zeros((2, codes.max() + 1, residuals.shape[1]))
+    np.add.at(sums, codes, residuals)
+    np.add.at(sizes, codes, present)
+    n_groups, n_rows = np.count_nonzero(sizes, axis=0), sizes.sum(axis=0)
+    variance = (n_groups - 1) / n_groups * ((sums / (n_rows - sizes)) ** 2).sum(axis=0)
+    variance[n_groups < 2] = np.nan
+    effective = n_rows**2 / (sizes**2).sum(axis=0)
+    return _Spread(variance, np.maximum(effective - 1, 1))

@@ -1,0 +1,51 @@
+"""Rules that every table, plot and report shares: overspending, running averages and digits."""
+
+import math
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from rsma_gym.core.family import Metric
+
+OVERSPEND_TOLERANCE = 0.005  # a queue keeps a budget only in the limit, so an episode ends slightly over it
+_INTERVAL_DIGITS, _MEAN_DIGITS, _MOST_DECIMALS = 2, 4, 6
+
+
+def overspends(spent: float, budget: float) -> bool:
+    """Whether a mean is too far over its budget to be compared with agents that keep it."""
+    return bool(spent > budget * (1 + OVERSPEND_TOLERANCE))
+
+
+def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """One agent's `metric` over each episode so far, with a row for each seed and a column for each slot."""
+    by_slot = curves.pivot(index="seed", columns="slot", values=list(metric.ratio or [metric.key]))
+    if metric.ratio is None:
+        return by_slot[metric.key].cumsum(axis=1) / (by_slot[metric.key].columns + 1)
+    above, below = (by_slot[key].cumsum(axis=1) for key in metric.ratio)
+    return (above / below).mask(below == 0, 0.0)
+
+
+def number_format(means: npt.ArrayLike, intervals: npt.ArrayLike) -> str:
+    """One format for a column: two digits of its typical interval, but no more than four of its largest number."""
+    sizes, widths = (np.abs(np.ravel(np.asarray(each, float))) for each in (means, intervals))
+    sizes, widths = (each[np.isfinite(each) & (each > 0)] for each in (sizes, widths))
+    if not len(sizes):
+        return ".0f"
+    decimals = _decimals(sizes.max(), _MEAN_DIGITS)
+    if len(widths):
+        decimals = min(decimals, _decimals(np.median(widths), _INTERVAL_DIGITS))
+    if _decimals(sizes.max(), 1) >= _MOST_DECIMALS:
+        return ".2e"
+    return f".{min(max(decimals, 0), _MOST_DECIMALS)}f"
+
+
+def with_interval(mean: float, ci95: float, digits: str | None = None, signed: bool = False) -> str:
+    """Such as `3.12 ± 0.04`. `digits` is a format from `number_format`, by default this number's own."""
+    digits = digits or number_format(mean, ci95)
+    interval = "" if math.isnan(ci95) else f" ± {ci95:{digits}}"
+    return f"{mean:{'+' if signed else ''}z{digits}}{interval}".replace("-", "−")
+
+
+def _decimals(value: float, n_digits: int) -> int:
+    return n_digits - 1 - math.floor(math.log10(value))

@@ -1,0 +1,46 @@
+"""`rsma-gym benchmark`: from the protocol to the leaderboard's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from rsma_agents.experiments import storage
+from rsma_agents.experiments.benchmark import protocol
+from rsma_agents.experiments.benchmark.leaderboard import Leaderboard
+from rsma_agents.experiments.benchmark.scores import Standings
+from rsma_agents.experiments.pages import write_page
+from rsma_agents.experiments.sweeps import Runner
+from rsma_agents.experiments.sweeps.grid import plan_sweep
+
+PAGE = "leaderboard.html"
+_FILES = (PAGE, "leaderboard.md", "scores.csv", "results.csv")
+_QUICK_SEEDS = 3
+
+
+def run_benchmark(
+    out: str | Path,
+    env_ids: Sequence[str] = (),
+    agents: Sequence[str] = (),
+    *,
+    quick: bool = False,
+    scheduler: str | None = None,
+    n_jobs: int | None = None,
+    overwrite: bool = False,
+) -> Leaderboard:
+    """Run what `out` lacks of the benchmark, and write the leaderboard there. By default, all ids and agents."""
+    out, n_seeds = Path(out), _QUICK_SEEDS if quick else protocol.N_SEEDS
+    plans = {env_id: plan_sweep(each) for env_id, each in protocol.descriptions(env_ids, agents, n_seeds).items()}
+    settings = {"benchmark": protocol.VERSION, "sweeps": [plan.settings() for plan in plans.values()]}
+    with storage.result_folder(out, storage.header() | settings, _FILES, overwrite, resume=True) as stage:
+        with Runner(out, scheduler, n_jobs) as runner:
+            runner.run(*plans.values(), title="benchmark runs").check()
+            results = {env_id: runner.results(plan) for env_id, plan in plans.items()}
+        board = Leaderboard(
+            {key: Standings.of(rows, protocol.REFERENCES[key]) for key, rows in results.items()}, n_seeds
+        )
+        storage.write_csv(stage / "results.csv", pd.concat(results.values()))
+        storage.write_csv(stage / "scores.csv", board.scores())
+        (stage / "leaderboard.md").write_text(board.written("markdown"), encoding="utf-8")
+        write_page(stage / PAGE, "leaderboard.html", board=board)
+    return board

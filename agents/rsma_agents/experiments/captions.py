@@ -1,0 +1,110 @@
+"""The words that stand beside every table and plot: what was run, and what each column is."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from rsma_agents.core.measures import OVERSPEND_TOLERANCE
+from rsma_agents.experiments.results import Context
+from rsma_gym import Family, Metric
+
+_MIXED_COVERAGE = (
+    "Intervals are clustered where seeds share recordings, and where all play the same one they cover that alone."
+)
+
+
+def setting(results: pd.DataFrame, intervals: bool = True) -> str:
+    """The env, the arguments given, what was varied and what was fixed."""
+    n_seeds = results["seed"].nunique()
+    sample = f"{'mean ± 95% interval over ' * intervals}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
+    context = Context.find(results)
+    if context is None:
+        return f"Unknown settings: {sample}."
+    given = ", ".join(f"{name}={value}" for name, value in context.arguments.items())
+    swept = f", sweeping {' and '.join(context.swept)}" if context.swept else ""
+    return f"{context.env_id} with {given or 'default arguments'}{swept}: {sample}. {_variation(context)}"
+
+
+def figure_caption(results: pd.DataFrame, flat: pd.DataFrame) -> str:
+    """The setting, and what the intervals of the summary `flat` cover."""
+    return f"{setting(results)} {coverage_note(flat)}".strip()
+
+
+def coverage_note(flat: pd.DataFrame) -> str:
+    """What the intervals of all the rows of a summary cover, as far as recordings go."""
+    covers = flat["covers"].unique()
+    return covers[0] if len(covers) == 1 else _MIXED_COVERAGE
+
+
+def regret_note(results: pd.DataFrame) -> str:
+    """What regret is measured against, and why it is missing if it is."""
+    context = Context.of(results)
+    references = results["reference"].dropna().unique() if "reference" in results else filter(None, [context.reference])
+    sentences = [f"Regret is against {names}."] if (names := " or ".join(references)) and "regret" in results else []
+    if context.no_regret:
+        sentences.append(f"{'Some rows have' if sentences else 'There is'} no regret, since {context.no_regret}.")
+    return " ".join(sentences)
+
+
+def overspending_note(results: pd.DataFrame) -> str:
+    """What the mark of an overspender means."""
+    context = Context.of(results)
+    budget = "its budget"
+    if context.budget is not None and context.family.constraint:
+        amount = f"{context.budget:g} {metric_of(context, context.family.constraint.key).unit}"
+        budget = f"the {amount.strip()} budget"
+    return f"more than {OVERSPEND_TOLERANCE:.1%} over {budget}{' in some seat' if 'seat' in results else ''}"
+
+
+def left_out_notes(context: Context) -> list[str]:
+    """The agents that could not play, each with its reason."""
+    return [f"Left out {name}: {reason.rstrip('.')}." for name, reason in context.left_out.items()]
+
+
+def agent_label(context: Context, agent: str) -> str:
+    """A trained model's result means little without the length of its training."""
+    steps = context.training_steps.get(agent)
+    return agent if steps is None else f"{agent} ({steps:,} training steps)"
+
+
+def legend_labels(agents: pd.Series, over_budget: pd.Series) -> list[str]:
+    """The agents' names on a plot that has no point to mark."""
+    return [f"{agent} (over budget)" if over else agent for agent, over in zip(agents, over_budget, strict=True)]
+
+
+def budget_level(context: Context, column: str) -> dict[str, float]:
+    """The line to draw across the plot of a column: the budget, if the column is what that limits."""
+    constraint = context.family.constraint
+    return {"budget": context.budget} if constraint and column == constraint.key and context.budget is not None else {}
+
+
+def headline_keys(family: Family) -> list[str]:
+    """The columns that a table shows unless asked for others, and that get a plot."""
+    return ["reward", "worst_seat", *(metric.key for metric in family.metrics if metric.headline), "regret"]
+
+
+def metric_of(context: Context, column: str) -> Metric:
+    """The label, unit and direction of a column of results."""
+    reward = context.family.reward
+    if context.reward_label:
+        reward = replace(reward, label=context.reward_label[0], unit=context.reward_label[1])
+    known = {metric.key: metric for metric in context.family.metrics} | {
+        "reward": reward,
+        "worst_seat": replace(reward, key="worst_seat", label="worst seat"),
+        "regret": Metric("regret", "regret", reward.unit, better="lower"),
+    }
+    if column in known:
+        return known[column]
+    if (part := re.fullmatch(r"(.+)_(\d+)", column)) and part[1] in known:
+        return replace(known[part[1]], key=column, label=f"{known[part[1]].label} {part[2]}")
+    return Metric(column, column)
+
+
+def _variation(context: Context) -> str:
+    scenario = context.family.scenario
+    if scenario is None:
+        return "Only the episode varies with the seed."
+    if context.vary_scenario:
+        return f"Each seed has its own {scenario}."
+    return f"Only the episode varies with the seed: all share one scenario ({scenario})."

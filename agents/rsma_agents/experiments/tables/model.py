@@ -1,0 +1,63 @@
+"""A table of text, apart from the format that it is written in."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+OVER_BUDGET = "!"
+"""The mark of an agent that overspends, in every format."""
+_MOST_COLUMNS = 5  # of numbers, which is what fits a page or a terminal beside the labels
+
+
+class Cell(NamedTuple):
+    """A number as it is shown."""
+
+    text: str
+    best: bool = False
+    over_budget: bool = False
+
+
+class Column(NamedTuple):
+    """A heading, and a cell for each row."""
+
+    heading: str
+    cells: Sequence[Cell]
+
+
+def words(heading: str, texts: Iterable[object]) -> Column:
+    """A column with no marks."""
+    return Column(heading, [Cell(str(text)) for text in texts])
+
+
+@dataclass(frozen=True)
+class Table:
+    """`labels` name the rows and `numbers` follow them. All text is plain: each format escapes it."""
+
+    title: str
+    labels: Sequence[Column]
+    numbers: Sequence[Column]
+    notes: Sequence[str] = ()
+    best_means: str = "the best"
+    """What a cell is that is marked as best."""
+
+    @property
+    def headings(self) -> list[str]:
+        """Of the labels, then of the numbers."""
+        return [column.heading for column in (*self.labels, *self.numbers)]
+
+    @property
+    def rows(self) -> Iterator[tuple[Cell, ...]]:
+        """The cells, row by row."""
+        return zip(*(column.cells for column in (*self.labels, *self.numbers)), strict=True)
+
+    def notes_with(self, best_mark: str) -> list[str]:
+        """The notes, and what a format's mark of the best means if any cell has it."""
+        marked = any(cell.best for column in self.numbers for cell in column.cells)
+        return [*self.notes, f"{best_mark} marks {self.best_means}."] if marked else list(self.notes)
+
+    def blocks(self) -> Iterator["Table"]:
+        """The table cut into parts that are narrow enough to stand one above the other."""
+        n_blocks = -(-len(self.numbers) // _MOST_COLUMNS)
+        width = -(-len(self.numbers) // n_blocks)
+        for first in range(0, len(self.numbers), width):
+            yield replace(self, numbers=self.numbers[first : first + width])

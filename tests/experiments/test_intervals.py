@@ -1,0 +1,121 @@
+"""The statistics against SciPy, and their error rates on simulated data whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from rsma_agents.core.intervals import coverage, estimate, estimates, holm, ratio_samples
+
+TRIALS = 4000
+MARGIN = 3 * np.sqrt(0.05 * 0.95 / TRIALS)  # three standard errors of a rate near 5%
+
+
+def simulated(n_seeds, spreads, noise=0.2, sizes=None, **counts):
+    """`TRIALS` columns of true mean 0. Each recording adds its own effect to the seeds that play it."""
+    rng = np.random.default_rng(0)
+    labels = {name: rng.permutation(n_seeds) % count for name, count in counts.items()}
+    if sizes:
+        labels = {"video": np.repeat(range(len(sizes)), sizes)}
+    values = rng.normal(0, noise, (n_seeds, TRIALS))
+    for codes, spread in zip(labels.values(), spreads, strict=True):
+        values += rng.normal(0, spread, (codes.max() + 1, TRIALS))[codes]
+    return pd.DataFrame(values, pd.MultiIndex.from_arrays([range(n_seeds), *labels.values()], names=["seed", *labels]))
+
+
+def miss_rate(samples):
+    found = estimates(samples)
+    missed = found["mean"].abs() > found["ci95"]
+    assert missed.equals(found["p"] < 0.05)
+    return missed.mean()
+
+
+def test_independent_seeds_get_students_interval_and_test():
+    values = pd.Series([0.3, 1.2, np.nan, -0.4, 2.0, 0.9])
+    truth, (mean, ci95, p) = stats.ttest_1samp(values.dropna(), 0), estimate(values)
+    assert (mean - ci95, mean + ci95, p) == pytest.approx((*truth.confidence_interval(), truth.pvalue))
+
+
+def test_equal_clusters_get_students_interval_of_their_means():
+    samples = simulated(60, [1], video=3)[0]
+    truth, (mean, ci95, p) = stats.ttest_1samp(samples.groupby("video").mean(), 0), estimate(samples)
+    assert (mean - ci95, mean + ci95, p) == pytest.approx((*truth.confidence_interval(), truth.pvalue))
+
+
+@pytest.mark.parametrize(
+    ("n_seeds", "spreads", "counts"),
+    [
+        (3, [], {}),
+        (30, [], {}),
+        (60, [1], {"video": 3}),
+        (30, [1], {"video": 20}),
+        (60, [1, 0], {"video": 3, "link": 20}),
+        (300, [0, 1], {"video": 10, "link": 20}),
+        (300, [1, 1], {"video": 10, "link": 20}),
+    ],
+)
+def test_intervals_miss_one_time_in_twenty(n_seeds, spreads, counts):
+    assert miss_rate(simulated(n_seeds, spreads, **counts)) == pytest.approx(0.05, abs=MARGIN)
+
+
+def test_ignoring_shared_recordings_would_miss_most_of_the_time():
+    assert miss_rate(simulated(60, [1], video=3).droplevel("video")) > 0.5
+
+
+@pytest.mark.parametrize("sizes", [[48, 6, 6], [30] + [3] * 10, [20, 20, 5, 5, 5, 5]])
+def test_very_unequal_clusters_err_on_the_safe_side(sizes):
+    assert miss_rate(simulated(60, [1], sizes=sizes)) < 0.05 + MARGIN
+
+
+def test_clustering_never_narrows_an_interval():
+    samples = simulated(60, [0], video=3)
+    assert (estimates(samples)["ci95"] >= estimates(samples.droplevel("video"))["ci95"]).all()
+
+
+def test_a_viewer_within_a_video_is_not_counted_twice():
+    samples = simulated(60, [1], noise=0.01, video=3)[0]
+    viewer = samples.groupby("video").cumcount() % 2 + 2 * samples.index.get_level_values("video")
+    nested = samples.to_frame().set_index(viewer.rename("viewer"), append=True)[0]
+    assert estimate(nested) == pytest.approx(estimate(samples))
+
+
+@pytest.mark.parametrize(
+    ("videos", "statement"),
+    [
+        (["a"] * 4, "Every seed plays the same video, and intervals cover that alone."),
+        ([""] * 4, ""),
+        (list("abcd"), ""),
+    ],
+)
+def test_one_recording_or_none_shared_leaves_the_seeds(videos, statement):
+    values = pd.Series([1.0, 2, 4, 8], pd.MultiIndex.from_arrays([range(4), videos], names=["seed", "video"]))
+    assert estimate(values) == estimate(values.droplevel("video"))
+    assert coverage(values.index) == statement
+
+
+def test_one_value_has_no_interval_and_equal_values_no_doubt():
+    assert np.isnan(estimate(pd.Series([2.0]))[1:]).all()
+    assert estimate(pd.Series([0.0, 0.0])) == (0, 0, 1)
+    assert estimate(pd.Series([2.0, 2.0])) == (2, 0, 0)
+
+
+def test_a_ratio_has_the_spread_of_its_bootstrap():
+    rng = np.random.default_rng(0)
+    below = rng.normal(3, 0.3, 200)
+    above = 0.5 * below + rng.normal(2, 0.2, 200)
+    samples, picks = ratio_samples(pd.Series(above), pd.Series(below)), rng.integers(200, size=(4000, 200))
+    assert samples.mean() == pytest.approx(above.mean() / below.mean())
+    assert samples.sem() == pytest.approx(np.std(above[picks].mean(1) / below[picks].mean(1)), rel=0.06)
+
+
+def test_holm_by_hand():
+    np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.035, 0.6]), [0.105, np.nan, 0.04, 0.105, 0.6])
+    np.testing.assert_allclose(holm([0.7, 0.9]), [1, 1])
+
+
+@pytest.mark.parametrize(("spreads", "counts"), [([], {}), ([1], {"video": 5})])
+def test_corrected_tests_make_a_false_claim_in_one_table_of_twenty(spreads, counts):
+    """Any one of the eight tests of a table would be wrong one time in three."""
+    tables = np.concatenate([estimates(simulated(n, spreads, **counts))["p"] for n in range(20, 60, 5)]).reshape(-1, 8)
+    assert np.mean([holm(p).min() < 0.05 for p in tables]) == pytest.approx(0.05, abs=MARGIN)
+    assert np.mean(tables.min(axis=1) < 0.05) > 0.3
