@@ -44,7 +44,7 @@ def deliver(parcel: Parcel) -> list[Outcome]:
     """What a worker runs."""
     for name, digest in parcel.packages.items():
         if loaded_digest(name) != digest:
-            raise ValueError(
+            raise ChildProcessError(
                 f"a worker has other code of {name} than this experiment began with; "
                 "install the same everywhere, restart any Dask workers, and run it again"
             )

@@ -87,6 +87,7 @@ class ClusterPool:
                 "--scheduler needs Dask; in the rsma-gym folder, run: pip install '.[cluster]'"
             ) from error
         self._address, self._killed = address, distributed.KilledWorker
+        self._lost = (CancelledError, distributed.comm.CommClosedError)
         try:
             self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except OSError as error:
@@ -123,7 +124,7 @@ class ClusterPool:
         try:
             yield
         except Exception as error:
-            if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
+            if self._client.status == "running" and not isinstance(error, self._lost):
                 raise
             raise ConnectionError(
                 f"the Dask scheduler at {self._address} was lost; finished runs are kept, so start it and try again"

@@ -4,10 +4,10 @@ import ast
 import dis
 import hashlib
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import io
 import re
-import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,9 @@ import cloudpickle
 PACKAGES = ("rsma_gym", "rsma_agents")
 _NAMED_CODE = re.compile(r"[\w.]+:[\w.]+")
 _CLASS_ID = re.compile(r"[0-9a-f]{32}")
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+# A worker has imported these before any job comes, so they are never sent, even if they are a user's own checkout.
+_REQUIRED = {re.split(r"[^\w-]", each)[0].replace("-", "_") for each in importlib.metadata.requires("rsma-gym") or ()}
 
 
 class Source(NamedTuple):
@@ -131,7 +133,8 @@ def digest_on_disk(package: str) -> str:
 
 def is_users_file(file: str) -> bool:
     """Whether a source file belongs neither to Python, nor to an installed library, nor to this project."""
-    return not file.startswith("<frozen") and not is_our_file(file) and not _lies_in(file, _LIBRARIES)
+    in_library = _LIBRARY_FOLDERS.intersection(Path(file).parts) or _lies_in(file, [sysconfig.get_path("stdlib")])
+    return not in_library and not is_our_file(file) and Path(file).exists()
 
 
 def is_our_file(file: str) -> bool:
@@ -157,7 +160,7 @@ def _find(name: str) -> importlib.machinery.ModuleSpec | None:
 
 def _read(name: str) -> Source | None:
     """A user's module as it is on disk now, or None for any other name."""
-    if name.partition(".")[0] in ("", "__main__", *PACKAGES) or (spec := _find(name)) is None:
+    if name.partition(".")[0] in ("", "__main__", *PACKAGES, *_REQUIRED) or (spec := _find(name)) is None:
         return None
     folders = None if spec.submodule_search_locations is None else list(spec.submodule_search_locations)
     if spec.origin is None:

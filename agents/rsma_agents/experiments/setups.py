@@ -57,11 +57,10 @@ class Setup:
         registered = self.spec.max_episode_steps if isinstance(self.spec, EnvSpec) else self.spec.max_cycles
         return self._given_limit() or registered
 
-    def family(self) -> Family:
-        """The id's family. For an id that a user registered over a family's env, one is made with its defaults."""
-        families = rsma_gym.FAMILIES.values()
-        owner = next((each for each in families if self.id in (*each.ids, *each.parallel_ids)), None)
-        return owner or rsma_gym.family(replace(self, kwargs={}).make())
+    def possible_families(self) -> list[Family]:
+        """The id's family, or all for an id that a user registered, whose family shows only once it is made."""
+        families = list(rsma_gym.FAMILIES.values())
+        return [each for each in families if self.id in (*each.ids, *each.parallel_ids)] or families
 
     def given(self, **kwargs: Any) -> Self:
         """The same with further arguments."""

@@ -48,8 +48,8 @@ def plan_sweep(description: Mapping[str, Any], folder: Path = Path()) -> Plan:
     _limit(len(points) * len(entrants or [None]))
 
     setup = Setup.find(description["env"], fixed)
-    family = setup.family()
-    cases = ((point, {k: _located(family, k, v, folder) for k, v in (fixed | point).items()}) for point in points)
+    families = setup.possible_families()
+    cases = ((point, {k: _located(families, k, v, folder) for k, v in (fixed | point).items()}) for point in points)
     flags = {name: description[name] for name in _FLAGS if name in description}
     return Plan(setup, entrants, description.get("seeds", 30), points=cases, **flags)
 
@@ -71,12 +71,13 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
     return entrants
 
 
-def _located(family: Family, name: str, value: object, folder: Path) -> object:
+def _located(families: list[Family], name: str, value: object, folder: Path) -> object:
     """Paths become absolute, since a cluster's workers run elsewhere."""
-    if name not in family.file_arguments:
+    family = next((each for each in families if name in each.file_arguments), None)
+    if family is None:
         return value
     if isinstance(value, list):
-        return [_located(family, name, each, folder) for each in value]
+        return [_located(families, name, each, folder) for each in value]
     if not isinstance(value, str | Path) or value in family.file_arguments[name]:
         return value
     path = folder / Path(value).expanduser()
