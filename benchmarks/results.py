@@ -33,7 +33,8 @@ QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
 SALIENT = {"head_traces": "head/salient360", "head_format": "salient360"}
 RAY_TRACED = {"channel": "channels/Channels_B_16_U_16_Ch_100.mat", "channel_axes": "antenna,user,slot"}
 URBAN = {"channel": "channels/umi_3p5GHz_ula64.npz", "channel_key": "H", "channel_axes": "user,slot,antenna"}
-WU = {"videos": "video/wu", "head_format": "sabre360", "tile_order": "rows", "n_segments": 160}
+UNTUNED_VIDEOS = ["video/wu/conan", "video/wu/front"]
+WU = {"videos": UNTUNED_VIDEOS, "head_format": "sabre360", "tile_order": "rows", "n_segments": 160}
 GHENT = {"link_traces": "link/ghent4g", "link_format": "sabre", "link_scale": 0.5}
 RECORDED = {
     "ray-traced": ("RSMA-PBR-v0", RAY_TRACED | {"normalize": "user"}),

@@ -266,7 +266,7 @@ def test_a_sweep_keeps_the_pairing(tmp_path, drawn):
     (axes,) = drawn["difference"].axes
     np.testing.assert_allclose(axes.lines[0].get_xydata().T, [[1, 10, 100], np.mean(gaps, axis=1)])
     assert axes.get_xscale() == "log" and "sweeping n\\_users" in table
-    assert drawn["reward"].axes[0].lines[-1].get_xdata().tolist() == [10, 100]
+    assert [x for rings in drawn["reward"].axes[0].collections[::2] for x, _ in rings.get_offsets()] == [10, 100]
     assert legend(drawn["reward"]) == ["a", "b", "over budget"]
 
 

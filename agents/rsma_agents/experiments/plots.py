@@ -54,20 +54,17 @@ def mean_figure(
     xs = list(dict.fromkeys(x for line in lines.values() for x in line.index))
     categories = xs if any(isinstance(x, str) for x in xs) else []
     legend: list[tuple[str, Artist | Container]] = []
-    rings: list[tuple[float, float]] = []
     for n, (label, line) in enumerate(lines.items()):
         x = line.index.to_numpy()
         if categories:
             shift = (n - (len(lines) - 1) / 2) * 0.6 / len(lines) if len(x) > 1 else 0
             x = pd.Index(categories).get_indexer(x) + shift
         legend.append((label, _draw(axes, n, x, line, joined=not categories and len(x) > 1)))
-        if "overspends" in line:
-            rings += list(zip(x[line["overspends"]], line["mean"][line["overspends"]], strict=True))
     for n, (label, level) in enumerate(levels.items()):
         colour = _COLOURS[(len(lines) + n - 1) % MAX_LINES] if n else "0.25"
         legend.append((label, axes.axhline(level, color=colour, ls=":", lw=1.3)))
-    if rings:
-        legend.append(("over budget", axes.plot(*np.transpose(rings), "o", ms=10, mfc="none", mec="red")[0]))
+    if any("overspends" in line and line["overspends"].any() for line in lines.values()):
+        legend.append(("over budget", _ring(axes, [], [], "0.25")))
 
     if categories:
         _name_ticks(axes, categories)
@@ -121,11 +118,17 @@ def _frame(labels: Labels) -> tuple[Figure, Axes]:
 def _draw(axes: Axes, n: int, x: np.ndarray, line: pd.DataFrame, joined: bool) -> Artist | Container:
     mean, interval = line["mean"].to_numpy(float), line["ci95"].to_numpy(float)
     colour, marker = _COLOURS[n % MAX_LINES], _MARKERS[n % len(_MARKERS)]
+    if "overspends" in line:
+        _ring(axes, x[line["overspends"]], mean[line["overspends"]], colour)
     if not joined:
         return axes.errorbar(x, mean, interval, fmt=marker, color=colour, ms=5, capsize=3)
     axes.fill_between(x, mean - interval, mean + interval, color=colour, alpha=0.15, lw=0)
     marker = marker if len(x) <= _MOST_MARKERS else ""
     return axes.plot(x, mean, _DASHES[n % len(_DASHES)], color=colour, marker=marker, ms=4, lw=1.4)[0]
+
+
+def _ring(axes: Axes, x: npt.ArrayLike, y: npt.ArrayLike, colour: str) -> Artist:
+    return axes.scatter(x, y, s=120, facecolors="none", edgecolors=colour, linewidths=1.4)
 
 
 def _name_ticks(axes: Axes, categories: Sequence[object]) -> None:

@@ -78,9 +78,8 @@ def _plot(results: pd.DataFrame, summary: pd.DataFrame, baseline: str, folder: P
     if summary["agent"].nunique() > 1:
         heading = f"difference in {captions.metric_of(context, 'reward').heading}"
         notes = f"{caption} Differences are from {baseline}, seed by seed."
-        others = {baseline: 0.0} | _levels(levels[levels["agent"] != baseline], "difference")
-        rows = on_axis if x_name in context.agent_swept else on_axis[on_axis["agent"] != baseline]
-        _save_pages(rows, x_name, "difference", Labels(axis, heading, context.env_id, notes), others, folder)
+        labels = Labels(axis, heading, context.env_id, notes)
+        _save_pages(on_axis, x_name, "difference", labels, _levels(levels, "difference"), folder)
 
 
 def _arrange(summary: pd.DataFrame, context: Context) -> tuple[str, pd.DataFrame, pd.DataFrame]:

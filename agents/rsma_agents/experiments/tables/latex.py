@@ -4,6 +4,7 @@ import unicodedata
 
 from rsma_agents.experiments.tables.model import OVER_BUDGET, Cell, Table
 
+_PAGE_WIDTH = 130  # characters of footnote size across both columns of a journal's page
 _SPECIAL = {each: "\\" + each for each in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -42,8 +43,8 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030
 
 def as_latex(table: Table) -> str:
     """A `table*` float, which spans both columns of a two-column paper."""
-    lines = [r"\begin{table*}", rf"\caption{{{_escaped(table.title)}}}", r"\centering\footnotesize"]
-    for block in table.blocks():
+    lines = [r"\begin{table*}", rf"\caption{{{_escaped(table.title)}}}", r"\smallskip\centering\footnotesize"]
+    for block in table.blocks(_PAGE_WIDTH):
         heading = " & ".join(map(_escaped, block.headings))
         rows = (" & ".join(map(_cell, row)) + r" \\" for row in block.rows)
         lines += [rf"\begin{{tabular}}{{{'l' * len(block.labels)}{'r' * len(block.numbers)}}}", r"\hline"]

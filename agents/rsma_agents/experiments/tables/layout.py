@@ -35,7 +35,7 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
     numbers = metric_columns(context, flat, keys, ~over & ~informed, groups)
     notes = [captions.regret_note(results)] if "regret" in keys or "regret" not in results else []
     if flat["agent"].nunique() > 1:
-        numbers += _differences(flat, baseline)
+        numbers[1:1] = _differences(flat, baseline)
         notes.append(
             f"The difference is in {captions.metric_of(context, 'reward').label} from {baseline}, seed by seed"
             + (", and p tests it, with Holm's correction." if flat["p_holm"].notna().any() else ".")

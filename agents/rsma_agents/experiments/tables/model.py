@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 OVER_BUDGET = "!"
 """The mark of an agent that overspends, in every format."""
-_MOST_COLUMNS = 5  # of numbers, which is what fits a page or a terminal beside the labels
+_GAP = 3  # characters between columns
 
 
 class Cell(NamedTuple):
@@ -22,6 +22,11 @@ class Column(NamedTuple):
 
     heading: str
     cells: Sequence[Cell]
+
+    @property
+    def width(self) -> int:
+        """In characters, with the gap after it."""
+        return max(len(self.heading), *(len(cell.text) for cell in self.cells)) + _GAP
 
 
 def words(heading: str, texts: Iterable[object]) -> Column:
@@ -55,9 +60,13 @@ class Table:
         marked = any(cell.best for column in self.numbers for cell in column.cells)
         return [*self.notes, f"{best_mark} marks {self.best_means}."] if marked else list(self.notes)
 
-    def blocks(self) -> Iterator["Table"]:
-        """The table cut into parts that are narrow enough to stand one above the other."""
-        n_blocks = -(-len(self.numbers) // _MOST_COLUMNS)
-        width = -(-len(self.numbers) // n_blocks)
-        for first in range(0, len(self.numbers), width):
-            yield replace(self, numbers=self.numbers[first : first + width])
+    def blocks(self, width: int) -> Iterator["Table"]:
+        """The table cut into parts of about `width` characters, which stand one above the other."""
+        room = width - sum(column.width for column in self.labels)
+        block: list[Column] = []
+        for column in self.numbers:
+            if block and sum(each.width for each in (*block, column)) > room:
+                yield replace(self, numbers=block)
+                block = []
+            block.append(column)
+        yield replace(self, numbers=block)

@@ -8,12 +8,13 @@ from rich.cells import cell_len
 from rsma_agents.experiments.tables.model import OVER_BUDGET, Cell, Column, Table
 
 _BEST = "*"
+_TERMINAL_WIDTH = 132
 
 
 def as_text(table: Table) -> str:
     """Aligned columns. A narrow terminal may wrap the lines, but no number is cut short."""
     blocks = []
-    for block in table.blocks():
+    for block in table.blocks(_TERMINAL_WIDTH):
         columns = [*map(_label_lines, block.labels), *map(_number_lines, block.numbers)]
         heading, *rows = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
         blocks.append("\n".join([heading, "─" * cell_len(heading), *rows]))
