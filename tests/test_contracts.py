@@ -52,7 +52,8 @@ def test_gymnasium_checker(env_id):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         check_env(gym.make(env_id).unwrapped, skip_render_check=not can_draw(env_id))
-    assert [str(each.message) for each in caught if not re.search(EXPECTED_WARNINGS, str(each.message))] == []
+    ours = [each for each in caught if "matplotlib" not in each.filename]
+    assert [str(each.message) for each in ours if not re.search(EXPECTED_WARNINGS, str(each.message))] == []
 
 
 def test_types_and_the_end_of_an_episode(env_id):
