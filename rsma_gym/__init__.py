@@ -6,7 +6,7 @@ Importing this package registers the ids and loads nothing heavy.
 import importlib.metadata
 from typing import TYPE_CHECKING
 
-from rsma_gym.access import Seat, family, privileged, problem, seat
+from rsma_gym.access import AnyEnv, Seat, family, privileged, problem, seat
 from rsma_gym.core.family import Constraint, Family, Metric, ParallelVariant, Variant
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.lazy import lazy_exports
@@ -28,6 +28,7 @@ __all__ = [
     "ENV_IDS",
     "FAMILIES",
     "MULTI_AGENT_IDS",
+    "AnyEnv",
     "Constraint",
     "Family",
     "InfoTable",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeAlias, TypeVar, overload
 
 import gymnasium as gym
 import numpy as np
@@ -29,7 +29,19 @@ class Seat:
     lane: int = 0
 
 
-def seat(env: Any, agent: str) -> Seat:
+class Adapter(Protocol):
+    """An env behind another library's interface, such as PettingZoo's or a Stable-Baselines3 `VecEnv`."""
+
+    @property
+    def unwrapped(self) -> Any:
+        """The env beneath any wrappers."""
+
+
+AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv | Seat | Adapter
+"""An rsma-gym environment in any of its forms, wrapped or not."""
+
+
+def seat(env: Adapter, agent: str) -> Seat:
     """The part of the PettingZoo environment `env` that `agent` plays."""
     world = env.unwrapped
     names = getattr(world, "possible_agents", [])
@@ -39,10 +51,10 @@ def seat(env: Any, agent: str) -> Seat:
 
 
 @overload
-def problem(env: Any, agent: str | None = None) -> Problem: ...
+def problem(env: AnyEnv, agent: str | None = None) -> Problem: ...
 @overload
-def problem(env: Any, agent: str | None = None, *, expect: type[P]) -> P: ...
-def problem(env: Any, agent: str | None = None, *, expect: type[Problem] = Problem) -> Problem:
+def problem(env: AnyEnv, agent: str | None = None, *, expect: type[P]) -> P: ...
+def problem(env: AnyEnv, agent: str | None = None, *, expect: type[Problem] = Problem) -> Problem:
     """A frozen description of all that an agent may know of `env`, which may be wrapped or vectorised.
 
     Args:
@@ -51,7 +63,7 @@ def problem(env: Any, agent: str | None = None, *, expect: type[Problem] = Probl
         expect: A family's class, such as `PrecodingProblem`. Any other family is then refused, and a type checker
             knows the result's fields.
     """
-    env = env if agent is None else seat(env, agent)
+    env = _part(env, agent)
     description = _simulators(env)[0].problem
     if not isinstance(description, expect):
         raise ValueError(f"this needs a {expect.kind} env, but got a {description.kind} env")
@@ -59,21 +71,25 @@ def problem(env: Any, agent: str | None = None, *, expect: type[Problem] = Probl
     return replace(description, horizon=min(limits, default=None))
 
 
-def family(env: Any) -> Family:
+def family(env: AnyEnv) -> Family:
     """The family that `env` belongs to, in whichever form it comes."""
     names = getattr(_core(env), "possible_agents", None)
     return family_named(problem(env, names[0] if names else None).kind)
 
 
-def describe(env: Any) -> list[dict[str, str]]:
+def describe(env: AnyEnv) -> list[dict[str, str]]:
     """For each lane of `env`, the recordings that its present episode plays."""
     return [each.describe(lane) for each, lanes in _lanes(env) for lane in np.arange(each.n_lanes)[lanes].tolist()]
 
 
-def privileged(env: Any, agent: str | None = None) -> Any:
+def privileged(env: AnyEnv, agent: str | None = None) -> Any:
     """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
-    env = env if agent is None else seat(env, agent)
+    env = _part(env, agent)
     return _simulators(env)[0].privileged(partial(_lanes, env))
+
+
+def _part(env: Any, agent: str | None) -> AnyEnv:
+    return env if agent is None else seat(env, agent)
 
 
 def _lanes(env: Any) -> list[tuple[Simulator[Any], Any]]:

@@ -24,8 +24,8 @@ class Metric:
     """Which way is best, if either is."""
     ratio: tuple[str, str] | None = None
     """Two info keys. The metric is the first one's sum over the second one's, and 0 where that is 0."""
-    measure: Callable[[Steps, Any], float | np.ndarray] | None = None
-    """Any other rule, as `measure(steps, problem)`. An array becomes the columns `key_0`, `key_1`, …"""
+    measure: Callable[[Steps, Any], float | np.ndarray | Mapping[Any, float]] | None = None
+    """Any other rule, as `measure(steps, problem)`. An array or a dict becomes columns such as `key_0` and `key_1`."""
     headline: bool = False
     """Whether it stands beside the reward in the printed table and has a plot."""
 
@@ -40,9 +40,11 @@ class Metric:
             above, below = (steps[key].mean() for key in self.ratio)
             return {self.key: float(above / below) if below else 0.0}
         value = steps[self.key].mean(axis=0) if self.measure is None else self.measure(steps, problem)
-        if np.ndim(value) == 0:
-            return {self.key: float(value)}
-        return {f"{self.key}_{index}": float(each) for index, each in enumerate(np.ravel(value))}
+        if not isinstance(value, Mapping):
+            if np.ndim(value) == 0:
+                return {self.key: float(value)}
+            value = dict(enumerate(np.ravel(value)))
+        return {f"{self.key}_{suffix}": float(each) for suffix, each in value.items()}
 
 
 @dataclass(frozen=True)

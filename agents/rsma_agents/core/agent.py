@@ -35,7 +35,7 @@ class Agent(ABC):
     problem: Any
     """`rsma_gym.problem(env)`. Declare it as your family's class, and a type checker knows its fields."""
 
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None = None) -> None:
         self.problem = rsma_gym.problem(env)
         self.seed = seed
 
@@ -50,7 +50,7 @@ class Agent(ABC):
         """What `env.step` returned."""
 
 
-def refuse_same_step(env: Any) -> None:
+def refuse_same_step(env: rsma_gym.AnyEnv) -> None:
     if isinstance(env, VectorEnv) and env.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP:
         raise ValueError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
 
@@ -65,7 +65,7 @@ class BatchAgent(Agent):
     batched = True
     kind: ClassVar[str | None] = None
 
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None = None) -> None:
         from rsma_gym.numerics.randomness import Purpose, Streams
 
         super().__init__(env, seed)
@@ -73,7 +73,7 @@ class BatchAgent(Agent):
             raise ValueError(f"{type(self).__name__} is a {self.kind} agent, but this is a {self.problem.kind} env")
         self._single = not isinstance(env, VectorEnv)
         refuse_same_step(env)
-        self.n_lanes: int = 1 if self._single else env.num_envs
+        self.n_lanes: int = env.num_envs if isinstance(env, VectorEnv) else 1
         self.streams = Streams(self.n_lanes, Purpose.AGENT)
         if seed is not None:
             self.streams.seed(range(self.n_lanes), lane_seeds(seed, self.n_lanes))

@@ -78,16 +78,19 @@ def resolve(agent: AgentSpec, kind: str, **kwargs: Any) -> Factory:
     return Factory(target, typed | kwargs, None if ":" in name else name)
 
 
-def make(name: AgentSpec, env: Any, seed: int | None = None, *, agent: str | None = None, **kwargs: Any) -> AgentLike:
+def make(
+    name: AgentSpec, env: rsma_gym.AnyEnv, seed: int | None = None, *, agent: str | None = None, **kwargs: Any
+) -> AgentLike:
     """Build an agent for `env`. For a PettingZoo env, `agent` says whose part it plays.
 
     `name` is `NAME[,key=value...]`, where NAME is built in, `my_module:MyAgent` or `sb3:FILE`.
     """
-    env = env if agent is None else rsma_gym.seat(env, agent)
+    if agent is not None and not isinstance(env, rsma_gym.Seat):
+        env = rsma_gym.seat(env, agent)
     return resolve(name, rsma_gym.problem(env).kind, **kwargs)(env, seed)
 
 
-def objection(name: str, env: Any) -> str | None:
+def objection(name: str, env: rsma_gym.AnyEnv) -> str | None:
     """Why an agent of the suite does not apply to `env`, or None if it does. Agents are cheap to build."""
     try:
         make(name, env, 0)
@@ -96,7 +99,7 @@ def objection(name: str, env: Any) -> str | None:
     return None
 
 
-def reference_for(env: Any) -> str | None:
+def reference_for(env: rsma_gym.AnyEnv) -> str | None:
     """The name of the agent that regret on `env` is measured against, if there is one."""
     references = suite_named(rsma_gym.problem(env).kind).references
     return next((name for name in references if objection(name, env) is None), None)

@@ -19,7 +19,7 @@ Players = AgentLike | Mapping[str, AgentLike]
 
 
 def run(
-    env: Any, agent: Players, seed: int | None = None, options: dict[str, Any] | None = None
+    env: rsma_gym.AnyEnv, agent: Players, seed: int | None = None, options: dict[str, Any] | None = None
 ) -> dict[str, np.ndarray]:
     """Play one episode, in every lane of a vector env, and return the `reward` and the family's series by step.
 
