@@ -63,6 +63,7 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
 
     monkeypatch.setattr(command, "save_plot", save_one)
     monkeypatch.setattr(command, "QUICK_SEEDS", 2)
+    monkeypatch.setattr("rsma_agents.precoding.paper.budget._LOSS_SEED_FACTOR", 1)
     assert cli("reproduce --quick --jobs 1 --out out")[0] == 0
     out = tmp_path / "out"
     names = [name for paper in command.papers() for name in paper.figures if name != "vr-video"]
@@ -72,14 +73,16 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
     assert not re.search(r"\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", page))
     assert not re.search(r'(src|href)="(?!data:|#)', page) and page.count('<td class="verdict') == len(judged)
     assert judged.query("figure == 'ceiling'")["verdict"].item() == "not reproduced"
+    assert "Fast-UCB (over budget)" in set(pd.read_csv(out / "figure-12.csv")["line"])
     assert (out / "figure-10.pdf").read_bytes().startswith(b"%PDF")
 
-    def rate(agent, **arguments):
-        return rsma_agents.evaluate("RSMA-PBR-v0", [agent], 2, arguments, vary_scenario=True, n_jobs=1)["reward"].mean()
+    def rate(agent, seeds, **arguments):
+        results = rsma_agents.evaluate("RSMA-PBR-v0", [agent], seeds, arguments, vary_scenario=True, n_jobs=1)
+        return results["reward"].mean()
 
     drawn = pd.read_csv(out / "figure-10.csv").query("line == 'N = 3' and x == 500")["mean"].item()
-    assert drawn == pytest.approx(rate("pbr"))
-    loss = 100 * (1 - rate("pbr,v=60,exploration=0", power_budget=18) / rate("pbr,v=60,exploration=0"))
+    assert drawn == pytest.approx(rate("pbr", 2))
+    loss = 100 * (1 - rate("pbr,v=60,exploration=0", 2, power_budget=18) / rate("pbr,v=60,exploration=0", 2))
     assert pd.read_csv(out / "figure-budget-loss.csv").query("x == 0")["mean"].item() == pytest.approx(loss)
     assert cli("reproduce --quick --figure 2 --out out")[0] == 2
 

@@ -17,6 +17,11 @@ def overspends(spent: float, budget: float) -> bool:
     return bool(spent > budget * (1 + OVERSPEND_TOLERANCE))
 
 
+def marked_label(name: str, over_budget: bool) -> str:
+    """An agent's name on a plot that has no point to mark."""
+    return f"{name} (over budget)" if over_budget else name
+
+
 def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     """One agent's `metric` over each episode so far, with a row for each seed and a column for each slot."""
     by_slot = curves.pivot(index="seed", columns="slot", values=list(metric.ratio or [metric.key]))

@@ -68,11 +68,6 @@ def agent_label(context: Context, agent: str) -> str:
     return agent if steps is None else f"{agent} ({steps:,} training steps)"
 
 
-def legend_labels(agents: pd.Series, over_budget: pd.Series) -> list[str]:
-    """The agents' names on a plot that has no point to mark."""
-    return [f"{agent} (over budget)" if over else agent for agent, over in zip(agents, over_budget, strict=True)]
-
-
 def budget_level(context: Context, column: str) -> dict[str, float]:
     """The line to draw across the plot of a column: the budget, if the column is what that limits."""
     constraint = context.family.constraint

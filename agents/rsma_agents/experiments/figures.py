@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rsma_agents.core.measures import marked_label
 from rsma_agents.experiments import captions, storage
 from rsma_agents.experiments.plots import Labels, cdf_figure, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.results import Context, by_episode
@@ -69,7 +70,7 @@ def _running(results: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def _legend(flat: pd.DataFrame) -> dict[str, str]:
-    return dict(zip(flat["agent"], captions.legend_labels(flat["agent"], over_budget(flat)), strict=True))
+    return dict(zip(flat["agent"], map(marked_label, flat["agent"], over_budget(flat)), strict=True))
 
 
 def _metric_figure(results: pd.DataFrame, flat: pd.DataFrame, running: pd.DataFrame | None, key: str) -> Figure:

@@ -34,4 +34,5 @@ class StoredLab:
         self.notes.append(captions.setting(table))
         for _, rows in table.groupby([*context.swept, "agent"], sort=False):
             self.notes.append(coverage(indexed(rows, context.family.recordings).index))
-        return Runs(table, pd.concat(self.runner.curves(plan), ignore_index=True), context.family.recordings)
+        curves = pd.concat(self.runner.curves(plan), ignore_index=True) if plan.curves else table.iloc[:0]
+        return Runs(table, curves, context.family.recordings)

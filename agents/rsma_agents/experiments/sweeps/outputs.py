@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rsma_agents.core.measures import marked_label
 from rsma_agents.experiments import captions, storage
 from rsma_agents.experiments.plots import MAX_LINES, Labels, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.results import Context
@@ -101,7 +102,7 @@ def _arrange(summary: pd.DataFrame, context: Context) -> tuple[str, pd.DataFrame
 
 
 def _levels(rows: pd.DataFrame, key: str) -> dict[str, float]:
-    return dict(zip(captions.legend_labels(rows["agent"], over_budget(rows)), rows[f"{key}_mean"], strict=True))
+    return dict(zip(map(marked_label, rows["agent"], over_budget(rows)), rows[f"{key}_mean"], strict=True))
 
 
 def _save_pages(

@@ -5,6 +5,7 @@ from rsma_agents.core.paper import Exhibit, Lab, Runs, line
 from rsma_agents.precoding.paper.scenario import (
     BUDGET_W,
     EARLY_SLOTS,
+    ENV,
     PAPERS_RATE,
     POWER,
     RATE,
@@ -12,11 +13,13 @@ from rsma_agents.precoding.paper.scenario import (
     REGRET,
     by_v,
     keeps_budget,
+    legend_label,
     split,
     sweep,
 )
 
 _PAPERS_LOSS_PERCENT = 4.13
+_LOSS_SEED_FACTOR = 10  # 30 seeds know the loss only to ±1.5 points, which is half of it
 
 
 def _by_budget(lab: Lab) -> dict[float, Runs]:
@@ -60,7 +63,9 @@ def rate_by_budget(lab: Lab) -> Exhibit:
 def loss_by_exploration(lab: Lab) -> Exhibit:
     """The loss that the paper reads from Fig. 4, against the weight of exploration that it does not give."""
     agent = {"name": "pbr", "v": 60, "exploration": [0.0, 0.1, 0.2, 0.3, 0.5]}
-    runs = split(sweep(lab, [agent], power_budget=[18.0, 20.0]), "agent_exploration")
+    grid, n_seeds = {"power_budget": [18.0, 20.0]}, _LOSS_SEED_FACTOR * lab.n_seeds
+    swept = lab.sweep(ENV, [agent], vary_scenario=True, grid=grid, seeds=n_seeds, curves=False)
+    runs = split(swept, "agent_exploration")
     losses = {
         weight: -percent_change(each.where(power_budget=18)["reward"], each.where(power_budget=20)["reward"])
         for weight, each in runs.items()
@@ -90,5 +95,5 @@ def tradeoff(lab: Lab) -> Exhibit:
         exceeds("V = 1 has more regret than V = 1000", runs[1]["regret"], runs[1000]["regret"], RATE_UNIT),
         exceeds("V = 1000 uses more power than V = 1", runs[1000]["power"], runs[1]["power"], "W"),
     ]
-    lines = {f"V = {v:g}": line({each["power"].mean(): each["regret"]}) for v, each in runs.items()}
+    lines = {legend_label(f"V = {v:g}", each): line({each["power"].mean(): each["regret"]}) for v, each in runs.items()}
     return Exhibit("Regret against power, by V", POWER, REGRET, lines, claims)

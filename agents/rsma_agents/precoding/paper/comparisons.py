@@ -12,6 +12,7 @@ from rsma_agents.precoding.paper.scenario import (
     RATE_UNIT,
     REGRET,
     keeps_budget,
+    legend_label,
     split,
     sweep,
 )
@@ -134,7 +135,7 @@ def baseline_regret(lab: Lab) -> Exhibit:
         exceeds(f"{worse} has more regret than {better}", runs[worse]["regret"], runs[better]["regret"], RATE_UNIT)
         for worse, better in (("MEXP3", "PBR"), ("MEXP3", "Fast-UCB"), ("Fast-UCB", "PBR"))
     ]
-    lines = {name: each.over_time("regret") for name, each in runs.items()}
+    lines = {legend_label(name, each): each.over_time("regret") for name, each in runs.items()}
     note = "Fast-UCB and MEXP3 ignore the budget, so read their regret beside their power in Fig. 13."
     return Exhibit("Regret against the baselines (V = 60)", "slot", f"time-averaged {REGRET}", lines, claims, note)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rsma_agents.core.claims import Claim, at_most
-from rsma_agents.core.measures import OVERSPEND_TOLERANCE
+from rsma_agents.core.measures import OVERSPEND_TOLERANCE, marked_label, overspends
 from rsma_agents.core.paper import Lab, Runs, SweptAgent
 
 ENV = "RSMA-PBR-v0"
@@ -35,6 +35,11 @@ def split(runs: Runs, column: str) -> dict[float, Runs]:
 def by_v(lab: Lab) -> dict[float, Runs]:
     """PBR at several weights V of the rate against the queue."""
     return split(sweep(lab, [{"name": "pbr", "v": [5, 20, 60, 100]}]), "agent_v")
+
+
+def legend_label(name: str, runs: Runs) -> str:
+    """A line's name, which says so if its runs are over the paper's budget."""
+    return marked_label(name, overspends(runs["power"].mean(), BUDGET_W))
 
 
 def keeps_budget(statement: str, runs: Runs, budget: float = BUDGET_W) -> Claim:
