@@ -5,9 +5,12 @@ import re
 import runpy
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+
+from rsma_agents.experiments.sweeps.grid import plan_sweep
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -19,20 +22,36 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def as_script(page, folder):
+    (folder / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    return folder / "page.py"
+
+
+@pytest.mark.manual
 @pytest.mark.parametrize(
     "page",
-    [
-        pytest.param(page, marks=pytest.mark.libraries if page == LIBRARIES else pytest.mark.manual, id=page.stem)
-        for page in PAGES
-        if blocks(page, "python") and page != TUTORIAL
-    ],
+    [page for page in PAGES if blocks(page, "python") and page not in (LIBRARIES, TUTORIAL)],
+    ids=lambda p: p.stem,
 )
-def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, run_script, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on the loopback address
-    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    run_script(tmp_path / "page.py")
+def test_the_python_blocks_of_a_page_run_in_order(page, tmp_path, run_script):
+    run_script(as_script(page, tmp_path))
+
+
+@pytest.mark.libraries
+def test_the_other_libraries_work_as_shown(tmp_path):
+    """Ray asks cloud metadata servers where it runs, so the page gets a network with nothing but loopback on it."""
+    settings = {"MINARI_DATASETS_PATH": str(tmp_path), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    offline = ["unshare", "--net", "--map-root-user", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
+    command = [*offline, sys.executable, as_script(LIBRARIES, tmp_path)]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | settings, check=True, timeout=900)
+
+
+@pytest.mark.manual
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.stem)
+def test_the_sweep_files_of_a_page_are_valid(page):
+    for text in blocks(page, "toml"):
+        if "my_" not in text:  # the reader's own module or model is not here
+            assert len(plan_sweep(tomllib.loads(text)).cases) >= 1
 
 
 @pytest.mark.manual
