@@ -1,0 +1,57 @@
+"""Precoders in closed form. Each takes the newest estimate, scaled by the channel's correlation over its delay."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rsma_agents.beamforming.base import BeamformingAgent, Observation, SamplingAgent
+from rsma_agents.beamforming.optimizer.search import best_split
+from rsma_gym.beamforming.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
+
+
+def _precoders(private: np.ndarray, power: float) -> np.ndarray:
+    """Precoders (lanes, L, K+1) that give each of the `private` beams (lanes, K, L) this power."""
+    return math.sqrt(power) * with_no_common(private).swapaxes(1, 2)
+
+
+class MRT(BeamformingAgent):
+    """Maximum-ratio transmission: each user's matched beam, with equal powers and no common stream."""
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        problem = self.problem
+        return _precoders(matched_beams(problem.belief(obs).means), problem.max_power / problem.n_users)
+
+
+class RZF(BeamformingAgent):
+    """Zero-forcing, regularised for the noise and the estimates' error, with equal powers and no common stream."""
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        problem = self.problem
+        return _precoders(private_beams(*problem.belief(obs), problem.max_power), problem.max_power / problem.n_users)
+
+
+class SingleUser(BeamformingAgent):
+    """All the power on the matched beam of the user whose estimate is the strongest."""
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        return _precoders(single_user_streams(self.problem.belief(obs).means), self.problem.max_power)
+
+
+class SplitRZF(SamplingAgent):
+    """The beams of `rzf` and a common beam, with the split of power that is best for the objective in each slot."""
+
+    def __init__(self, env: Any, seed: int | None = None, n_samples: int = 64) -> None:
+        super().__init__(env, seed, n_samples)
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        return best_split(self.problem.objective, self.problem.max_power, self.problem.belief(obs), self.errors)
+
+
+class RandomPrecoder(BeamformingAgent):
+    """Independent Gaussian entries, at full power."""
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        parts = np.array([rng.standard_normal(self.problem.action_space.shape) for rng in self.streams.generators])
+        columns = parts.view(complex)[..., 0]
+        return columns * np.sqrt(self.problem.max_power / squared(columns).sum(axis=(1, 2), keepdims=True))

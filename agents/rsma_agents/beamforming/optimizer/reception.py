@@ -1,0 +1,158 @@
+"""What every user receives on every sample, and how that changes with the precoder.
+
+The sample is the last axis of each array, so that every loop vectorises. Two matrix products do the work over the
+antennas, on real and imaginary parts that are kept apart.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rsma_gym.numerics.kernels import fast_kernel
+
+BITS_PER_NAT = 1 / math.log(2)
+
+
+class Reception(NamedTuple):
+    """Scratch arrays for one precoder on S samples. Powers include the noise."""
+
+    weights: np.ndarray
+    """(2(K+1), 2L): the precoder as a real matrix."""
+    amplitudes: np.ndarray
+    """(2(K+1), K·S): the real and the imaginary part of each stream at each user."""
+    total: np.ndarray
+    """(K·S,): the power of the private streams, which disturbs the common stream."""
+    disturbance: np.ndarray
+    """(K·S,): the same without the user's own stream."""
+    common_sinr: np.ndarray
+    """(K·S,)"""
+    weakest: np.ndarray
+    """(S,): the user who limits the common rate."""
+    rates: np.ndarray
+    """(K+1, S): the common rate and the private rates, in bit/s/Hz."""
+    slopes: np.ndarray
+    """(K+1, S): the derivative of a sample's value by each of its rates."""
+    spare: np.ndarray
+    """(3, K·S)"""
+
+    @classmethod
+    def sized(cls, n_users: int, n_samples: int, n_antennas: int) -> "Reception":
+        n_streams, n_links = n_users + 1, n_users * n_samples
+        return cls(
+            weights=np.zeros((2 * n_streams, 2 * n_antennas)),
+            amplitudes=np.zeros((2 * n_streams, n_links)),
+            total=np.zeros(n_links),
+            disturbance=np.zeros(n_links),
+            common_sinr=np.zeros(n_links),
+            weakest=np.zeros(n_samples, np.int64),
+            rates=np.zeros((n_streams, n_samples)),
+            slopes=np.zeros((n_streams, n_samples)),
+            spare=np.zeros((3, n_links)),
+        )
+
+
+@fast_kernel
+def receive(columns: np.ndarray, streams: np.ndarray, scale: float, at: Reception) -> None:
+    """Fill in the amplitudes and powers of the precoder `scale`·`streams`, on the channels `columns` (2L, K·S)."""
+    weights, amplitudes, total, disturbance = at.weights, at.amplitudes, at.total, at.disturbance
+    n_streams, n_samples = at.rates.shape
+    for stream in range(n_streams):
+        for i in range(streams.shape[1]):
+            real, imag = scale * streams[stream, i].real, scale * streams[stream, i].imag
+            weights[2 * stream, 2 * i], weights[2 * stream, 2 * i + 1] = real, -imag
+            weights[2 * stream + 1, 2 * i], weights[2 * stream + 1, 2 * i + 1] = imag, real
+    np.dot(weights, columns, amplitudes)
+
+    for link in range(len(total)):
+        total[link] = 1.0
+    for stream in range(1, n_streams):
+        for link in range(len(total)):
+            total[link] += amplitudes[2 * stream, link] ** 2 + amplitudes[2 * stream + 1, link] ** 2
+    for stream in range(1, n_streams):
+        for link in links_of(stream - 1, n_samples):
+            own = amplitudes[2 * stream, link] ** 2 + amplitudes[2 * stream + 1, link] ** 2
+            disturbance[link] = max(total[link] - own, 1.0)
+    common_sinr = at.common_sinr
+    for link in range(len(total)):
+        common_sinr[link] = (amplitudes[0, link] ** 2 + amplitudes[1, link] ** 2) / total[link]
+
+
+@fast_kernel
+def links_of(user: int, n_samples: int) -> range:
+    """A user's places on the axis K·S. They are unsigned, since a check for negative indices would not vectorise."""
+    return range(np.uint64(user * n_samples), np.uint64((user + 1) * n_samples))
+
+
+@fast_kernel
+def find_rates(at: Reception) -> None:
+    """Fill in `rates` and `weakest`."""
+    rates, weakest, common_sinr, total, disturbance = at.rates, at.weakest, at.common_sinr, at.total, at.disturbance
+    n_streams, n_samples = rates.shape
+    for sample in range(n_samples):
+        rates[0, sample], weakest[sample] = 1 + common_sinr[sample], 0
+    for user in range(n_streams - 1):
+        first = np.uint64(user * n_samples)
+        for sample in range(np.uint64(n_samples)):
+            ratio, least = 1 + common_sinr[first + sample], rates[0, sample]
+            weakest[sample] = user if ratio < least else weakest[sample]
+            rates[0, sample] = min(ratio, least)
+            rates[user + 1, sample] = total[first + sample] / disturbance[first + sample]
+    flat = rates.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = log2(flat[i])
+
+
+_LOG_SERIES = tuple(2 * BITS_PER_NAT / n for n in (15, 13, 11, 9, 7, 5, 3, 1))
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+@fast_kernel
+def log2(x: float) -> float:
+    """log₂ x to 1e-13, since a call to libm does not vectorise. With x = m·2ᵉ, ln m = 2 artanh((m − 1)/(m + 1))."""
+    pattern = np.float64(x).view(np.int64)
+    exponent = (pattern - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(pattern - (exponent << 52)).view(np.float64)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = 0.0
+    for coefficient in _LOG_SERIES:
+        series = series * ratio * ratio + coefficient
+    return np.int32(exponent) + ratio * series
+
+
+@fast_kernel
+def pull_back(rows: np.ndarray, at: Reception, gradient: np.ndarray) -> None:
+    """From `slopes`, write the gradient (K+1, L) of the samples' mean value by the precoder.
+
+    `rows` (K·S, 2L) are the channels. This overwrites `amplitudes` and `weights`.
+    """
+    amplitudes, total, disturbance, slopes, spare = at.amplitudes, at.total, at.disturbance, at.slopes, at.spare
+    common_sinr, weakest, weights = at.common_sinr, at.weakest, at.weights
+    n_streams, n_samples = slopes.shape
+    # The derivative of the value by the power that a user gets from the common stream, its own, and any other.
+    common, own, other = 0, 1, 2
+    for user in range(n_streams - 1):
+        first = np.uint64(user * n_samples)
+        for sample in range(np.uint64(n_samples)):
+            link = first + sample
+            slope = slopes[0, sample] * (weakest[sample] == user)
+            spare[common, link] = slope / (total[link] * (1 + common_sinr[link]))
+        for sample in range(np.uint64(n_samples)):
+            link = first + sample
+            spare[own, link] = slopes[user + 1, sample] / total[link] - spare[common, link] * common_sinr[link]
+        for sample in range(np.uint64(n_samples)):
+            link = first + sample
+            spare[other, link] = spare[own, link] - slopes[user + 1, sample] / disturbance[link]
+    for row in range(2 * n_streams):
+        for user in range(n_streams - 1):
+            role = common if row < 2 else own if row // 2 == user + 1 else other
+            for link in links_of(user, n_samples):
+                amplitudes[row, link] *= spare[role, link]
+    np.dot(amplitudes, rows, weights)
+
+    scale = 2 * BITS_PER_NAT / n_samples
+    for stream in range(n_streams):
+        for i in range(gradient.shape[1]):
+            real = weights[2 * stream, 2 * i] + weights[2 * stream + 1, 2 * i + 1]
+            imag = weights[2 * stream + 1, 2 * i] - weights[2 * stream, 2 * i + 1]
+            gradient[stream, i] = complex(scale * real, scale * imag)

@@ -1,0 +1,103 @@
+"""An objective's mean over the samples, with its derivatives by the rates and by the power."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsma_agents.beamforming.optimizer.reception import BITS_PER_NAT, Reception, log2
+from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.objectives import Objective
+
+SUM_RATE, MAX_MIN, PROPORTIONAL, ENERGY_EFFICIENCY = range(4)
+KINDS = {"sum-rate": SUM_RATE, "max-min": MAX_MIN, "proportional": PROPORTIONAL, "energy-efficiency": ENERGY_EFFICIENCY}
+
+
+class Terms(NamedTuple):
+    """A named objective as kernels take it. `budget` and `circuit_power` are in the objective's unit of power."""
+
+    kind: int
+    min_rate: float
+    shortfall_penalty: float
+    circuit_power: float
+    budget: float
+
+    @classmethod
+    def of(cls, objective: Objective, budget: float) -> "Terms":
+        numbers = objective.min_rate, objective.shortfall_penalty, objective.circuit_power, budget
+        return cls(KINDS[objective.name], *map(float, numbers))
+
+
+@fast_kernel
+def assess(terms: Terms, weights: np.ndarray, share: float, at: Reception) -> tuple[float, float]:
+    """Fill in `slopes`, and return the mean value and its derivative by `share`, the part of the budget spent.
+
+    `weights` (K+1,) are the streams' in the plain sum-rate. Every other objective is a sum of one function of each
+    user's rate, which is the larger of its private rate and the level to which the common rate lifts the weakest. So
+    the slope by a private rate is that function's at the user's rate, and the slope by the common rate is that at
+    the level.
+    """
+    rates, slopes, spare = at.rates, at.slopes, at.spare
+    n_streams, n_samples = rates.shape
+    value = 0.0
+    if terms.kind == SUM_RATE and terms.min_rate == 0:
+        for stream in range(n_streams):
+            for sample in range(n_samples):
+                slopes[stream, sample] = weights[stream]
+                value += weights[stream] * rates[stream, sample]
+        return value / n_samples, 0.0
+
+    level, n_lifted = spare[0], spare[1]
+    _fill_level(rates, level, n_lifted, spare[2])
+    spent = terms.budget * share + terms.circuit_power if terms.kind == ENERGY_EFFICIENCY else 1.0
+    shortfall = 0.0
+    for stream in range(n_streams):
+        is_user = 1.0 if stream else 0.0
+        for sample in range(n_samples):
+            rates[stream, sample] = max(is_user * rates[stream, sample], level[sample])
+        if terms.kind == MAX_MIN:
+            for sample in range(n_samples):
+                slopes[stream, sample] = (rates[stream, sample] <= level[sample]) / n_lifted[sample]
+                value += (1 - is_user) * level[sample]
+        elif terms.kind == PROPORTIONAL:
+            for sample in range(n_samples):
+                slopes[stream, sample] = 1 / (1 + rates[stream, sample])
+                value += is_user * log2(1 + rates[stream, sample]) / BITS_PER_NAT
+        else:
+            for sample in range(n_samples):
+                slopes[stream, sample] = 1 / spent
+                value += is_user * rates[stream, sample] / spent
+        if terms.min_rate > 0:
+            for sample in range(n_samples):
+                slopes[stream, sample] += terms.shortfall_penalty * (rates[stream, sample] < terms.min_rate)
+                shortfall += is_user * max(terms.min_rate - rates[stream, sample], 0.0)
+    by_share = -value * terms.budget / spent if terms.kind == ENERGY_EFFICIENCY else 0.0
+    return (value - terms.shortfall_penalty * shortfall) / n_samples, by_share / n_samples
+
+
+@fast_kernel
+def _fill_level(rates: np.ndarray, level: np.ndarray, n_lifted: np.ndarray, pooled: np.ndarray) -> None:
+    """Water-filling on all samples at once: pool the users at or below the level, lower it to their mean, repeat."""
+    n_streams, n_samples = rates.shape
+    for sample in range(n_samples):
+        level[sample] = rates[1, sample]
+    for stream in range(2, n_streams):
+        for sample in range(n_samples):
+            level[sample] = min(level[sample], rates[stream, sample])
+    for sample in range(n_samples):
+        level[sample] += rates[0, sample]
+    for _ in range(n_streams):
+        for sample in range(n_samples):
+            pooled[sample], n_lifted[sample] = rates[0, sample], 0.0
+        for stream in range(1, n_streams):
+            for sample in range(n_samples):
+                lifted = 1.0 if rates[stream, sample] <= level[sample] else 0.0
+                pooled[sample] += lifted * rates[stream, sample]
+                n_lifted[sample] += lifted
+        n_lowered = 0
+        for sample in range(n_samples):
+            # The margin keeps users with equal rates in the pool, whichever way their mean is rounded.
+            mean = pooled[sample] / n_lifted[sample] * (1 + 1e-14)
+            n_lowered += mean < level[sample]
+            level[sample] = min(mean, level[sample])
+        if n_lowered == 0:
+            return

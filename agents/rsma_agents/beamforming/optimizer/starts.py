@@ -1,0 +1,54 @@
+"""Where the optimisers start. Which users get a private stream is the choice that no small step can change."""
+
+import numpy as np
+
+from rsma_gym.beamforming.beams import common_beams, rzf_beams, squared
+
+_MOST_CHAINS = 4
+
+
+def candidates(
+    means: np.ndarray, variances: np.ndarray, subsets: np.ndarray, private_shares: np.ndarray, spent: np.ndarray
+) -> np.ndarray:
+    """Precoders (B, groups, many, K+1, L): regularised zero-forcing within a subset, beside a common beam.
+
+    There is one for each of a group's `subsets` (B, groups, chains, K), each share of the power that the private
+    streams get, and each share of the budget that is `spent`.
+    """
+    n_problems, n_groups, n_chains, n_users = subsets.shape
+    members = subsets[:, :, :, None]
+    regularization = (members * (1 / spent[:, None] + variances[:, None, None, None])).sum(axis=4)
+    private = rzf_beams(means[:, None, None, None] * members[..., None], regularization)
+    private *= (members / np.sqrt(members.sum(axis=4, keepdims=True)))[..., None]
+
+    streams = np.zeros(
+        (n_problems, n_groups, n_chains, len(spent), len(private_shares), n_users + 1, means.shape[2]), complex
+    )
+    streams[..., 1:, :] = private[:, :, :, :, None] * np.sqrt(np.outer(spent, private_shares))[..., None, None]
+    if private_shares.min() < 1:
+        common = common_beams(means, variances)[:, None, None, None, None]
+        streams[..., 0, :] = common * np.sqrt(np.outer(spent, 1 - private_shares))[..., None]
+    return streams.reshape(n_problems, n_groups, -1, *streams.shape[-2:])
+
+
+def user_subsets(means: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    """Flags (B, sizes, chains, K) of subsets with 1, 2, … users, as many as the antennas can keep apart, then all.
+
+    A chain begins with one of the best users, and adds the one with the most gain outside the span of its members.
+    `merits` (B, K) is what a unit of gain is worth for each user.
+    """
+    n_problems, n_users, n_antennas = means.shape
+    n_chains, n_sizes = min(n_users, _MOST_CHAINS), min(n_users, n_antennas + 1)
+    problems, chains = np.arange(n_problems)[:, None], np.arange(n_chains)
+    subsets = np.zeros((n_problems, n_sizes, n_chains, n_users), bool)
+    outside = np.repeat((means * np.sqrt(merits)[..., None])[:, None], n_chains, axis=1)
+    gains = squared(outside).sum(axis=3)
+    added = np.argsort(-gains[:, 0], kind="stable")[:, :n_chains]
+    for size in range(n_sizes - 1):
+        subsets[problems, size:, chains, added] = True
+        row = outside[problems, chains, added] / np.sqrt(gains[problems, chains, added] + 1e-300)[..., None]
+        outside -= (outside @ row.conj()[..., None]) * row[:, :, None]
+        gains = squared(outside).sum(axis=3)
+        added = np.where(subsets[:, size], -1, gains).argmax(axis=2)
+    subsets[:, -1] = True
+    return subsets

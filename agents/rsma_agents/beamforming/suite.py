@@ -1,0 +1,26 @@
+"""The agents of the beamforming family."""
+
+from rsma_agents.beamforming.training import TRAINING
+from rsma_agents.core.suite import Listing, Suite
+
+_BASELINES, _OPTIMIZING = f"{__package__}.baselines", f"{__package__}.optimizing"
+
+SUITE = Suite(
+    family="beamforming",
+    agents={
+        "rs-rzf": Listing(f"{_BASELINES}:SplitRZF", "regularised zero-forcing and a common beam, with the best split"),
+        "mrt": Listing(f"{_BASELINES}:MRT", "matched beams with equal powers"),
+        "rzf": Listing(f"{_BASELINES}:RZF", "regularised zero-forcing with equal powers"),
+        "single-user": Listing(f"{_BASELINES}:SingleUser", "all the power to the strongest estimate"),
+        "wmmse": Listing(f"{_OPTIMIZING}:WMMSE", "sample-average WMMSE with no common stream"),
+        "rs-wmmse": Listing(f"{_OPTIMIZING}:SplitWMMSE", "sample-average WMMSE with a common stream"),
+        "noma": Listing(f"{_OPTIMIZING}:NOMA", "two users; the weaker one's message is the common stream"),
+        "direct": Listing(f"{_OPTIMIZING}:Direct", "ours: forecasts the channel, then optimises the objective"),
+        "random": Listing(f"{_BASELINES}:RandomPrecoder", "a random precoder at full power"),
+        "genie": Listing(
+            f"{_OPTIMIZING}:Genie", "optimises on the true channel; the reference", knows="the true channel"
+        ),
+    },
+    references=("genie",),
+    training=TRAINING,
+)

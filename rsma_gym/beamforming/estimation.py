@@ -1,0 +1,91 @@
+"""The base station's estimates of the channel: noisy, late, and shown with those before them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.numerics.binding import Specialised
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
+from rsma_gym.radio.channel import Playback
+
+
+class _Records(NamedTuple):
+    """Each has the lanes first."""
+
+    channels: np.ndarray
+    """(K, 2, L): the present slot."""
+    factors: np.ndarray
+    """(2, K): what an estimate multiplies the channel by, and each standard normal draw."""
+    waiting: np.ndarray
+    """(delay, K·L·2): a ring of the estimates that have not arrived."""
+    n_measured: np.ndarray
+    shown: np.ndarray
+
+
+class Estimator:
+    """Ĥ = (1 − σ²)·H + √(σ²(1 − σ²)·g)·Z, where Z is CN(0, 1) and g is the user's mean gain.
+
+    It also draws `spreads` (lanes, K), the factors by which `gain_spread_db` lowers the gains of the channel model.
+    """
+
+    def __init__(self, problem: BeamformingProblem, playback: Playback) -> None:
+        n_lanes, n_users, _, n_antennas = playback.planes.shape
+        self._problem, self._playback = problem, playback
+        self._streams = Streams(n_lanes, Purpose.ESTIMATE)
+        self.spreads = np.ones((n_lanes, n_users))
+        self.shown = np.zeros((n_lanes, problem.history, n_users, n_antennas, 2), np.float32)
+        self.shown_gains = np.zeros((n_lanes, n_users), np.float32)
+        self._records = _Records(
+            channels=playback.planes,
+            factors=np.zeros((n_lanes, 2, n_users)),
+            waiting=np.zeros((n_lanes, problem.csi_delay, n_users * n_antennas * 2), np.float32),
+            n_measured=np.zeros(n_lanes, np.int64),
+            shown=self.shown,
+        )
+        self._measure = Specialised(_measure)
+
+    def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
+        """Draw the users' gains, and measure the first slot, which the playback has just started."""
+        problem, error = self._problem, self._problem.csi_error
+        self._streams.seed(lanes, seeds)
+        depths = np.array([self._streams.generators[lane].random(problem.n_users) for lane in lanes])
+        self.spreads[lanes] = spreads = 10 ** (-problem.gain_spread_db / 10 * depths)
+        self.shown_gains[lanes] = gains = spreads * self._playback.mean_gains[lanes]
+        self._records.factors[lanes, 0] = (1 - error) * np.sqrt(spreads)
+        self._records.factors[lanes, 1] = math.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
+        self.measure(lanes)
+
+    def measure(self, lanes: np.ndarray) -> None:
+        """Estimate the present slot, and show the estimate that arrives now."""
+        self._measure.call(self._streams.handles, lanes, self._records)
+
+
+@kernel
+def _measure(handles: np.ndarray, lanes: np.ndarray, records: _Records) -> None:
+    channels, factors, waiting = records.channels, records.factors, records.waiting
+    _, n_users, _, n_antennas = channels.shape
+    delay, size = waiting.shape[1:]
+    shown = records.shown.reshape(len(channels), -1)
+    newest = shown.shape[1] - size
+    estimate = np.empty(size, np.float32)
+    for lane in lanes:
+        fill_normal(handles, lane, estimate)
+        for user in range(n_users):
+            for i in range(n_antennas):
+                for part in range(2):
+                    place = np.uint64(2 * (user * n_antennas + i) + part)
+                    noise = factors[lane, 1, user] * estimate[place]
+                    estimate[place] = factors[lane, 0, user] * channels[lane, user, part, i] + noise
+        if delay:
+            turn = records.n_measured[lane] % delay
+            for i in range(size):
+                estimate[i], waiting[lane, turn, i] = waiting[lane, turn, i], estimate[i]
+        records.n_measured[lane] += 1
+        for i in range(newest):
+            shown[lane, i] = shown[lane, np.uint64(i + size)]
+        for i in range(size):
+            shown[lane, np.uint64(newest + i)] = estimate[i]

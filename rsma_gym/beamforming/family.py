@@ -1,0 +1,32 @@
+"""The beamforming family: its ids, and what is measured on them."""
+
+from rsma_gym.core.family import Family, Metric, Variant
+from rsma_gym.radio.metrics import CODE_ARGUMENTS, FILE_ARGUMENTS, RATE_DETAILS, RATE_METRICS, RECORDINGS
+
+_OVERLOADED = {"n_users": 6, "objective": "max-min", "gain_spread_db": 10.0, "csi_error": 0.05}
+_MOVING = {"channel": "moving", "angular_spread_deg": 30.0, "speed_mps": 8.0, "slot_s": 0.001}
+_AGING = _MOVING | {"csi_delay": 1, "csi_error": 0.01, "history": 8}
+
+FAMILY = Family(
+    name="beamforming",
+    ids={
+        "RSMA-Beamforming-v0": Variant("a precoder for four users from a noisy channel estimate"),
+        "RSMA-Overloaded-v0": Variant("more users than antennas, for the weakest user's rate", _OVERLOADED),
+        "RSMA-Aging-v0": Variant("moving users, whose estimates are a slot old", _AGING),
+    },
+    env="rsma_gym.beamforming.env:BeamformingEnv",
+    vector_env="rsma_gym.beamforming.env:BeamformingVectorEnv",
+    horizon=100,
+    step_name="slot",
+    reward=Metric("reward", "sum-rate", "bit/s/Hz", better="higher", headline=True),
+    metrics=(Metric("power", "power over the noise"), *RATE_METRICS),
+    series=("power",),
+    details=RATE_DETAILS,
+    # What each user could have decoded is a noiseless measurement of its channel, which no base station gets.
+    withheld=("common_rates",),
+    recordings=RECORDINGS,
+    file_arguments=FILE_ARGUMENTS,
+    code_arguments=CODE_ARGUMENTS,
+    wrappers={"powers": "rsma_gym.beamforming.rl:Powers", "flat": "rsma_gym.beamforming.rl:Flat"},
+    rl_actions={"powers": ("powers",), "precoder": ("flat",)},
+)

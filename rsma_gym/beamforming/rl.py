@@ -1,0 +1,80 @@
+"""What makes beamforming learnable by RL libraries."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rsma_gym.beamforming.beams import common_beams, private_beams, squared
+from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.core.arrays import as_action, as_scores
+from rsma_gym.core.transform import Info, Spaces, Transform
+
+_FEATURE_LIMIT = 10.0
+
+
+class Powers(Transform[BeamformingProblem]):
+    """The policy chooses only the powers, over the K+1 beams of `rs-rzf`, the common beam first.
+
+    An entry a of the action, from −1 to 1, gives its beam the share ((1 + a) / 2)² of the power P. Shares that add up
+    to more than 1 are scaled down together. The observation is each user's expected gain g from each beam, as
+    log₁₀(1 + P·g) − log₁₀(1 + P·ḡ), flattened from (K, K+1), where ḡ is the mean of `mean_gains`.
+    """
+
+    reads_scenario = False
+
+    def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self.require(observations=True, actions=True)
+        n_streams = problem.n_users + 1
+        self.action_space = gym.spaces.Box(-1, 1, (n_streams,), np.float32)
+        self.observation_space = _features(problem.n_users * n_streams)
+        self._columns = np.zeros((n_lanes, problem.n_antennas, n_streams), complex)
+
+    def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
+        power = self.problem.max_power
+        means, variances = self.problem.belief(obs)
+        beams = common_beams(means, variances)[:, None], private_beams(means, variances, power)
+        self._columns = np.concatenate(beams, axis=1).swapaxes(1, 2)
+        gains = squared(means @ self._columns) + variances[..., None]
+        typical = obs["mean_gains"].mean(axis=1, dtype=float)[:, None, None]
+        return _clipped(np.log10((1 + power * gains) / (1 + power * typical)).reshape(len(gains), -1))
+
+    def action(self, actions: Any) -> np.ndarray:
+        levels = as_scores(actions, (self.n_lanes, self.problem.n_users + 1), "a level for each beam's power")
+        return self.problem.action(self._columns * (math.sqrt(self.problem.max_power) / 2 * (1 + levels))[:, None])
+
+
+class Flat(Transform[BeamformingProblem]):
+    """The whole precoder as a flat action, and a flat observation of numbers near 1 in size.
+
+    That is the estimates, each over the root of its user's mean gain, then log₁₀ of each mean gain over their mean.
+    """
+
+    reads_scenario = False
+
+    def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self.require(observations=True, actions=True)
+        self.action_space = gym.spaces.flatten_space(problem.action_space)
+        self.observation_space = _features(gym.spaces.flatdim(problem.observation_space))
+
+    def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
+        gains = obs["mean_gains"]
+        estimates = obs["estimates"] / np.sqrt(gains)[:, None, :, None, None]
+        levels = np.log10(gains / gains.mean(axis=1, keepdims=True))
+        return _clipped(np.concatenate([estimates.reshape(len(gains), -1), levels], axis=1))
+
+    def action(self, actions: Any) -> np.ndarray:
+        parts = as_action(actions, (self.n_lanes, *self.action_space.shape), "the precoder's action, flattened")
+        return parts.reshape(self.n_lanes, *self.problem.action_space.shape)
+
+
+def _features(size: int) -> gym.spaces.Box:
+    return gym.spaces.Box(-_FEATURE_LIMIT, _FEATURE_LIMIT, (size,), np.float32)
+
+
+def _clipped(features: np.ndarray) -> np.ndarray:
+    return features.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT).astype(np.float32)

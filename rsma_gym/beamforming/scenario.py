@@ -1,0 +1,83 @@
+"""From the beamforming arguments to a problem and a channel model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+
+from rsma_gym.beamforming.problem import BeamformingProblem, power_at
+from rsma_gym.core import checks
+from rsma_gym.radio.channel import Channel
+from rsma_gym.radio.channels import build_channel
+from rsma_gym.radio.objectives import build_objective
+from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings
+
+_DEFAULT_ANTENNAS = 4
+_MOST_SLOTS_BACK = 1000  # every reset plays them
+_MOST_SPREAD_DB = 100.0
+
+
+@dataclass(kw_only=True, eq=False)
+class BeamformingSettings(ObjectiveSettings, ChannelSettings):
+    """The arguments of the beamforming environments."""
+
+    snr_db: float = 30.0
+    """P, the most power that a slot may spend, in dB over a noise power of 1."""
+    gain_spread_db: float = 0.0
+    """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
+    csi_error: float = 0.1
+    """σ², the share of the channel's variance that an estimate misses, from 0 to 1."""
+    csi_error_exponent: float | None = None
+    """α, for an error that shrinks as the power grows. If it is given, σ² = min(1, P^−α) replaces `csi_error`."""
+    csi_delay: int = 0
+    """How many slots old the newest estimate is."""
+    history: int = 1
+    """How many estimates, of consecutive slots, the observation shows."""
+
+
+def build(settings: BeamformingSettings) -> tuple[BeamformingProblem, Channel]:
+    """Check the arguments, and return what agents may know with what they may not."""
+    max_power = power_at(settings.snr_db)
+    csi_error = checks.number("csi_error", settings.csi_error, 0, 1)
+    if settings.csi_error_exponent is not None:
+        csi_error = max(max_power, 1.0) ** -checks.number("csi_error_exponent", settings.csi_error_exponent, 0)
+    delay = checks.integer("csi_delay", settings.csi_delay, 0, _MOST_SLOTS_BACK)
+    history = checks.integer("history", settings.history, 1, _MOST_SLOTS_BACK)
+    spread_db = checks.number("gain_spread_db", settings.gain_spread_db, 0, _MOST_SPREAD_DB)
+    objective = build_objective(settings)
+    lead_in = delay + history - 1
+    channel = build_channel(
+        settings, default_antennas=_DEFAULT_ANTENNAS, power=max_power, double=True, new_users=True, lead_in=lead_in
+    )
+    n_users, n_antennas = channel.n_users, channel.n_antennas
+    checks.fits_in_memory(
+        f"an episode with {n_antennas} antennas and {n_users} users",
+        lane_bytes(channel, lead_in),
+        "lower n_antennas, n_users, csi_delay or history",
+    )
+    observed = {
+        "estimates": spaces.Box(-np.inf, np.inf, (history, n_users, n_antennas, 2), np.float32),
+        "mean_gains": spaces.Box(0, np.inf, (n_users,), np.float32),
+    }
+    problem = BeamformingProblem(
+        observation_space=spaces.Dict(observed),
+        action_space=spaces.Box(-1, 1, (n_antennas, n_users + 1, 2), np.float32),
+        horizon=channel.horizon,
+        n_antennas=n_antennas,
+        n_users=n_users,
+        array_shape=channel.array_shape,
+        max_power=max_power,
+        gain_spread_db=spread_db,
+        csi_error=csi_error,
+        csi_delay=delay,
+        history=history,
+        delay_correlation=channel.correlation(delay) if delay else 1.0,
+        objective=objective,
+    )
+    return problem, channel
+
+
+def lane_bytes(channel: Channel, lead_in: int) -> int:
+    """About what one episode takes: its channel, its estimates with their spaces, and its gains."""
+    n_users, n_antennas = channel.n_users, channel.n_antennas
+    return channel.lane_bytes() + 64 * (lead_in + 2) * (n_users + 1) * n_antennas + 8 * n_users**2 + 2000
