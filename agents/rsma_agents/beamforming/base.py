@@ -7,6 +7,7 @@ import numpy as np
 
 from rsma_agents.beamforming.optimizer.samples import Errors
 from rsma_agents.core.agent import BatchAgent
+from rsma_gym import AnyEnv
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
 
@@ -30,7 +31,7 @@ class BeamformingAgent(BatchAgent):
 class SamplingAgent(BeamformingAgent):
     """Judges a precoder on samples of the channel's error, which it draws once in each episode."""
 
-    def __init__(self, env: Any, seed: int | None, n_samples: int) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None, n_samples: int) -> None:
         super().__init__(env, seed)
         problem = self.problem
         sizes = problem.n_users, problem.n_antennas, checks.integer("n_samples", n_samples, 2)

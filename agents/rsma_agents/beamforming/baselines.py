@@ -1,12 +1,12 @@
 """Precoders in closed form. Each takes the newest estimate, scaled by the channel's correlation over its delay."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rsma_agents.beamforming.base import BeamformingAgent, Observation, SamplingAgent
 from rsma_agents.beamforming.optimizer.search import best_split
+from rsma_gym import AnyEnv
 from rsma_gym.beamforming.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
 
 
@@ -41,7 +41,7 @@ class SingleUser(BeamformingAgent):
 class SplitRZF(SamplingAgent):
     """The beams of `rzf` and a common beam, with the split of power that is best for the objective in each slot."""
 
-    def __init__(self, env: Any, seed: int | None = None, n_samples: int = 64) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None, n_samples: int = 64) -> None:
         super().__init__(env, seed, n_samples)
 
     def precoders(self, obs: Observation) -> np.ndarray:

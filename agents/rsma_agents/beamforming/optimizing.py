@@ -9,6 +9,7 @@ from rsma_agents.beamforming.base import BeamformingAgent, Observation, Sampling
 from rsma_agents.beamforming.forecast import Forecaster
 from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme
 from rsma_agents.core.suite import NotApplicableError
+from rsma_gym import AnyEnv
 from rsma_gym.beamforming.problem import BeamformingProblem, Belief
 from rsma_gym.core import checks
 
@@ -30,7 +31,7 @@ class _OnNewestEstimate(SamplingAgent):
     method: Method
 
     def __init__(
-        self, env: Any, seed: int | None = None, n_samples: int = 64, n_starts: int = 3, n_steps: int = 30
+        self, env: AnyEnv, seed: int | None = None, n_samples: int = 64, n_starts: int = 3, n_steps: int = 30
     ) -> None:
         super().__init__(env, seed, n_samples)
         self._optimizer = _optimizer(self.problem, self.scheme, self.method, n_starts, n_steps)
@@ -69,7 +70,7 @@ class Direct(SamplingAgent):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         rate_splitting: bool = True,
         n_samples: int = 64,
@@ -95,7 +96,7 @@ class Genie(BeamformingAgent):
     """The optimiser of `direct` on the true channel. It finds a good local optimum, not a proven bound."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, rate_splitting: bool = True, n_starts: int = 3, n_steps: int = 150
+        self, env: AnyEnv, seed: int | None = None, rate_splitting: bool = True, n_starts: int = 3, n_steps: int = 150
     ) -> None:
         super().__init__(env, seed)
         self._optimizer = _optimizer(self.problem, _scheme(rate_splitting), "direct", n_starts, n_steps)
