@@ -9,7 +9,7 @@ from rsma_gym.sb3 import PowerMultiplier, make_vec_env
 
 STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
 SEEDS = int(sys.argv[2]) if len(sys.argv) > 2 else 10
-ENV_ID = "RSMA-PBR-v0"
+ENV_ID = sys.argv[3] if len(sys.argv) > 3 else "RSMA-PBR-v0"
 
 venv = make_vec_env(ENV_ID, n_envs=16, seed=0)
 # gamma=0: a slot's choice changes nothing later but the queue, and the reward already prices power.

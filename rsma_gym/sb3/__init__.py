@@ -9,6 +9,7 @@ except ModuleNotFoundError as error:
 
 from rsma_gym.sb3.callbacks import PowerMultiplier
 from rsma_gym.sb3.making import make_vec_env
+from rsma_gym.sb3.policies import RowPolicy
 from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
 
-__all__ = ["FIRST_TRAINING_SEED", "PowerMultiplier", "SB3VecEnv", "make_vec_env"]
+__all__ = ["FIRST_TRAINING_SEED", "PowerMultiplier", "RowPolicy", "SB3VecEnv", "make_vec_env"]

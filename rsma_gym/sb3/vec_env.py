@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
@@ -120,7 +120,7 @@ class SB3VecEnv(VecEnv):
 
     def _owner(self, name: str) -> Any:
         """The layer with this attribute, or None if it is for lanes that are separate envs to have."""
-        fallback = None if isinstance(self._core, SyncVectorEnv | AsyncVectorEnv) else self.vector_env
+        fallback = None if hasattr(self._core, "get_attr") else self.vector_env
         return next((layer for layer in self.layers() if hasattr(layer, name)), fallback)
 
     def _require_all(self, indices: VecEnvIndices) -> None:

@@ -103,7 +103,8 @@ class VectorTransformed(VectorWrapper):
                 part[lane] = final[lane][key]
         _keep_true_reward(info, reward)
         _keep_true_reward(info["final_info"], reward * ended, ended)
-        self._shown = without(self._withheld | _FINAL_KEYS, info)
+        running = {"true_reward": np.where(ended, 0, info["true_reward"]), "_true_reward": ~ended}
+        self._shown = without(self._withheld | _FINAL_KEYS, info | running)
         played = overlay(self._shown, without(self._withheld, info["final_info"]), ended)
         reward = self.transform.reward(reward, played)
         self.transform.update(self._all_lanes, last, played)

@@ -32,6 +32,10 @@ class Training:
     """The number of lanes."""
     steps: int = 200_000
     """The default of `--steps`."""
+    anneal: bool = False
+    """Whether the `learning_rate` of `model` falls in a straight line to zero over the training."""
+    multiplier_rate: float = 0.02
+    """The `rate` of `PowerMultiplier`, where the env has a price."""
     varied: "Training | None" = None
     """What `--vary-scenario` uses in place of these settings. It is needed where the scenario decides what the actions
     mean, as a codebook does."""

@@ -19,7 +19,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.plots import line_figure, save_figure
-from rsma_agents.experiments.workers import progress_bar
+from rsma_agents.experiments.progress import progress_bar
+from rsma_agents.experiments.setups import Setup
 from rsma_gym.wrappers.infos import INTERIM
 
 _CURVE_POINTS = 100
@@ -38,14 +39,18 @@ def train(
 ) -> int | None:
     """Save a model to `out`, with its learning curve beside it. Returns the signal that cut it short, if one did."""
     torch.set_num_threads(1)  # these networks are too small to gain from more, and results would depend on it
-    model, callbacks = build(env_id, algo, env_kwargs, seed, vary_scenario)
+    setup = Setup.find(env_id, env_kwargs)
+    setup.make()  # refuses the arguments that every command refuses
+    if setup.parallel:
+        env_kwargs = {name: value for name, value in env_kwargs.items() if name != "max_episode_steps"}
+        env_kwargs["max_cycles"] = setup.step_limit
+    model, callbacks = build(setup.id, algo, env_kwargs, seed, vary_scenario)
     family = rsma_gym.family(model.env)
     steps = steps or shipped_settings(family.name, algo.lower(), vary_scenario).steps
     table_path, figure_path = (out.with_name(f"{out.stem}-curve{suffix}") for suffix in (".csv", ".png"))
     watcher = _Watcher(progress_bar(), steps, f"{algo} on {env_id}", family.series)
 
-    storage.claim([out, table_path, figure_path], overwrite)
-    with watcher.catching_signals():
+    with storage.reserve([out, table_path, figure_path], overwrite), watcher.catching_signals():
         with watcher.bar:
             model.learn(steps, callback=[*callbacks, watcher])
         with storage.atomic(out) as scratch, scratch.open("wb") as file:

@@ -6,10 +6,22 @@ later rewards need not count, and `gamma` is 0.
 
 from rsma_agents.core.suite import Training
 
+_ANY_CODEBOOK = Training(
+    # Scenarios differ in what power is worth, and only the queue can make up for that, so it weighs more here. That
+    # leaves little overspend for the multiplier to learn from, hence its high rate.
+    wrapping={"action": "statistics", "price": {"v": 120.0}},
+    multiplier_rate=1.0,
+    policy="rsma_gym.sb3:RowPolicy",
+    model={"gamma": 0.0, "learning_rate": 1e-2, "n_steps": 32, "batch_size": 128, "n_epochs": 2},
+    anneal=True,
+    steps=400_000,
+)
+
 TRAINING = {
     "ppo": Training(
         wrapping={"action": "indices"},
         model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4},
+        varied=_ANY_CODEBOOK,
     ),
     "sac": Training(
         wrapping={"action": "scores"},

@@ -11,6 +11,7 @@ import gymnasium as gym
 import stable_baselines3 as sb3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import LinearSchedule
 
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.core.suite import Training
@@ -34,20 +35,24 @@ def build(
     """An untrained model with the shipped settings, and the callbacks that its `learn` needs."""
     algo = checks.choice("algo", algo.lower(), ALGORITHMS)
     bare = make_vec_env(env_id, 1, env_kwargs=env_kwargs, wrap=False, vary_scenario=vary_scenario)
-    settings = shipped_settings(rsma_gym.family(bare).name, algo, vary_scenario)
+    family = rsma_gym.family(bare).name
+    settings = shipped_settings(family, algo, vary_scenario)
     wrapping, policy = dict(settings.wrapping), settings.policy
     if not has_own_spaces(bare):  # the id's own wrappers take the place of the family's
         wrapping.pop("action", None)
         policy = None
     elif vary_scenario and (parts := bare.observation_space.recipe["varied"]):  # type: ignore[attr-defined]
-        _require_varied(rsma_gym.family(bare).name, algo, parts)
+        _require_varied(family, algo, parts)
     n_envs = settings.n_envs if bare.num_envs == 1 else max(settings.n_envs // _LANES_PER_COPY, 1)
     venv = make_vec_env(env_id, n_envs, seed, env_kwargs, vary_scenario=vary_scenario, **wrapping)
     if policy is None:
         policy = "MultiInputPolicy" if isinstance(venv.observation_space, gym.spaces.Dict) else "MlpPolicy"
     _require_actions(algo, venv.action_space)
-    model = ALGORITHMS[algo](load(policy) if ":" in policy else policy, venv, seed=seed, device="cpu", **settings.model)
-    return model, [PowerMultiplier()] if find_price(venv) else []
+    arguments = dict(settings.model)
+    if settings.anneal:
+        arguments["learning_rate"] = LinearSchedule(arguments["learning_rate"], end=0, end_fraction=1)
+    model = ALGORITHMS[algo](load(policy) if ":" in policy else policy, venv, seed=seed, device="cpu", **arguments)
+    return model, [PowerMultiplier(settings.multiplier_rate)] if find_price(venv) else []
 
 
 def shipped_settings(family: str, algo: str, vary_scenario: bool = False) -> Training:

@@ -1,0 +1,159 @@
+"""`rsma-gym train`, and the examples that train."""
+
+import re
+import runpy
+import signal
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import rsma_agents
+
+sb3 = pytest.importorskip("stable_baselines3")
+from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
+
+from rsma_gym.sb3 import PowerMultiplier, make_vec_env  # noqa: E402
+
+SMALL = "RSMA-Small-v0"
+OVERSPENDS = 20 * 1.005  # where the tables mark it
+USER_IDS = """
+import gymnasium as gym
+from gymnasium import wrappers
+
+def halved(**kwargs):
+    env = wrappers.TransformReward(gym.make("RSMA-Small-v0", **kwargs), lambda reward: reward / 2)
+    return wrappers.RecordEpisodeStatistics(env)
+
+def rooted(**kwargs):
+    env = gym.make("RSMA-Small-v0", **kwargs)
+    return wrappers.TransformObservation(env, lambda obs: obs**0.5, gym.spaces.Box(0, 99, env.observation_space.shape))
+
+gym.register("Halved-v0", halved)
+gym.register("Rooted-v0", rooted)
+"""
+
+
+def play(agent, env_id, seeds, vary_scenario=False):
+    """The mean reward and power. `evaluate` would also run the reference."""
+    envs = [gym.make(env_id, **({"scenario_seed": seed} if vary_scenario else {})) for seed in seeds]
+    runs = [
+        rsma_agents.run(env, rsma_agents.make(agent, env, seed), seed) for env, seed in zip(envs, seeds, strict=True)
+    ]
+    return [np.mean([each[key].mean() for each in runs]) for key in runs[0]][:2]
+
+
+def test_ppo_learns_through_the_command_line(cli, tmp_path):
+    assert cli("train", SMALL, "--steps 25000 --out ppo.zip")[0] == 0
+    reward, power = play("sb3:ppo.zip", SMALL, [0, 1])
+    assert reward > play("pbr", SMALL, [0, 1])[0] and power <= OVERSPENDS
+    assert "25,600 training steps" in cli("compare", SMALL, "--agent sb3:ppo.zip --seeds 1 --jobs 1")[1]
+    curve = pd.read_csv(tmp_path / "ppo-curve.csv")
+    assert curve["reward"][-5:].mean() > curve["reward"][:5].mean() + 0.5 and (tmp_path / "ppo-curve.png").exists()
+    assert curve["power"][0] == pytest.approx(22.3, abs=0.3)
+    for arguments, message in (
+        (f"train {SMALL} --out ppo.zip", "--overwrite"),
+        ("train VR-Tiles-v0 --algo dqn --out x.zip", "--algo ppo"),
+        (f"train {SMALL} --algo sac --vary-scenario --out x.zip", "belongs to one codebook"),
+        ("train VR-Tiles-v0 --vary-scenario --out x.zip", "no scenario to vary"),
+        ("compare --agent sb3:ppo.zip", "trained on another"),
+        ("compare --agent sb3:ppo-curve.csv", "not a Stable-Baselines3 model"),
+    ):
+        status, _, errors = cli(arguments)
+        assert status == 2 and message in errors and errors.count("\n") == 1
+
+
+def test_a_model_trained_on_many_scenarios_plays_unseen_ones(cli):
+    assert cli("train", SMALL, "--vary-scenario --steps 8000 --out any.zip")[0] == 0
+    (reward, power), (by_chance, _) = (play(agent, SMALL, range(3), True) for agent in ("sb3:any.zip", "random"))
+    assert reward > by_chance + 0.5 and power < 21  # random precoders spend over 22 W
+    assert (
+        cli("compare", SMALL, "--agent sb3:any.zip --vary-scenario --seeds 2 --jobs 1 --env max_episode_steps=5")[0]
+        == 0
+    )
+
+
+def test_a_family_without_training_settings_learns(cli, guess):
+    assert cli("train", guess, "--steps 4000 --out guess.zip")[0] == 0
+    assert play("sb3:guess.zip", guess, range(9)) == [1]
+
+
+@pytest.mark.parametrize("name", ["Halved-v0", "Rooted-v0"])
+def test_a_users_id_trains_under_its_own_wrappers(cli, register, tmp_path, name):
+    (tmp_path / "my_ids.py").write_text(USER_IDS, encoding="utf-8")
+    register(f"my_ids:{name}")
+    assert cli(f"train my_ids:{name} --steps 100 --out m.zip")[0] == 0
+    expected = evaluate_policy(sb3.PPO.load("m.zip"), make_vec_env(f"my_ids:{name}", seed=3, first_seed=0), 1)[0]
+    assert play("sb3:m.zip", name, [3])[0] == pytest.approx(expected / 500)
+    if name == "Halved-v0":
+        assert play("sb3:m.zip", SMALL, [3])[0] == pytest.approx(2 * expected / 500)
+    else:
+        with pytest.raises(ValueError, match="score it on that id"):
+            play("sb3:m.zip", SMALL, [3])
+
+
+def test_a_model_trained_on_one_part_of_a_file_is_scored_on_another(cli, tmp_path):
+    np.save(tmp_path / "h.npy", np.random.default_rng(0).normal(size=(60, 2, 8)))
+    source = "--env channel=h.npy --env channel_axes=slot,user,antenna --env"
+    assert cli("train", SMALL, source, "channel_slots=0,40 --steps 1000 --out m.zip")[0] == 0
+    env = gym.make(SMALL, channel="h.npy", channel_axes="slot,user,antenna", channel_slots=(40, 60))
+    assert 19 <= len(rsma_agents.run(env, rsma_agents.make("sb3:m.zip", env), 0)["reward"]) <= 20
+
+
+def during_training(monkeypatch, action):
+    """Call `action` once, after 160 steps."""
+    monkeypatch.setattr(PowerMultiplier, "_on_step", lambda self: (self.num_timesteps == 160 and action(), True)[1])
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, number):
+    before = signal.getsignal(number)
+    during_training(monkeypatch, lambda: signal.raise_signal(number))
+    assert cli("train", SMALL, "--algo dqn --steps 2000 --out new/model.zip")[0] == 128 + number
+    assert rsma_agents.from_sb3("new/model.zip").training_steps == 160 and signal.getsignal(number) is before
+    assert pd.read_csv("new/model-curve.csv")["reward"].min() > 2  # DQN's picks between slots do not count
+
+
+def test_a_second_training_into_the_same_file_is_refused_before_it_starts(cli, monkeypatch):
+    second = []
+    cells = "rsma/multi_cell-v0 --env n_precoders=30 --env n_cells=4 --env max_episode_steps=9"
+    during_training(monkeypatch, lambda: second.append(cli("train", SMALL, "--steps 1 --out m.zip --overwrite")))
+    assert cli("train", cells, "--steps 1 --out m.zip")[0] == 0
+    assert second[0][0] == 2 and "another run" in second[0][2]
+    assert len(rsma_agents.from_sb3("m.zip").recipe["signatures"]) == 4
+
+
+@pytest.fixture
+def example(capsys, monkeypatch):
+    """Runs an example in this process, which spares importing torch again, and returns its table by agent."""
+
+    def call(stem, *arguments):
+        monkeypatch.setattr(sys, "argv", [stem, *map(str, arguments)])
+        runpy.run_path(str(Path(__file__).parents[2] / f"examples/{stem}.py"))
+        rows = re.findall(r"^(\w+) +(\d+\.\d+) +(\d+\.\d+)", capsys.readouterr().out, re.MULTILINE)
+        return {label: (float(reward), float(cost)) for label, reward, cost in rows}
+
+    return call
+
+
+def test_example_ppo_vs_pbr(example):
+    table = example("ppo_vs_pbr", 12_000, 1, SMALL)
+    assert table["ppo"][0] > 0.9 * table["pbr"][0]  # random precoders get 0.7 of it
+
+
+def test_example_sac_scores(example):
+    table = example("sac_scores", 3000, 1)
+    assert table["sac"][0] > table["random"][0] + 0.8
+
+
+def test_example_ppo_vs_cmab(example):
+    table = example("ppo_vs_cmab", 12_000, 2)
+    assert table["cmab"][0] > table["ppo"][0] > 0.7
+
+
+def test_example_multi_cell(example):
+    table = example("multi_cell", 8000)
+    assert table["ppo"][0] > (table["random"][0] + table["pbr"][0]) / 2
