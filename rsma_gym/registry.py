@@ -1,6 +1,5 @@
 """The registered families. Registering one loads no simulator."""
 
-import importlib.util
 from functools import partial
 from typing import Any
 
@@ -54,8 +53,7 @@ def parallel_family(env_id: str) -> Family | None:
 def register_built_in() -> None:
     """Each built-in family is a folder, whose `family.py` declares it."""
     for name in BUILT_IN:
-        if importlib.util.find_spec(f"rsma_gym.{name}") and importlib.util.find_spec(f"rsma_gym.{name}.family"):
-            register_family(load(f"rsma_gym.{name}.family:FAMILY"))
+        register_family(load(f"rsma_gym.{name}.family:FAMILY"))
 
 
 def _aec_env(parallel_env: str | type, **kwargs: Any) -> Any:

@@ -9,6 +9,8 @@ from rsma_agents.core.suite import Listing, NotApplicableError, Suite, Training
 from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from rsma_agents.beamforming.optimizer.public import Solution as Solution
+    from rsma_agents.beamforming.optimizer.public import optimize_precoder as optimize_precoder
     from rsma_agents.experiments.archive import load_curves as load_curves
     from rsma_agents.experiments.archive import load_results as load_results
     from rsma_agents.experiments.evaluation import evaluate as evaluate

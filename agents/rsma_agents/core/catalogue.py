@@ -1,6 +1,5 @@
 """Agents by name."""
 
-import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,8 +32,7 @@ def register_suite(suite: Suite) -> None:
 def register_built_in() -> None:
     """Each built-in family's agents are a folder, whose `suite.py` declares them."""
     for name in BUILT_IN:
-        if importlib.util.find_spec(f"rsma_agents.{name}") and importlib.util.find_spec(f"rsma_agents.{name}.suite"):
-            register_suite(load(f"rsma_agents.{name}.suite:SUITE"))
+        register_suite(load(f"rsma_agents.{name}.suite:SUITE"))
 
 
 def suite_named(family: str) -> Suite:
