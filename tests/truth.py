@@ -1,7 +1,7 @@
 """Plain float64 transcriptions of the papers' equations, sharing no code with the package."""
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 
 
 def gains_of(channel, precoder, noise_power=1.0):
@@ -9,7 +9,7 @@ def gains_of(channel, precoder, noise_power=1.0):
 
 
 def rates_of(gains):
-    """The common rate and the private rates, equations (4)–(8)."""
+    """The common rate and the private rates."""
     gains, users = np.asarray(gains, float), range(len(gains))
     common = min(np.log2(1 + gains[k, 0] / (sum(gains[k, 1 + i] for i in users) + 1)) for k in users)
     private = [np.log2(1 + gains[k, 1 + k] / (sum(gains[k, 1 + i] for i in users if i != k) + 1)) for k in users]
@@ -19,6 +19,19 @@ def rates_of(gains):
 def sum_rate_of(gains):
     common, private = rates_of(gains)
     return common + private.sum()
+
+
+def water_filled(common, private):
+    """The users' rates, from the level at which the common rate is used up."""
+    level = optimize.brentq(lambda x: np.maximum(x - private, 0).sum() - common, -1, max(private) + common + 1)
+    return np.maximum(private, level)
+
+
+def planar_response(azimuth, elevation, rows, columns):
+    """From the antennas' places in wavelengths, on a wall that faces along the first axis."""
+    places = np.array([(0, column / 2, row / 2) for row in range(rows) for column in range(columns)])
+    toward = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)
+    return np.exp(2j * np.pi * np.stack(toward, axis=-1) @ places.T)
 
 
 def complex_normal(rng, *shape):

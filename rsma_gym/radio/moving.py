@@ -8,6 +8,7 @@ from scipy.special import j0
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.radio import geometry
 from rsma_gym.radio.channel import Cell, Channel, Playback
+from rsma_gym.radio.waves import ALONG, FIRST_PHASE, UP, add_waves, centre_offsets
 
 N_RAYS = 20
 _LIGHT_MPS = 299_792_458.0
@@ -86,51 +87,37 @@ def _walk(users: np.ndarray, lane: int, user: int) -> None:
         users[lane, user, STEP_ASIDE] *= -1
 
 
-_SINE = tuple(np.float32((-1) ** n * math.pi ** (2 * n + 1) / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
-_COSINE = tuple(np.float32((-1) ** n * math.pi ** (2 * n) / math.factorial(2 * n)) for n in range(6, -1, -1))
-
-
-@fast_kernel
-def _phasor(turns: np.float32) -> tuple[np.float32, np.float32]:
-    """exp(2πj·turns), from series for half the angle, because calls to libm do not vectorise."""
-    x = turns - np.rint(turns)
-    sine = cosine = np.float32(0)
-    for coefficient in _SINE:
-        sine = sine * (x * x) + coefficient
-    for coefficient in _COSINE:
-        cosine = cosine * (x * x) + coefficient
-    sine *= x
-    return cosine * cosine - sine * sine, np.float32(2) * sine * cosine
-
-
-@fast_kernel
+@kernel
 def _advance(
     lanes: np.ndarray, users: np.ndarray, rays: np.ndarray, rows: int, mast_m: float, amplitude: float, out: np.ndarray
 ) -> None:
     n_users, n_antennas = out.shape[1], out.shape[3]
-    row_of = (np.arange(n_antennas) // (n_antennas // rows) / 2).astype(np.float32)
-    column_of = (np.arange(n_antennas) % (n_antennas // rows) / 2).astype(np.float32)
-    total = np.empty((2, n_antennas), np.float32)
+    offsets = centre_offsets(rows, n_antennas // rows)
+    flat_rays = rays.reshape(len(rays), rays.shape[1], -1)
+    directions, waves = np.empty((4, n_users * N_RAYS), np.float32), np.empty((5, n_users * N_RAYS), np.float32)
+    sums = np.empty((4, offsets.shape[1]), np.float32)
     for lane in lanes:
         for user in range(n_users):
             _walk(users, lane, user)
-            ground = math.sqrt(users[lane, user, AHEAD] ** 2 + users[lane, user, ASIDE] ** 2)
-            slant = math.sqrt(ground**2 + mast_m**2)
-            cos_azimuth, sin_azimuth = users[lane, user, AHEAD] / ground, users[lane, user, ASIDE] / ground
-            cos_elevation, sin_elevation = ground / slant, -mast_m / slant
-            total[:] = 0
-            for ray in range(N_RAYS):
-                cos_a, sin_a = rays[lane, COS_AZIMUTH, user, ray], rays[lane, SIN_AZIMUTH, user, ray]
-                cos_e, sin_e = rays[lane, COS_ELEVATION, user, ray], rays[lane, SIN_ELEVATION, user, ray]
-                up = np.float32(sin_elevation * cos_e + cos_elevation * sin_e)
-                level = cos_elevation * cos_e - sin_elevation * sin_e
-                along = np.float32((sin_azimuth * cos_a + cos_azimuth * sin_a) * level)
-                phase = rays[lane, PHASE, user, ray] + rays[lane, DOPPLER, user, ray]
-                rays[lane, PHASE, user, ray] = phase - np.rint(phase)
-                for i in range(n_antennas):
-                    real, imag = _phasor(phase + up * row_of[i] + along * column_of[i])
-                    total[0, i] += real
-                    total[1, i] += imag
-            for part in range(2):
-                for i in range(n_antennas):
-                    out[lane, user, part, i] = amplitude * total[part, i]
+            ahead, aside = users[lane, user, AHEAD], users[lane, user, ASIDE]
+            ground, slant = math.sqrt(ahead**2 + aside**2), math.sqrt(ahead**2 + aside**2 + mast_m**2)
+            # Repeated for each ray, so that one long loop can turn them all.
+            for row, value in enumerate((ahead / ground, aside / ground, ground / slant, -mast_m / slant)):
+                for ray in range(N_RAYS):
+                    directions[row, user * N_RAYS + ray] = value
+        _aim(directions, flat_rays, lane, waves)
+        add_waves(waves, offsets, amplitude, sums, out, lane)
+
+
+@fast_kernel
+def _aim(directions: np.ndarray, rays: np.ndarray, lane: int, waves: np.ndarray) -> None:
+    """Add each ray's offsets to its user's direction, and its Doppler shift to its phase."""
+    for ray in range(waves.shape[1]):
+        cos_a, sin_a = rays[lane, COS_AZIMUTH, ray], rays[lane, SIN_AZIMUTH, ray]
+        cos_e, sin_e = rays[lane, COS_ELEVATION, ray], rays[lane, SIN_ELEVATION, ray]
+        level = directions[COS_ELEVATION, ray] * cos_e - directions[SIN_ELEVATION, ray] * sin_e
+        waves[UP, ray] = directions[SIN_ELEVATION, ray] * cos_e + directions[COS_ELEVATION, ray] * sin_e
+        waves[ALONG, ray] = (directions[SIN_AZIMUTH, ray] * cos_a + directions[COS_AZIMUTH, ray] * sin_a) * level
+    for ray in range(waves.shape[1]):
+        phase = rays[lane, PHASE, ray] + rays[lane, DOPPLER, ray]
+        waves[FIRST_PHASE, ray] = rays[lane, PHASE, ray] = phase - np.rint(phase)

@@ -39,11 +39,12 @@ class Selection:
         unit = {None: 1.0, "all": gains.mean(), "user": gains[:, None]}[self.normalize]
         scaled = chosen[slots] / np.sqrt(unit)
         snr_db = 10 * np.log10(np.maximum(mean_gains(scaled) * self.power / self.cell.noise_power, 1e-300))
+        remedy = "'all' or 'user'" if self.normalize is None else "'user'"
         for user, level in zip(users, snr_db, strict=True):
             if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
                 raise ValueError(
                     f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
-                    f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize='all' or 'user'"
+                    f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize={remedy}"
                 )
         return scaled
 

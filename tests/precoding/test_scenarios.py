@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 import rsma_gym
-from rsma_gym.precoding import slot
+from rsma_gym.precoding import dft_beams, slot
 from rsma_gym.radio.geometry import cluster_covariance
-from truth import complex_normal
+from truth import complex_normal, planar_response
 
 
 def problem(**kwargs):
@@ -17,7 +17,7 @@ def stream_powers(codebook):
     return (abs(codebook) ** 2).sum(axis=1)
 
 
-@pytest.mark.parametrize("name", ["random", "beams"])
+@pytest.mark.parametrize("name", ["random", "beams", "dft"])
 def test_codebooks_follow_the_power_rules(name):
     known = problem(codebook=name)
     split = stream_powers(known.codebook)
@@ -36,6 +36,60 @@ def test_the_private_codebook_keeps_directions_and_powers():
     np.testing.assert_allclose(stream_powers(private.codebook).sum(axis=1), mixed.powers)
     overlap = abs((mixed.codebook.conj() * private.codebook).sum(axis=1)) ** 2
     np.testing.assert_allclose(overlap, stream_powers(mixed.codebook) * stream_powers(private.codebook), atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 8), (2, 4)])
+def test_the_dft_codebook_draws_from_the_whole_grid(shape):
+    columns = problem(codebook="dft", array_shape=shape).codebook.swapaxes(1, 2).reshape(-1, 8)
+    columns = columns[columns.any(axis=1)]
+    overlaps = abs(columns @ dft_beams(shape).conj().T) / np.linalg.norm(columns, axis=1, keepdims=True)
+    np.testing.assert_allclose(overlaps.max(axis=1), 1)
+    assert len(set(overlaps.argmax(axis=1))) == len(dft_beams(shape))
+
+
+def test_beams_on_a_planar_array_point_at_the_sector():
+    grids = problem(codebook="beams", array_shape=(8, 16)).codebook[:, :, 1].reshape(-1, 8, 16).conj()
+    sides = {(grid.any(axis=1).sum(), grid.any(axis=0).sum()) for grid in grids}
+    assert sides == {(0, 0), (1, 2), (2, 4), (4, 8), (8, 16)}
+    full = grids[grids.all(axis=(1, 2))]
+    elevations = np.arcsin(np.angle(full[:, 1, 0]) / np.pi)
+    azimuths = np.arcsin(np.angle(full[:, 0, 1]) / np.pi / np.cos(elevations))
+    np.testing.assert_allclose(full.reshape(-1, 128), full[:, :1, 0] * planar_response(azimuths, elevations, 8, 16))
+    assert (abs(azimuths) <= np.pi / 3).all() and (abs(-25 / np.tan(elevations) - 80) <= 40).all()
+
+
+@pytest.mark.parametrize("name", ["random", "beams", "dft"])
+def test_without_a_common_stream_its_power_moves_to_the_private_ones(name):
+    mixed, private = problem(codebook=name, n_antennas=8), problem(codebook=name, n_antennas=8, common_stream=False)
+    before, after = stream_powers(mixed.codebook)[:, 1:], stream_powers(private.codebook)
+    had_private = before.any(axis=1)
+    assert not after[:, 0].any()
+    np.testing.assert_array_equal(private.powers, mixed.powers)
+    np.testing.assert_allclose(after[~had_private, 1:], np.outer(mixed.powers[~had_private], [0.25] * 4))
+    growth = np.sqrt(mixed.powers[had_private] / before[had_private].sum(axis=1))[:, None, None]
+    np.testing.assert_allclose(private.codebook[had_private, :, 1:], growth * mixed.codebook[had_private, :, 1:])
+    given = problem(codebook=mixed.codebook, common_stream=False)
+    np.testing.assert_allclose(given.codebook, private.codebook[had_private])
+
+
+@pytest.mark.parametrize("dtype", [np.complex128, np.complex64])
+def test_a_codebook_normalised_to_the_budget_is_within_it(dtype):
+    codebook = complex_normal(np.random.default_rng(0), 500, 64, 5).astype(dtype)
+    codebook *= 20**0.5 / np.linalg.norm(codebook, axis=(1, 2), keepdims=True)
+    codebook[0] *= 1.0001
+    env = gym.make("RSMA-PBR-v0", codebook=codebook)
+    powers = rsma_gym.problem(env).powers
+    assert (powers[1:] == 20).all() and powers[0] == pytest.approx(20.004, abs=1e-4)
+    env.reset(seed=0)
+    assert not any(env.step([index] * 3)[4]["queue"] for index in range(1, 30))
+
+
+def test_snr_db_is_the_budget_over_the_noise():
+    first, second = (
+        gym.make("RSMA-Small-v0", power_budget=25, **how) for how in ({"snr_db": 20}, {"noise_power": 0.25})
+    )
+    assert rsma_gym.problem(first).noise_power == 0.25
+    np.testing.assert_array_equal(first.reset(seed=0)[1]["sweep_gains"], second.reset(seed=0)[1]["sweep_gains"])
 
 
 def test_the_cluster_covariance_equals_monte_carlo():
@@ -138,6 +192,17 @@ RECORDING = complex_normal(np.random.default_rng(0), 12, 6, 8)
         ({"rate_splitting": "no"}, "True or False"),
         ({"slot_correlation": np.nan}, "slot_correlation=nan"),
         ({"angular_spread_deg": 9}, "no effect"),
+        ({"speed_mps": 3}, "no effect unless channel='moving'"),
+        ({"channel": "moving", "speed_mps": -1}, "speed_mps=-1"),
+        ({"channel": "moving", "slot_correlation": 0.5}, "no effect"),
+        ({"blockage": 0.1}, "3 values"),
+        ({"blockage": (0.1, 0.5, 10)}, r"blockage\[1\]=0.5"),
+        ({"array_shape": (4, 4), "n_antennas": 64}, "n_antennas is 64 but array_shape has 16"),
+        ({"array_shape": (0, 4)}, r"array_shape\[0\]=0"),
+        ({"snr_db": 10, "noise_power": 2}, "beside snr_db"),
+        ({"feedback_noise_db": -1}, "feedback_noise_db=-1"),
+        ({"feedback_delay": 0.5}, "feedback_delay=0.5"),
+        ({"codebook": np.ones((5, 8, 1)) * [1, 0], "common_stream": False}, "only common columns"),
         ({"n_precoders": 10**9}, "limit of 4 GiB"),
         ({"codebook": np.ones((5, 8, 3)), "n_users": 4}, "n_users is 4 but the codebook has 2"),
         ({"codebook": np.ones((5, 4, 3)), "channel": RECORDING}, "the codebook has 4 but the channel has 8"),
@@ -180,7 +245,17 @@ def test_a_recording_plays_in_order_from_a_seeded_start_that_leaves_room():
     assert {played[0] for played in episodes} == set(range(1, 8))
     assert slots_played(0) == list(range(1, 12))
     assert slots_played(0, channel_slots=(4, 9)) == [5, 6, 7, 8]
-    assert len(slots_played(0, channel_loop=True)) == 30
+    looped = slots_played(0, channel_loop=True)
+    assert looped == [(looped[0] + step) % 12 for step in range(30)]
+
+
+@pytest.mark.parametrize("limit", [3, 11, 30])
+def test_the_sweep_has_the_slot_before_the_first_step(limit):
+    arguments = {"channel": np.sqrt(np.arange(1.0, 13))[:, None, None], "codebook": np.ones((1, 1, 2)), "n_sensed": 1}
+    envs = gym.make_vec("RSMA-PBR-v0", 20, max_episode_steps=limit, **arguments)
+    swept = envs.reset(seed=0)[1]["sweep_gains"][:, 0, 0, 0].round() - 1
+    assert rsma_gym.problem(envs).horizon == min(limit, 11)
+    assert swept.tolist() == [slots_played(seed, limit)[0] - 1 for seed in range(20)]
 
 
 def test_a_file_plays_as_its_array_does(tmp_path):
