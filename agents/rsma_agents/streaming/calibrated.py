@@ -1,7 +1,7 @@
 """Our agent: it learns how the predictor errs, and plans on the expected weights."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,21 @@ _PRIOR_RESIDUALS = 3.0
 _COAST_S, _LEVELLING, _FOLLOW_THROUGH = (0.9, 0.6), (0.0, 0.2), 0.4
 _COAST_PRIOR = 0.7  # the weight of coasting, against the predictor, before any evidence
 _COAST_SCALE = 6.0  # predictors differ widely, so that regressor is scaled up to escape the ridge quickly
+
+
+class _ErrorModels(NamedTuple):
+    """One regression for each lane, depth and axis, which are the leading axes of the first three arrays."""
+
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    residuals: np.ndarray
+    """The sum of their sizes, and their count."""
+    pending: np.ndarray
+    """By lane, frame in a ring, depth and axis: the record of a forecast whose pose is not yet known."""
+    recent: np.ndarray
+    """(lanes, 3, 2): the known poses, newest first."""
+    slot: np.ndarray
+    delay: int
 
 
 class Calibrated(PlanningAgent):
@@ -59,39 +74,37 @@ class Calibrated(PlanningAgent):
 
         per_model = (self.n_lanes, depths, 2)
         self.coefficients = np.zeros((*per_model, _N_REGRESSORS))
-        self._covariance = np.zeros((*per_model, _N_REGRESSORS, _N_REGRESSORS))
-        self._residuals = np.zeros((*per_model, 2))  # their sum and their count
-        self._pending = np.zeros((self.n_lanes, depths + problem.pose_delay, depths, 2, _REACH + 1))
-        self._recent = np.zeros((self.n_lanes, 3, 2))  # the known poses, newest first
+        self._models = _ErrorModels(
+            coefficients=self.coefficients,
+            covariance=np.zeros((*per_model, _N_REGRESSORS, _N_REGRESSORS)),
+            residuals=np.zeros((*per_model, 2)),
+            pending=np.zeros((self.n_lanes, depths + problem.pose_delay, depths, 2, _REACH + 1)),
+            recent=np.zeros((self.n_lanes, 3, 2)),
+            slot=np.zeros(self.n_lanes, np.int64),
+            delay=problem.pose_delay,
+        )
         self._predicted = np.zeros(per_model)
-        self._slot = np.zeros(self.n_lanes, np.int64)
+        self._pose = np.zeros((self.n_lanes, 2))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: dict[str, np.ndarray], info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
-        self._recent[lanes] = self.lanes_of(obs["pose"])[lanes, None]
-        self._slot[lanes], self.coefficients[lanes] = 0, 0
-        self.coefficients[lanes, ..., 0] = _COAST_PRIOR / _COAST_SCALE
-        self._covariance[lanes] = np.eye(_N_REGRESSORS) / self._prior_samples
-        self._residuals[lanes] = _PRIOR_RESIDUALS * np.array([self._prior_error / (2 * _REST_SPEED), 1])
+        models = self._models
+        models.recent[lanes] = self.lanes_of(obs["pose"])[lanes, None]
+        models.slot[lanes], models.coefficients[lanes] = 0, 0
+        models.coefficients[lanes, ..., 0] = _COAST_PRIOR / _COAST_SCALE
+        models.covariance[lanes] = np.eye(_N_REGRESSORS) / self._prior_samples
+        models.residuals[lanes] = _PRIOR_RESIDUALS * np.array([self._prior_error / (2 * _REST_SPEED), 1])
 
     def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         self._predicted[...] = obs["predicted"]
         centres, scales = np.empty((2, *self._predicted.shape))
-        _forecast(
-            self._predicted, self._recent, self._slot, self.problem.pose_delay, self.problem.slot_s,
-            self.coefficients, self._residuals, self._pending, centres, scales,
-        )  # fmt: skip
+        _forecast(self._models, self._predicted, self.problem.slot_s, centres, scales)
         scales = self._spread * scales[:, :1] + self._early_spread * np.maximum(scales - scales[:, :1], 0)
         return expected_weights(self.problem.grid, centres, scales, self._errors)
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
-        self._slot += 1
-        self._recent[:, 1:] = self._recent[:, :-1]
-        self._recent[:, 0] = obs["pose"]
-        _fit(
-            self._recent, self._slot, self.problem.pose_delay, self._pending,
-            self.coefficients, self._covariance, self._residuals,
-        )  # fmt: skip
+    def update(self, obs: dict[str, np.ndarray], info: dict[str, Any]) -> None:
+        self._pose[...] = obs["pose"]
+        _fit(self._models, self._pose)
 
 
 @kernel
@@ -102,18 +115,14 @@ def _coast(angle: float, speed: float, speed_before: float, ahead_s: float, axis
 
 @kernel
 def _forecast(
-    predicted: np.ndarray,
-    recent: np.ndarray,
-    slot: np.ndarray,
-    delay: int,
-    slot_s: float,
-    coefficients: np.ndarray,
-    residuals: np.ndarray,
-    pending: np.ndarray,
-    centres: np.ndarray,
-    scales: np.ndarray,
+    models: _ErrorModels, predicted: np.ndarray, slot_s: float, centres: np.ndarray, scales: np.ndarray
 ) -> None:
-    """Regressors and errors are in units of `reach`, how far the head could go by then, so that all are near 1."""
+    """Write each corrected pose and its error's scale.
+
+    Regressors and errors are in units of `reach`, how far the head could go by then, so that all are near 1.
+    """
+    coefficients, residuals, pending = models.coefficients, models.residuals, models.pending
+    recent, slot, delay = models.recent, models.slot, models.delay
     for lane in range(len(slot)):
         for axis in range(2):
             last = wrap(recent[lane, 0, axis] - recent[lane, 1, axis]) / slot_s
@@ -137,18 +146,16 @@ def _forecast(
 
 
 @kernel
-def _fit(
-    recent: np.ndarray,
-    slot: np.ndarray,
-    delay: int,
-    pending: np.ndarray,
-    coefficients: np.ndarray,
-    covariance: np.ndarray,
-    residuals: np.ndarray,
-) -> None:
-    """A step of recursive least squares for each forecast of the frame whose pose has just become known."""
+def _fit(models: _ErrorModels, pose: np.ndarray) -> None:
+    """A step of recursive least squares for each forecast of the frame whose `pose` has just become known."""
+    coefficients, covariance, residuals = models.coefficients, models.covariance, models.residuals
+    pending, recent, slot, delay = models.pending, models.recent, models.slot, models.delay
     gain = np.empty(_N_REGRESSORS)
     for lane in range(len(slot)):
+        slot[lane] += 1
+        for axis in range(2):
+            recent[lane, 2, axis], recent[lane, 1, axis] = recent[lane, 1, axis], recent[lane, 0, axis]
+            recent[lane, 0, axis] = pose[lane, axis]
         frame = slot[lane] - delay
         for depth in range(0 if delay else 1, min(frame + 1, pending.shape[2]) if frame > 0 else 0):
             for axis in range(2):

@@ -1,4 +1,4 @@
-"""Baselines that rank tiles and give each the bandwidth for a fixed chance of arrival."""
+"""Baselines that rank tiles and give each the same bandwidth, for a set chance of arrival."""
 
 import math
 from abc import abstractmethod
@@ -8,28 +8,40 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
+from rsma_agents.streaming.even_split import best_shares, ranked_weights
 from rsma_agents.streaming.scatter import expected_weights, lattice
 from rsma_gym.core import checks
-from rsma_gym.streaming import angle_between, serve_in_order
+from rsma_gym.streaming import StreamingProblem, angle_between, serve_in_order
 
 
 class _Ranking(BatchAgent):
-    kind = "streaming"
+    """`chance` is each served tile's chance of arrival. By default it is derived from the link, for each state."""
 
-    def __init__(self, env: Any, seed: int | None, chance: float) -> None:
+    kind = "streaming"
+    problem: StreamingProblem
+
+    def __init__(self, env: Any, seed: int | None = None, chance: float | None = None) -> None:
         super().__init__(env, seed)
-        link, chance = self.problem.link, checks.number("chance", chance, 0.01, 0.999)
-        self._share = np.array([link.share_for(state, chance) for state in range(len(link.transition))])
+        link = self.problem.link
+        if chance is None:
+            self.shares = best_shares(self.problem, self.weights_as_served())
+        else:
+            chance = checks.number("chance", chance, 0.01, 0.999)
+            self.shares = np.array([link.share_for(state, chance) for state in range(len(link.transition))])
         self.depths = np.arange(self.problem.max_window + 1)[:, None, None]
+
+    def weights_as_served(self) -> np.ndarray:
+        """The weights that a frame's tiles can be expected to have, in the order in which they are served."""
+        return ranked_weights(self.problem.grid)
 
     @abstractmethod
     def priority(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         """(lanes, W+1, rows, columns); −inf for a tile never to send."""
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         obs = self.lanes_of(obs)
         priority = np.where(obs["received"], -np.inf, self.priority(obs))
-        return serve_in_order(priority, self._share[obs["link"]], self.problem.budget)
+        return serve_in_order(priority, self.shares[obs["link"]], self.problem.budget)
 
 
 class ProbDASH(_Ranking):
@@ -43,7 +55,7 @@ class ProbDASH(_Ranking):
         self,
         env: Any,
         seed: int | None = None,
-        chance: float = 0.8,
+        chance: float | None = None,
         threshold: float | None = None,
         error_deg_per_s: float = 16.0,
     ) -> None:
@@ -57,6 +69,7 @@ class ProbDASH(_Ranking):
 
     def priority(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         probability = expected_weights(self.problem.grid, obs["predicted"], self._scales, self._errors)
+        # Halved, so that no probability outweighs one frame of depth.
         return np.where(probability > self._least, probability / 2 - self.depths, -np.inf)
 
 
@@ -71,7 +84,7 @@ class Flare(_Ranking):
         self,
         env: Any,
         seed: int | None = None,
-        chance: float = 0.8,
+        chance: float | None = None,
         first_class: float = 1.2,
         class_deg: float = 8.0,
     ) -> None:
@@ -83,14 +96,16 @@ class Flare(_Ranking):
     def priority(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         angles = angle_between(obs["predicted"][:, :, None, None], self._centres)
         classes = np.ceil(np.maximum(angles - self._first, 0) / self._width)
+        # An angle is under 4 rad, so it only orders the tiles of one class and frame.
         return -(classes * len(self.depths) + self.depths + angles / 4)
 
 
 class RandomTiles(_Ranking):
     """Missing tiles in a random order."""
 
-    def __init__(self, env: Any, seed: int | None = None, chance: float = 0.8) -> None:
-        super().__init__(env, seed, chance)
+    def weights_as_served(self) -> np.ndarray:
+        n_tiles = self.problem.n_rows * self.problem.n_columns
+        return np.full(n_tiles, 1 / n_tiles)
 
     def priority(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         return np.array([rng.random(self.problem.action_space.shape) for rng in self.streams.generators])

@@ -8,12 +8,14 @@ import numpy as np
 import rsma_gym
 from rsma_agents.core.agent import BatchAgent
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR, Planner
+from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
 
 
 class PlanningAgent(BatchAgent):
     """`price_floor` and `iterations` are the planner's."""
 
     kind = "streaming"
+    problem: StreamingProblem
 
     def __init__(
         self, env: Any, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
@@ -25,10 +27,10 @@ class PlanningAgent(BatchAgent):
     def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         """Each tile's expected weight (lanes, W+1, rows, columns). `obs` has a lane axis."""
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: dict[str, np.ndarray], info: dict[str, Any]) -> None:
         self.planner.reset(lanes)
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         obs = self.lanes_of(obs)
         return self.planner.allocate(self.values(obs) * (1 - obs["received"]), obs["link"])
 
@@ -59,7 +61,7 @@ class Clairvoyant(PlanningAgent):
         self, env: Any, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
     ) -> None:
         super().__init__(env, seed, price_floor, iterations)
-        self._poses = rsma_gym.privileged(env)
+        self._poses: PoseAccess = rsma_gym.privileged(env)
 
     def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
         return self.problem.grid.weights(self._poses.future_poses())
