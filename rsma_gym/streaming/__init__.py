@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rsma_gym.streaming.problem import StreamingProblem
     from rsma_gym.video.predictors import ViewingInfo
     from rsma_gym.video.sphere import angle_between
+    from rsma_gym.video.splits import train_test_split
     from rsma_gym.video.tiles import TileGrid, tile_weights
     from rsma_gym.video.traces import LinkTrace, Viewing, read_head_traces, read_link_traces
 else:
@@ -30,4 +31,5 @@ __all__ = [
     "read_link_traces",
     "serve_in_order",
     "tile_weights",
+    "train_test_split",
 ]

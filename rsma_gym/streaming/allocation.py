@@ -1,34 +1,38 @@
 """Dividing one slot's band among tiles."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
+from rsma_gym.streaming.link_models import LinkModel
+from rsma_gym.streaming.ratio_bins import LOWEST_POWER, N_BINS, bin_centres, ratio_bin
 
 # Shares are shrunk by this, so that their float32 sum stays in budget. It is within the arrival tolerance.
 HEADROOM = 1 - 4e-7
 
-_BINS_PER_OCTAVE_BITS = 4
-_LOWEST_BIN = int(np.float32(2.0**-24).view(np.int32)) >> (23 - _BINS_PER_OCTAVE_BITS)
-_N_BINS = 48 << _BINS_PER_OCTAVE_BITS
 FREE, FORCED = range(2)
 SHARE, CHANCE = range(2)
 
+# The chances of arrival whose shares are tried, from 0.001 to 0.9999 and closest together near both ends.
+_TRIED_CHANCES = 1 / (1 + np.exp(-np.linspace(-7, 9, 321)))
+# The search for a price starts below the tables' lowest ratio. Its first stride is beyond their highest, and each
+# later stride is the square root of the last, down to 0.07%.
+_FIRST_RATIO, _FIRST_STRIDE, _N_STRIDES = 2.0 ** (LOWEST_POWER - 1), 2.0**64, 17
+_ROUNDING = 1e-9
 
-def response_table(link: Any, budget: float) -> np.ndarray:
+
+def response_table(link: LinkModel, budget: float) -> np.ndarray:
     """The share e that maximises ratio·ζ(e) − e, and its ζ, as (states, 2, bins of the ratio, 2).
 
+    The ratio is a tile's worth over the price of the whole band, and ζ is the chance of arrival.
     FREE may send nothing. FORCED must send, and so reaches below the share that pays best per hertz, as far
     down as ζ stays concave.
     """
-    bins = (np.arange(_N_BINS) + _LOWEST_BIN) << (23 - _BINS_PER_OCTAVE_BITS)
-    ratios = (bins + (1 << (22 - _BINS_PER_OCTAVE_BITS))).astype(np.int32).view(np.float32)
-    targets = 1 / (1 + np.exp(-np.linspace(-7, 9, 321)))
-    table = np.zeros((len(link.transition), 2, _N_BINS, 2))
+    ratios = bin_centres()
+    table = np.zeros((len(link.transition), 2, N_BINS, 2))
     for state in range(len(table)):
-        shares = np.unique(np.append(link.share_for(state, targets), [0, budget]).clip(max=budget))
+        shares = np.unique(np.append(link.share_for(state, _TRIED_CHANCES), [0, budget]).clip(max=budget))
         chances = link.arrival_chance(state, shares)
         lowest = 1 + np.argmax(chances[1:] / shares[1:])
         slopes = np.diff(chances) / np.diff(shares)
@@ -41,13 +45,6 @@ def response_table(link: Any, budget: float) -> np.ndarray:
             best = first + gains[:, first:].argmax(axis=1)
             table[state, mode] = np.column_stack([shares[best], chances[best]])
     return table
-
-
-@kernel
-def ratio_bin(ratio: float) -> int:
-    """The leading bits of a float are a logarithmic scale that costs nothing."""
-    leading: Any = np.float32(ratio).view(np.int32) >> (23 - _BINS_PER_OCTAVE_BITS)
-    return min(max(leading - _LOWEST_BIN, 0), _N_BINS - 1)
 
 
 @kernel
@@ -66,7 +63,7 @@ def split(worth: np.ndarray, responses: np.ndarray, budget: float, out: np.ndarr
     least, most = responses[FORCED, 0, SHARE], responses[FORCED, -1, SHARE]
     if n_wanted == 0 or most == 0:
         return
-    n_wanted = min(n_wanted, int(budget / least + 1e-9))
+    n_wanted = min(n_wanted, int(budget / least + _ROUNDING))
     boost = _fit(ranked, n_wanted, responses[FREE], budget)[0]
     willing = 1
     while willing < n_wanted and responses[FREE, ratio_bin(boost * ranked[willing]), SHARE] > 0:
@@ -85,23 +82,23 @@ def split(worth: np.ndarray, responses: np.ndarray, budget: float, out: np.ndarr
 
 @kernel
 def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -> tuple[float, float, float]:
-    """The highest 1/price at which the first `count` tiles fit the budget, their total share and their gain."""
-    boost, factor = 2.0**-25 / ranked[0], 2.0**64
+    """The highest `boost`, 1/price, at which the first `count` tiles fit the budget, and their use and gain."""
+    boost, stride = _FIRST_RATIO / ranked[0], _FIRST_STRIDE
     fitted_used = fitted_gain = 0.0
-    for attempt in range(18):
-        trial = boost * factor if attempt else boost
+    for attempt in range(1 + _N_STRIDES):
+        trial = boost * stride if attempt else boost
         used = gain = 0.0
         for place in range(count):
             response = ratio_bin(trial * ranked[place])
             used += responses[response, SHARE]
             gain += responses[response, CHANCE] * ranked[place]
-        if used <= budget * (1 + 1e-9):
+        if used <= budget * (1 + _ROUNDING):
             boost, fitted_used, fitted_gain = trial, used, gain
-        factor = np.sqrt(factor) if attempt else factor
+        stride = np.sqrt(stride) if attempt else stride
     return boost, fitted_used, fitted_gain
 
 
-def serve_in_order(priority: np.ndarray, share: Any, budget: float = 1.0) -> np.ndarray:
+def serve_in_order(priority: np.ndarray, share: ArrayLike, budget: float = 1.0) -> np.ndarray:
     """Shares (lanes, ...) that give each tile `share` (lanes,) of the band, highest `priority` (lanes, ...) first,
     and the last what is left. Tiles whose priority is −inf get nothing.
     """

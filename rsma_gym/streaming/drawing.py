@@ -1,13 +1,15 @@
 """A picture of a streaming episode: the frame just played, and what has arrived of the frames to come."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from rsma_gym.core.canvas import BLUE, Canvas
+from rsma_gym.streaming.simulator import StreamingSimulator
 from rsma_gym.video.viewport import outline
 
 _TILE_COLOURS = {"not received": "#DCDCDC", "received": "#8FD3BC", "in view but missing": "#F0A070"}
@@ -15,7 +17,9 @@ _MOST_FRAMES = 6
 
 
 class Painter:
-    def __init__(self, simulator: Any, lane: int, name: str) -> None:
+    """Draws one lane as an RGB array each time it is called."""
+
+    def __init__(self, simulator: StreamingSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         self._figure = Figure(figsize=(9.6, 3.84), dpi=100)
         self._title = self._figure.suptitle("")
@@ -33,7 +37,7 @@ class Painter:
         self._figure.legend(handles=[*self._panels[0][1:], *patches], loc="lower center", ncols=5, frameon=False)
         self._canvas = Canvas(self._figure, [self._title, *(artist for panel in self._panels for artist in panel)])
 
-    def _panel(self, axes: Any) -> tuple[Any, Any, Any]:
+    def _panel(self, axes: Axes) -> tuple[QuadMesh, Line2D, Line2D]:
         grid = self._simulator.problem.grid
         edges = np.linspace(-180, 180, grid.n_columns + 1), np.linspace(90, -90, grid.n_rows + 1)
         colours = ListedColormap(list(_TILE_COLOURS.values()))
@@ -49,7 +53,7 @@ class Painter:
         obs, slot = simulator.observation, int(simulator.elapsed[lane])
         mesh, true, _ = self._panels[0]
         if slot:
-            pose, played = simulator.future_poses(-1)[lane, 0], simulator.played[lane]
+            pose, played = simulator.future_poses(-1)[lane, 0], simulator.tiles.played[lane]
             mesh.set_array(np.where(played, 1, 2 * (grid.weights(pose) > 0)))
             true.set_data(*outline(pose, grid.fov_deg))
         else:

@@ -1,14 +1,15 @@
 """The tile-allocation family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Family, Metric, ParallelVariant, Variant
+from rsma_gym.streaming.metrics import ErrorByLead, variation
 
-_LONG_OUTAGES = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
+LONG_OUTAGES = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
 
 FAMILY = Family(
     name="streaming",
     ids={
         "VR-Tiles-v0": Variant("360° video tiles over a link with brief blockages"),
-        "VR-Blockage-v0": Variant("the same with long outages", _LONG_OUTAGES),
+        "VR-Blockage-v0": Variant("the same with long outages", LONG_OUTAGES),
         "VR-Delayed-v0": Variant("the same with poses three slots late; for predictors", {"pose_delay": 3}),
     },
     env="rsma_gym.streaming.env:StreamingEnv",
@@ -20,8 +21,15 @@ FAMILY = Family(
     },
     step_name="slot",
     reward=Metric("reward", "QoE", better="higher", headline=True),
-    metrics=(Metric("waste", "waste", better="lower", ratio=("wasted", "spent"), headline=True),),
+    metrics=(
+        Metric("waste", "waste", better="lower", ratio=("wasted", "spent"), headline=True),
+        Metric("variation", "QoE variation", better="lower", measure=variation),
+        Metric("bandwidth", "bandwidth used", "MHz"),
+        ErrorByLead("prediction_error_deg", "prediction error at lead", "°", "lower"),
+    ),
     series=("bandwidth", "spent", "wasted"),
+    details=("prediction_error_deg",),
+    recordings=("viewing", "link_trace"),
     file_arguments={"head_traces": (), "link_traces": ()},
     code_arguments=("predictor",),
     wrappers={"priorities": "rsma_gym.streaming.rl:Priorities"},

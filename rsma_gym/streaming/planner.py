@@ -1,21 +1,37 @@
 """The cross-frame planner: it plans the whole window and commits one slot."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
+from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import fast_kernel, kernel
-from rsma_gym.streaming.allocation import CHANCE, FREE, SHARE, ratio_bin, response_table, split
+from rsma_gym.streaming.allocation import CHANCE, FREE, SHARE, response_table, split
+from rsma_gym.streaming.problem import StreamingProblem
+from rsma_gym.streaming.ratio_bins import ratio_bin
 
 PRICE_FLOOR = 0.08
 ITERATIONS = 10
 _COLD_START_FACTOR = 30  # times as many iterations, while there are no prices to start from
 _UNSET = 0.0
-_FIRST_PRICE = 0.3
-_MAX_EXCESS = 4.0
+_FIRST_PRICE = 0.3  # in QoE per budget
+_FIRST_STEP = 0.5  # a price is multiplied by exp(step·excess), and the steps shrink as 1/√n
+_MAX_EXCESS = 4.0  # of the budget, so that one step cannot overshoot far
 _LEAST_PRICE = 1e-7  # steps multiply the price, so it must stay above zero
+
+
+class _PlanState(NamedTuple):
+    values: np.ndarray
+    """(lanes, W+1, rows, columns): what each tile is worth."""
+    states: np.ndarray
+    transition: np.ndarray
+    responses: np.ndarray
+    prices: np.ndarray
+    expected_qoe: np.ndarray
+    expected_use: np.ndarray
 
 
 class Planner:
@@ -31,57 +47,56 @@ class Planner:
     """
 
     def __init__(
-        self, problem: Any, n_lanes: int = 1, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
+        self,
+        problem: StreamingProblem,
+        n_lanes: int = 1,
+        price_floor: float = PRICE_FLOOR,
+        iterations: int = ITERATIONS,
     ) -> None:
-        self._budget = problem.budget
+        self._budget = float(problem.budget)
         self._floor = max(checks.number("price_floor", price_floor, 0), _LEAST_PRICE) / self._budget
         self._iterations = checks.integer("iterations", iterations, 1, 100_000)
-        self._transition = np.array(problem.link.transition)
-        self._responses = response_table(problem.link, self._budget)
-        self._values = np.zeros((checks.integer("n_lanes", n_lanes), *problem.action_space.shape))
-        self._states = np.zeros(n_lanes, np.int64)
-        self.prices = np.zeros(self._values.shape[:2])
+        self.prices = np.zeros((checks.integer("n_lanes", n_lanes), problem.max_window + 1))
         self.expected_use = np.zeros_like(self.prices)
         self.expected_qoe = np.zeros(n_lanes)
+        self._plan = Specialised(_plan)
+        self._state = _PlanState(
+            values=np.zeros((n_lanes, *problem.action_space.shape)),
+            states=np.zeros(n_lanes, np.int64),
+            transition=np.array(problem.link.transition),
+            responses=response_table(problem.link, self._budget),
+            prices=self.prices,
+            expected_qoe=self.expected_qoe,
+            expected_use=self.expected_use,
+        )
 
-    def reset(self, lanes: Any = slice(None)) -> None:
+    def reset(self, lanes: np.ndarray | slice = slice(None)) -> None:
         """Forget the prices of the last episode."""
         self.prices[lanes] = _UNSET
 
-    def allocate(self, values: np.ndarray, link: Any) -> np.ndarray:
+    def allocate(self, values: ArrayLike, link: ArrayLike) -> np.ndarray:
         """This slot's shares (lanes, W+1, rows, columns), given what each tile is worth and the link states.
 
         A tile that has arrived is worth 0. The shares' total is within the budget.
         """
-        if np.shape(values)[-3:] != self._values.shape[1:]:
-            raise ValueError(f"values of shape {np.shape(values)} are not allowed; give {self._values.shape}")
-        self._values[...], self._states[...] = values, link
-        n_lanes, depths = self.prices.shape
-        shares = np.empty(self._values.shape, np.float32)
-        if not _plan(
-            self._values.reshape(n_lanes, depths, -1), self._states, self._transition, self._responses,
-            self._budget, self._floor, self._iterations,
-            self.prices, self.expected_qoe, self.expected_use, shares.reshape(n_lanes, -1),
-        ):  # fmt: skip
-            raise ValueError(f"give finite values, and link states under {len(self._transition)}; the link is {link}")
+        state = self._state
+        if np.shape(values)[-3:] != state.values.shape[1:]:
+            raise ValueError(f"values of shape {np.shape(values)} are not allowed; give {state.values.shape}")
+        state.values[...], state.states[...] = values, link
+        shares = np.empty(state.values.shape, np.float32)
+        if not self._plan.call(state, self._budget, self._floor, self._iterations, shares):
+            raise ValueError(f"give finite values, and link states under {len(state.transition)}; the link is {link!s}")
         return shares
 
 
 @kernel
-def _plan(
-    values: np.ndarray,
-    states: np.ndarray,
-    transition: np.ndarray,
-    responses: np.ndarray,
-    budget: float,
-    floor: float,
-    iterations: int,
-    prices: np.ndarray,
-    expected_qoe: np.ndarray,
-    expected_use: np.ndarray,
-    shares: np.ndarray,
-) -> bool:
-    n_lanes, depths, per_frame = values.shape
+def _plan(state: _PlanState, budget: float, floor: float, iterations: int, out: np.ndarray) -> bool:
+    """Write this slot's shares to `out`. Returns False, having changed nothing, on a bad value or link state."""
+    states, transition, responses = state.states, state.transition, state.responses
+    prices, expected_qoe, expected_use = state.prices, state.expected_qoe, state.expected_use
+    n_lanes, depths = prices.shape
+    values, shares = state.values.reshape(n_lanes, depths, -1), out.reshape(n_lanes, -1)
+    per_frame = values.shape[2]
     n_states, n_tiles = len(transition), shares.shape[1]
     for lane in range(n_lanes):
         if not (0 <= states[lane] < n_states and math.isfinite(values[lane].sum())):
@@ -114,7 +129,7 @@ def _plan(
                 for i in range(count):
                     worth[tiles[i]] = value[i] - scratch[1, states[lane], i]
             qoe = _forward(value, n_open, transition, policy, states[lane], scratch[0], scratch[1], use)
-            step = 0.5 / math.sqrt(1 + iteration)
+            step = _FIRST_STEP / math.sqrt(1 + iteration)
             if 2 * iteration + 1 >= n_iterations:
                 total_weight += step
                 expected_qoe[lane] += step / total_weight * (qoe - expected_qoe[lane])

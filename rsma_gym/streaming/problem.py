@@ -1,14 +1,14 @@
 """What agents may know of a streaming environment."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.core.problem import Problem
-from rsma_gym.video.links import MarkovLink, TraceLink
+from rsma_gym.core.simulator import LaneFinder
+from rsma_gym.streaming.link_models import LinkModel
 from rsma_gym.video.tiles import TileGrid
 
 
@@ -23,7 +23,7 @@ class StreamingProblem(Problem):
     observation_space: spaces.Dict
     action_space: spaces.Box
     grid: TileGrid
-    link: MarkovLink | TraceLink
+    link: LinkModel
     bandwidth_mhz: float
     tile_rate_mbps: float
     max_window: int
@@ -33,14 +33,17 @@ class StreamingProblem(Problem):
 
     @property
     def n_columns(self) -> int:
+        """The tiles across the picture."""
         return self.grid.n_columns
 
     @property
     def n_rows(self) -> int:
+        """The tiles down the picture."""
         return self.grid.n_rows
 
     @property
     def fov_deg(self) -> tuple[float, float]:
+        """The viewport's horizontal and vertical field of view."""
         return self.grid.fov_deg
 
     def signature(self) -> dict[str, list[float]]:
@@ -52,7 +55,7 @@ class StreamingProblem(Problem):
 class PoseAccess:
     """The true poses, for reference policies."""
 
-    def __init__(self, simulators: Callable[[], list[Any]]) -> None:
+    def __init__(self, simulators: LaneFinder) -> None:
         self._simulators = simulators
 
     def future_poses(self) -> np.ndarray:

@@ -1,20 +1,21 @@
 """What makes tile allocation learnable by RL libraries."""
 
 import math
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core.arrays import as_scores
-from rsma_gym.core.transform import Transform
+from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.streaming.allocation import response_table, split
+from rsma_gym.streaming.problem import StreamingProblem
 
 _SHARPNESS = 4.0
 
 
-class Priorities(Transform):
+class Priorities(Transform[StreamingProblem]):
     """A priority in [−1, 1] for each tile in, a flat observation out, both centred on the viewer's column.
 
     The band is split optimally among the missing tiles, as if each were worth exp(4·priority). The observation
@@ -22,7 +23,9 @@ class Priorities(Transform):
     state as flags, the yaw within the column and the pitch.
     """
 
-    def __init__(self, problem: Any, spaces: Any, n_lanes: int) -> None:
+    reads_scenario = False
+
+    def __init__(self, problem: StreamingProblem, spaces: Spaces, n_lanes: int) -> None:
         super().__init__(problem, spaces, n_lanes)
         self.require(observations=True, actions=True)
         self._n_tiles, self._n_states = math.prod(problem.action_space.shape), len(problem.link.transition)
@@ -32,14 +35,14 @@ class Priorities(Transform):
         self._received = np.zeros((n_lanes, *problem.action_space.shape), np.float32)
         self._link, self._shift = np.zeros((2, n_lanes), np.int64)
 
-    def observation(self, obs: Any, info: dict[str, Any]) -> np.ndarray:
+    def observation(self, obs: dict[str, np.ndarray], info: Info) -> np.ndarray:
         self._received[...], self._link[...] = obs["received"], obs["link"]
         out = np.zeros((self.n_lanes, *self.observation_space.shape), np.float32)
         weights = self.problem.grid.weights(obs["predicted"])
         _centre(obs["predicted"][:, 0].astype(float), weights, self._received, self._link, self._shift, out)
         return out
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         priorities = as_scores(actions, (self.n_lanes, self._n_tiles), "a priority for each tile")
         shares = np.empty(self._received.shape, np.float32)
         _allocate(priorities, self._received, self._link, self._shift, self._responses, self.problem.budget, shares)

@@ -1,79 +1,86 @@
 """The streaming arguments, checked and turned into viewers and a link."""
 
+import itertools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
-from rsma_gym.core.settings import Settings
+from rsma_gym.streaming.family import LONG_OUTAGES
+from rsma_gym.streaming.link_models import markov_link
+from rsma_gym.streaming.links import Chain, Playback
 from rsma_gym.streaming.problem import StreamingProblem
-from rsma_gym.video.links import Chain, Playback
+from rsma_gym.video.names import trace_names, viewing_names
+from rsma_gym.video.predictors import Predictor
+from rsma_gym.video.settings import RecordingSettings
+from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
-from rsma_gym.video.traces import read_head_traces, read_link_traces
+from rsma_gym.video.traces import HeadSource
 from rsma_gym.video.viewers import RecordedViewers, SyntheticViewers
 
 _SYNTHETIC_FRAMES = 100
 
 
 @dataclass(kw_only=True, eq=False)
-class StreamingSettings(Settings):
-    """The keyword arguments of `StreamingEnv`, which describes them."""
+class StreamingSettings(RecordingSettings):
+    """The keyword arguments of the tile-allocation environments."""
 
     n_columns: int = 6
+    """The tiles across the picture, up to 360."""
     n_rows: int = 4
-    fov_deg: Any = (110, 110)
+    """The tiles down the picture, up to 180."""
+    fov_deg: float | tuple[float, float] = (110, 110)
+    """The viewport's horizontal and vertical field of view, each from 10° to 170°."""
     max_window: int = 5
+    """W, the number of future frames that may be sent ahead, up to 100."""
     slot_s: float = 0.2
+    """The length of a slot. One frame plays in each."""
     n_frames: int | None = None
+    """The most frames in an episode: by default 100, or the whole of a recorded viewing. More than the longest
+    viewing has is an error."""
     bandwidth_mhz: float = 500.0
+    """B, the band that the tiles share in each slot."""
     tile_rate_mbps: float = 150.0
-    link_transition: Any = ((0.81, 0.19), (0.72, 0.28))
-    snr_db: Any = (12, 2)
-    snr_sd_db: Any = (3, 8)
-    predictor: Any = "linear"
+    """R, the rate that a tile needs in order to arrive within one slot."""
+    link_transition: ArrayLike = ((0.81, 0.19), (0.72, 0.28))
+    """The transition matrix of the link's states, which by default are line of sight and blocked. It may have any
+    size."""
+    snr_db: ArrayLike = (12, 2)
+    """The mean signal-to-noise ratio in each state."""
+    snr_sd_db: ArrayLike = (3, 8)
+    """Its standard deviation in each state."""
+    predictor: str | Predictor = "linear"
+    """`"linear"` repeats the head's last step, damped by 0.8 per slot, and `"hold"` keeps the last pose. It may also
+    be your own function, or that as `"module:name"`."""
     pose_delay: int = 0
+    """The slots by which the newest known pose lags the frame that is about to play."""
     prediction_noise_deg: float = 0.0
-    head_traces: Any = None
-    head_format: str = "csv"
-    head_columns: Any = None
-    link_traces: Any = None
-    link_format: str = "csv"
+    """The standard deviation of Gaussian noise that is added to each predicted yaw and pitch."""
+    head_traces: HeadSource | None = None
+    """Recorded head movement in place of the synthetic viewer: a file, a folder, a `Viewing` or a list of those."""
     scenario_seed: int = 0
+    """Accepted as in the other families, but there is nothing for it to fix."""
 
 
 def build(
     settings: StreamingSettings, n_lanes: int
-) -> tuple[StreamingProblem, SyntheticViewers | RecordedViewers, Any]:
+) -> tuple[StreamingProblem, SyntheticViewers | RecordedViewers, Chain | Playback]:
+    """What agents may know, and the viewers and the link that `n_lanes` episodes play."""
     checks.integer("scenario_seed", settings.scenario_seed, 0)
     grid = TileGrid(settings.n_columns, settings.n_rows, settings.fov_deg)
     window = checks.integer("max_window", settings.max_window, 0, 100)
     slot_s = checks.number("slot_s", settings.slot_s, 0.001, 60)
     bandwidth = checks.positive("bandwidth_mhz", settings.bandwidth_mhz)
     rate = checks.positive("tile_rate_mbps", settings.tile_rate_mbps)
-    n_frames = None if settings.n_frames is None else checks.integer("n_frames", settings.n_frames)
     tiles = (window + 1, grid.n_rows, grid.n_columns)
     per_lane = (32 + 16 * window) * math.prod(tiles) + 16 * (window + 1) ** 2 + 8000
     checks.fits_in_memory(f"{n_lanes} lanes of {tiles} tiles", n_lanes * per_lane, "lower num_envs or max_window")
 
-    viewers: SyntheticViewers | RecordedViewers
-    if settings.head_traces is None:
-        settings.refuse("head_format head_columns", "without head_traces")
-        viewers = SyntheticViewers(n_lanes, slot_s, n_frames or _SYNTHETIC_FRAMES, window)
-    else:
-        viewings = read_head_traces(settings.head_traces, settings.head_format, settings.head_columns)
-        viewers = RecordedViewers(n_lanes, slot_s, n_frames, viewings)
-
-    link: Chain | Playback
-    if settings.link_traces is None:
-        settings.refuse("link_format", "without link_traces")
-        link = Chain(settings.link_transition, settings.snr_db, settings.snr_sd_db, bandwidth, rate)
-    else:
-        settings.refuse("link_transition snr_db snr_sd_db", "with link_traces, which replace the Markov link")
-        link = Playback(read_link_traces(settings.link_traces, settings.link_format), slot_s, rate)
-
+    split = settings.checked_split(has_viewings=settings.head_traces is not None)
+    viewers, link = _viewers(settings, split, n_lanes), _link(settings, split, n_lanes)
     limit = np.array([np.pi, np.pi / 2], np.float32)
     limits = np.tile(limit, (window + 1, 1))
     observation_space = spaces.Dict(
@@ -81,14 +88,14 @@ def build(
         weights=spaces.Box(0, 1, tiles[1:], np.float32),
         predicted=spaces.Box(-limits, limits),
         received=spaces.Box(0, 1, tiles, np.float32),
-        link=spaces.Discrete(len(link.statistics.transition)),
+        link=spaces.Discrete(len(link.model.transition)),
     )
     problem = StreamingProblem(
         observation_space=observation_space,
         action_space=spaces.Box(0, 1, tiles, np.float32),
         horizon=viewers.horizon,
         grid=grid,
-        link=link.statistics,
+        link=link.model,
         bandwidth_mhz=bandwidth,
         tile_rate_mbps=rate,
         max_window=window,
@@ -96,3 +103,29 @@ def build(
         pose_delay=checks.integer("pose_delay", settings.pose_delay, 0, 1000),
     )
     return problem, viewers, link
+
+
+def _viewers(settings: StreamingSettings, split: Split, n_lanes: int) -> SyntheticViewers | RecordedViewers:
+    slot_s = float(settings.slot_s)
+    n_frames = None if settings.n_frames is None else checks.integer("n_frames", settings.n_frames)
+    if settings.head_traces is None:
+        settings.refuse_head_arguments("without head_traces")
+        return SyntheticViewers(n_lanes, slot_s, n_frames or _SYNTHETIC_FRAMES, settings.max_window)
+    viewings = settings.read_heads(settings.head_traces)
+    # Named before the split, so that a viewing has one name whichever part is played.
+    names = list(itertools.compress(viewing_names(viewings), split.played(viewings)))
+    return RecordedViewers(n_lanes, split.viewings(viewings), names, slot_s, n_frames)
+
+
+def _link(settings: StreamingSettings, split: Split, n_lanes: int) -> Chain | Playback:
+    bandwidth, rate = float(settings.bandwidth_mhz), float(settings.tile_rate_mbps)
+    if settings.link_traces is not None:
+        if all(np.array_equal(getattr(settings, name), value) for name, value in LONG_OUTAGES.items()):
+            raise ValueError(
+                "link_traces would replace the long outages that define VR-Blockage-v0; give them to VR-Tiles-v0"
+            )
+        settings.refuse("link_transition snr_db snr_sd_db", "with link_traces, which replace the Markov link")
+    if traces := settings.read_links():
+        names = list(itertools.compress(trace_names(traces), split.carried(traces)))
+        return Playback(n_lanes, split.traces(traces), names, float(settings.slot_s), rate)
+    return Chain(n_lanes, markov_link(settings.link_transition, settings.snr_db, settings.snr_sd_db, bandwidth, rate))

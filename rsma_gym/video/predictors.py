@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
@@ -14,6 +15,7 @@ from rsma_gym.video.sphere import clip_pitch, wrap
 
 # The built-in predictors repeat the last step, shrinking it by this factor in each slot.
 DAMPING = {"hold": 0.0, "linear": 0.8}
+OWN_PREDICTOR = -1.0  # what a kernel gets in place of a damping
 
 
 class ViewingInfo(NamedTuple):
@@ -22,9 +24,14 @@ class ViewingInfo(NamedTuple):
     file: str
     viewer: str
     time_s: float
+    video: str = ""
 
 
-def resolve(predictor: Any) -> Callable[..., Any] | None:
+Predictor = Callable[[np.ndarray, np.ndarray, ViewingInfo], ArrayLike]
+"""Takes the known poses (n, 2), oldest first, the slots ahead (m,) and the viewing. Returns poses (m, 2)."""
+
+
+def resolve(predictor: str | Predictor) -> Predictor | None:
     """The user's callable, or None for a built-in name."""
     if callable(predictor):
         return predictor
@@ -35,7 +42,12 @@ def resolve(predictor: Any) -> Callable[..., Any] | None:
     return None
 
 
-def ask(predictor: Callable[..., Any], known: np.ndarray, ahead: np.ndarray, viewing: ViewingInfo) -> np.ndarray:
+def damping(predictor: str | Predictor) -> float:
+    """A built-in predictor's damping, or `OWN_PREDICTOR`."""
+    return DAMPING.get(predictor, OWN_PREDICTOR) if isinstance(predictor, str) else OWN_PREDICTOR
+
+
+def ask(predictor: Predictor, known: np.ndarray, ahead: np.ndarray, viewing: ViewingInfo) -> np.ndarray:
     """A user's predictions (m, 2), checked. A pitch past a pole is clipped later, as the built-in ones' is."""
     answer = np.asarray(predictor(read_only(known), ahead, viewing))
     if answer.shape != (len(ahead), 2) or answer.dtype.kind not in "iuf" or not np.isfinite(answer).all():

@@ -3,17 +3,20 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.numerics.kernels import kernel
 
 
 @kernel
 def wrap(yaw: float) -> float:
+    """The same direction, in [−π, π)."""
     return yaw - 2 * math.pi * math.floor((yaw + math.pi) / (2 * math.pi))
 
 
 @kernel
 def clip_pitch(pitch: float) -> float:
+    """A pitch that stops at the poles."""
     return min(max(pitch, -math.pi / 2), math.pi / 2)
 
 
@@ -30,7 +33,7 @@ def _arcs(pairs: np.ndarray, out: np.ndarray) -> None:
         out[i] = arc(pairs[i, 0], pairs[i, 1], pairs[i, 2], pairs[i, 3])
 
 
-def as_poses(poses: np.ndarray) -> np.ndarray:
+def as_poses(poses: ArrayLike) -> np.ndarray:
     """`poses` (..., 2) as float64, checked."""
     array = np.array(poses, np.float64, order="C")
     if array.shape[-1:] != (2,):
@@ -41,7 +44,7 @@ def as_poses(poses: np.ndarray) -> np.ndarray:
     return array
 
 
-def angle_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def angle_between(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """The great-circle angles (...) between poses (..., 2), which broadcast."""
     pairs = np.concatenate(np.broadcast_arrays(as_poses(first), as_poses(second)), axis=-1)
     out = np.empty(pairs.shape[:-1])

@@ -1,6 +1,7 @@
 """Dividing recordings into a training part and a test part, by video, viewer or link trace."""
 
 import hashlib
+import itertools
 import math
 import unicodedata
 from collections.abc import Sequence
@@ -64,12 +65,15 @@ class Split:
 
     def viewings(self, viewings: Sequence[Viewing]) -> list[Viewing]:
         """The viewings of this part, each with a viewer."""
-        return [each for each, kept in zip(labelled(viewings), self.played(viewings), strict=True) if kept]
+        return list(itertools.compress(labelled(viewings), self.played(viewings)))
+
+    def carried(self, traces: Sequence[LinkTrace]) -> np.ndarray:
+        """Which link traces are in this part."""
+        return self._within(self.part, "trace", trace_names(traces))
 
     def traces(self, traces: Sequence[LinkTrace]) -> list[LinkTrace]:
         """The link traces of this part."""
-        within = self._within(self.part, "trace", trace_names(traces))
-        return [each for each, kept in zip(traces, within, strict=True) if kept]
+        return list(itertools.compress(traces, self.carried(traces)))
 
     def _within(self, part: str, kind: str, names: Sequence[str]) -> np.ndarray:
         if kind not in self.by:

@@ -6,32 +6,47 @@ meridian out to a given longitude. A tile's weight is a difference of two of its
 """
 
 import math
-from functools import lru_cache
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
+from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.sphere import arc, as_poses, clip_pitch, wrap
 
 _MERIDIANS = 512
 _PITCHES_PER_FOV = 200
 _GAUSS = ((-math.sqrt(0.6), 5 / 18), (0.0, 8 / 18), (math.sqrt(0.6), 5 / 18))
 
+TABLES: SizedCache[tuple[np.ndarray, np.ndarray]] = SizedCache(2**30)
+"""The integrals by rows and field of view. The default's take 1.5 MB, and the largest 0.7 GB."""
 
+FieldOfView = float | tuple[float, float]
+_Place = tuple[int, float, float]
+
+
+@dataclass(frozen=True, init=False)
 class TileGrid:
-    """Row 0 is the top, and column 0 starts at yaw −180°. `fov_deg` is (horizontal, vertical)."""
+    """Row 0 is the top, and column 0 starts at yaw −180°. `fov_deg` is (horizontal, vertical). It is immutable."""
 
-    def __init__(self, n_columns: int = 6, n_rows: int = 4, fov_deg: Any = (110, 110)) -> None:
-        self.n_columns = checks.integer("n_columns", n_columns, 1, 360)
-        self.n_rows = checks.integer("n_rows", n_rows, 1, 180)
+    n_columns: int
+    n_rows: int
+    fov_deg: tuple[float, float]
+    table: np.ndarray = field(init=False, repr=False, compare=False)
+    """With `reach`, what `write_weights` reads."""
+    reach: np.ndarray = field(init=False, repr=False, compare=False)
+
+    def __init__(self, n_columns: int = 6, n_rows: int = 4, fov_deg: FieldOfView = (110, 110)) -> None:
+        n_columns, n_rows = checks.integer("n_columns", n_columns, 1, 360), checks.integer("n_rows", n_rows, 1, 180)
         pair = (fov_deg, fov_deg) if np.ndim(fov_deg) == 0 else fov_deg
         width, height = checks.sequence("fov_deg", pair, 2, "the horizontal and vertical angle")
-        self.fov_deg = checks.number("fov_deg[0]", width, 10, 170), checks.number("fov_deg[1]", height, 10, 170)
-        self.table, self.reach = _table(self.n_rows, self.fov_deg)
+        fov = checks.number("fov_deg[0]", width, 10, 170), checks.number("fov_deg[1]", height, 10, 170)
+        table, reach = TABLES.get((n_rows, fov), lambda: _table(n_rows, fov), lambda arrays: arrays[0].nbytes)
+        vars(self).update(n_columns=n_columns, n_rows=n_rows, fov_deg=fov, table=table, reach=reach)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["TileGrid"], tuple[int, int, FieldOfView]]:
         return TileGrid, (self.n_columns, self.n_rows, self.fov_deg)
 
     @property
@@ -41,11 +56,11 @@ class TileGrid:
         pitch = (0.5 - (np.arange(self.n_rows) + 0.5) / self.n_rows) * np.pi
         return np.stack(np.meshgrid(yaw, pitch), axis=-1)
 
-    def weights(self, poses: np.ndarray) -> np.ndarray:
+    def weights(self, poses: ArrayLike) -> np.ndarray:
         """The weights (..., rows, columns) of poses (..., 2). Each frame's sum to 1."""
         return self.mean_weights(np.asarray(poses)[..., None, :])
 
-    def mean_weights(self, poses: np.ndarray) -> np.ndarray:
+    def mean_weights(self, poses: ArrayLike) -> np.ndarray:
         """The mean weights (..., rows, columns) over the poses (..., n, 2)."""
         poses = as_poses(poses)
         n = poses.shape[-2]
@@ -55,7 +70,9 @@ class TileGrid:
         return out
 
 
-def tile_weights(poses: np.ndarray, n_columns: int = 6, n_rows: int = 4, fov_deg: Any = (110, 110)) -> np.ndarray:
+def tile_weights(
+    poses: ArrayLike, n_columns: int = 6, n_rows: int = 4, fov_deg: FieldOfView = (110, 110)
+) -> np.ndarray:
     """The weights (..., rows, columns) of poses (..., 2), yaw and pitch in radians."""
     return TileGrid(n_columns, n_rows, fov_deg).weights(poses)
 
@@ -93,7 +110,7 @@ def write_weights(table: np.ndarray, reach: np.ndarray, yaw: float, pitch: float
 
 
 @kernel
-def _locate(longitude: float, reach: float) -> tuple[int, float, float]:
+def _locate(longitude: float, reach: float) -> _Place:
     """The table's meridian before `longitude`, the way on to the next, and the side."""
     position = math.sqrt(min(abs(longitude) / reach, 1.0)) * _MERIDIANS
     meridian = min(int(position), _MERIDIANS - 1)
@@ -101,14 +118,14 @@ def _locate(longitude: float, reach: float) -> tuple[int, float, float]:
 
 
 @kernel
-def _integral(table: np.ndarray, pitch: int, row: int, place: tuple[int, float, float]) -> float:
+def _integral(table: np.ndarray, pitch: int, row: int, place: _Place) -> float:
     meridian, onward, side = place
     before = float(table[pitch, meridian, row])
     return side * (before + onward * (table[pitch, meridian + 1, row] - before))
 
 
 @kernel
-def _between(table: np.ndarray, pitch: int, row: int, left: Any, right: Any, behind: bool) -> float:
+def _between(table: np.ndarray, pitch: int, row: int, left: _Place, right: _Place, behind: bool) -> float:
     whole = 2.0 * table[pitch, _MERIDIANS, row] if behind else 0.0
     return _integral(table, pitch, row, right) - _integral(table, pitch, row, left) + whole
 
@@ -125,7 +142,6 @@ def _mean_weights(table: np.ndarray, reach: np.ndarray, poses: np.ndarray, out: 
                     out[i, row, column] += share * one[row, column]
 
 
-@lru_cache(maxsize=4)
 def _table(n_rows: int, fov_deg: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """The integrals (pitches from 0 to 90°, meridians, rows), and each pitch's reach in longitude.
 
@@ -138,8 +154,12 @@ def _table(n_rows: int, fov_deg: tuple[float, float]) -> tuple[np.ndarray, np.nd
     table = np.zeros((len(pitches), _MERIDIANS + 1, n_rows), np.float32)
     _integrate(pitches, reach, half_width, half_height, table)
     table /= 2 * table[:, -1:].sum(axis=2, keepdims=True)
-    table.flags.writeable = reach.flags.writeable = False
-    return table, reach
+    return _immutable(table), _immutable(reach)
+
+
+def _immutable(array: np.ndarray) -> np.ndarray:
+    """A copy whose `writeable` flag cannot be set again, since every env and agent of the process shares it."""
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
 
 
 @kernel

@@ -1,9 +1,11 @@
-"""Where the head points. A source holds `poses` (n, 2), and gives each episode a stretch of them."""
+"""Where the head points.
+
+A source holds `poses` (n, 2), and gives each episode a stretch of them: `span` (lanes, 2) is its first and last index.
+"""
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.randomness import uniform as draw
 from rsma_gym.video.cache import SizedCache
+from rsma_gym.video.predictors import ViewingInfo
 from rsma_gym.video.sphere import clip_pitch, wrap
 from rsma_gym.video.traces import Viewing
 
@@ -30,63 +33,99 @@ _INERTIA_S = 0.05
 _PITCH_AIM = math.radians(17)  # the spread of the pitches that the head sets out for
 
 
-class _Source:
-    """`span` (lanes, 2) holds the first and last index into `poses` of each lane's viewing."""
-
-    poses: np.ndarray
-    horizon: int
-
-    def __init__(self, n_lanes: int) -> None:
-        self._streams = Streams(n_lanes, Purpose.VIEWER)
-        self.span = np.zeros((n_lanes, 2), np.int64)
-        self.names = [("", "synthetic")] * n_lanes
-
-
-class SyntheticViewers(_Source):
+class SyntheticViewers:
     """Heads that dwell and turn by turns, at log-normal speeds."""
 
     def __init__(self, n_lanes: int, slot_s: float, n_frames: int, lookahead: int) -> None:
-        super().__init__(n_lanes)
         self.horizon, self._slot_s = n_frames, slot_s
         length = n_frames + lookahead + 1
         checks.fits_in_memory(f"{n_lanes} lanes of {n_frames} frames", 16 * n_lanes * length, "lower n_frames")
         self.poses = np.zeros((n_lanes * length, 2))
-        self.span[:] = length * np.arange(n_lanes)[:, None] + [0, length - 1]
+        self.span = length * np.arange(n_lanes, dtype=np.int64)[:, None] + [0, length - 1]
+        self._streams = Streams(n_lanes, Purpose.VIEWER)
 
-    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> Any:
-        """Begin a viewing in each lane, and return their lengths in frames."""
-        if options.get("viewing") is not None:
-            raise ValueError(f"viewing={options['viewing']!r} picks a recording, but there are none; give head_traces=")
+    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> int:
+        """Begin a viewing in each lane, and return their length in frames."""
+        if asked is not None:
+            raise ValueError(f"viewing={asked!r} picks a recording, but there are none; give head_traces=")
         self._streams.seed(lanes, seeds)
         _look_around(self._streams.handles, lanes, self.span, self._slot_s, self.poses)
         return self.horizon
 
+    def describe(self, lane: int) -> dict[str, str]:
+        """Nothing, since no recording is played."""
+        return {}
 
-class RecordedViewers(_Source):
-    def __init__(self, n_lanes: int, slot_s: float, n_frames: int | None, viewings: Sequence[Viewing]) -> None:
-        super().__init__(n_lanes)
+    def info(self, lane: int, time_s: float) -> ViewingInfo:
+        """What a user's predictor is told."""
+        return ViewingInfo("", "synthetic", time_s)
+
+
+class RecordedViewers:
+    """Plays one of `viewings` in each episode, from its first sample. `names` are theirs in results."""
+
+    def __init__(
+        self, n_lanes: int, viewings: Sequence[Viewing], names: Sequence[str], slot_s: float, n_frames: int | None
+    ) -> None:
         total_s = sum(viewing.time_s[-1] - viewing.time_s[0] for viewing in viewings)
         checks.fits_in_memory(f"head_traces at slot_s={slot_s}", 32 * total_s / slot_s, "use fewer, or raise slot_s")
         tracks = [resampled(viewing, slot_s) for viewing in viewings]
-        self.poses = np.concatenate(tracks)
         lengths = np.array([len(track) for track in tracks])
+        if n_frames is not None and n_frames > lengths.max():
+            raise ValueError(
+                f"n_frames={n_frames} is beyond all the data: the longest viewing has {lengths.max()} frames of "
+                f"{slot_s:g} s; give at most that, or leave n_frames out"
+            )
+        self.poses = np.concatenate(tracks)
+        self.span = np.zeros((n_lanes, 2), np.int64)
         self._spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum() - 1])
         self._lengths = np.minimum(lengths, n_frames or lengths)
-        self._names = [(viewing.file, viewing.viewer) for viewing in viewings]
         self.horizon = int(self._lengths.max())
+        self._names = list(names)
+        self._infos = [ViewingInfo(each.file, each.viewer, 0.0, each.video) for each in viewings]
+        self._playing = np.zeros(n_lanes, np.int64)
+        self._streams = Streams(n_lanes, Purpose.VIEWER)
 
-    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> Any:
-        n, asked = len(self._names), options.get("viewing")
+    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> np.ndarray:
+        """Begin a viewing in each lane, `asked` or else the seed's, and return their lengths in frames."""
         if asked is not None:
-            asked = checks.integer("viewing", asked, 0, n - 1)
+            asked = checks.integer("viewing", asked, 0, len(self._names) - 1)
         self._streams.seed(lanes, seeds)
-        chosen = []
-        for lane, seed in zip(lanes, seeds, strict=True):
-            by_seed = self._streams.generators[lane].integers(n) if seed is None else viewing_for_seed(seed, n)
-            chosen.append(by_seed if asked is None else asked)
-            self.names[lane] = self._names[chosen[-1]]
-        self.span[lanes] = self._spans[chosen]
-        return self._lengths[chosen]
+        by_seed = [self.pick(seed, self._streams.generators[lane]) for lane, seed in zip(lanes, seeds, strict=True)]
+        self._playing[lanes] = by_seed if asked is None else asked
+        self.span[lanes] = self._spans[self._playing[lanes]]
+        return self._lengths[self._playing[lanes]]
+
+    def pick(self, seed: int | None, rng: np.random.Generator) -> int:
+        """The viewing that a seed plays, or with no seed one at random."""
+        n = len(self._names)
+        return int(rng.integers(n)) if seed is None else viewing_for_seed(seed, n)
+
+    def audience(self, first: int, n_seats: int, rng: np.random.Generator) -> list[int]:
+        """The viewing `first`, and others drawn to fill the seats: if there are enough, other viewers of its video.
+
+        After those come the remaining viewings, and only when all are seated does one play twice.
+        """
+        video, seated = self._infos[first].video, {self._infos[first].viewer}
+        together, rest = [first], []
+        for index in rng.permutation(len(self._infos)).tolist():
+            other = self._infos[index]
+            if other.video == video and other.viewer not in seated:
+                seated.add(other.viewer)
+                together.append(index)
+            elif index != first:
+                rest.append(index)
+        return list(itertools.islice(itertools.cycle(together + rest), n_seats))
+
+    def describe(self, lane: int) -> dict[str, str]:
+        """The video, viewer and viewing that the lane plays."""
+        index = self._playing[lane]
+        return {"video": self._infos[index].video, "viewer": self._infos[index].viewer, "viewing": self._names[index]}
+
+    def info(self, lane: int, time_s: float) -> ViewingInfo:
+        """What a user's predictor is told."""
+        file, viewer, _, video = self._infos[self._playing[lane]]
+        return ViewingInfo(file, viewer, time_s, video)
 
 
 def viewing_for_seed(seed: int, n: int) -> int:
@@ -94,7 +133,9 @@ def viewing_for_seed(seed: int, n: int) -> int:
 
     A stride near the golden section spreads a few seeds over all videos, and any n in a row over all n viewings.
     """
-    stride = next(stride for stride in itertools.count(round(0.618 * n)) if math.gcd(stride, n) == 1)
+    stride = round(0.618 * n)
+    while math.gcd(stride, n) > 1:
+        stride += 1
     return seed * stride % n
 
 

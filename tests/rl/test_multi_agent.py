@@ -8,6 +8,8 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, see
 
 import rsma_agents
 import rsma_gym
+from rsma_gym.access import describe
+from rsma_gym.streaming import Viewing
 from same import assert_same
 from truth import rates_of
 
@@ -120,3 +122,25 @@ def test_viewers_share_the_band_and_on_request_the_reward():
     assert [info["bandwidth"] for info in infos.values()] == pytest.approx([187.5, 375, 937.5])
     assert list(shared.step(actions)[1].values()) == pytest.approx([np.mean(list(rewards.values()))] * 3)
     assert len(set(rewards.values())) > 1
+
+
+def audiences(viewings, seeds, **kwargs):
+    """For each seed in turn, the video and viewer of every headset."""
+    env = parallel(VIEWERS, head_traces=viewings, **kwargs)
+    for seed in seeds:
+        env.reset(seed=seed)
+        seats = [describe(rsma_gym.seat(env, name))[0] for name in env.agents]
+        yield [(seat["video"], seat["viewer"]) for seat in seats]
+
+
+def test_recorded_headsets_watch_one_video_where_it_has_enough_viewers():
+    watched = {"a": "ppqrs", "b": "pqr", "c": "pq"}
+    viewings = [Viewing([0, 1], [0, 1], [0, 0], viewer=who, video=video) for video in watched for who in watched[video]]
+    seeds = [*range(10), None, None, None]
+    seen = list(audiences(viewings, seeds))
+    assert seen == list(audiences(viewings, seeds))
+    assert [seats[:1] for seats in seen[:10]] == list(audiences(viewings, range(10), n_viewers=1))
+    for seats in seen:
+        videos = [video for video, _ in seats]
+        assert len(set(seats)) == 3 and videos.count(videos[0]) == (2 if videos[0] == "c" else 3)
+    assert [len(set(seats)) for seats in audiences(viewings[-2:], [0])] == [2]

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import rsma_agents
-import rsma_gym
 from rsma_gym.streaming import LinkTrace, Viewing, angle_between, tile_weights
+from rsma_gym.streaming.family import FAMILY
 
 
 def play(env, agent, seed=0):
@@ -135,7 +135,7 @@ def test_calibrated_repairs_a_poor_predictor_and_comes_to_trust_a_perfect_one():
     assert regret(perfect).max() < 0.003
 
 
-@pytest.mark.parametrize("env_id", [each for each in rsma_gym.ENV_IDS if each.startswith("VR")])
+@pytest.mark.parametrize("env_id", FAMILY.ids)
 def test_the_agents_are_in_order(env_id):
     results = rsma_agents.evaluate(env_id, seeds=30, n_jobs=1)
     table = rsma_agents.summarize(results)
@@ -144,6 +144,6 @@ def test_the_agents_are_in_order(env_id):
     assert qoe["calibrated"] > qoe["cmab"] > qoe["reactive"] > qoe["random"]
     assert table["waste", "mean"]["clairvoyant"] == 0 < table["waste", "mean"]["cmab"]
     if env_id == "VR-Delayed-v0":
-        assert regret["mean"]["calibrated"] < regret["mean"]["cmab"] / 2
+        assert qoe["calibrated"] > qoe["predicted"] > qoe["cmab"] > 0.92
     else:
         assert qoe["cmab"] > max(qoe["probdash"], qoe["flare"]) and qoe["calibrated"] >= qoe["predicted"] - 0.002

@@ -1,9 +1,13 @@
+import contextlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+import rsma_agents
 import rsma_gym
+from rsma_gym.access import describe
 from rsma_gym.streaming import LinkTrace, Viewing, angle_between, tile_weights
 from truth import arrival_chance
 
@@ -173,3 +177,79 @@ def test_an_illegal_action_changes_nothing(action):
 def test_a_bad_argument_is_named(kwargs, message):
     with pytest.raises(ValueError, match=message):
         gym.make("VR-Tiles-v0", **kwargs)
+
+
+def test_more_frames_than_any_viewing_has_is_an_error():
+    viewings = [turning(10), turning(30)]
+    assert rsma_gym.problem(gym.make("VR-Tiles-v0", head_traces=viewings, n_frames=30)).horizon == 30
+    with pytest.raises(ValueError, match=r"n_frames=31 is beyond all the data.* 30 frames"):
+        gym.make("VR-Tiles-v0", head_traces=viewings, n_frames=31)
+
+
+def test_traces_on_the_blockage_id_blame_the_id():
+    trace = LinkTrace([1], [900])
+    with pytest.raises(ValueError, match="VR-Blockage-v0; give them to VR-Tiles-v0") as caught:
+        gym.make("VR-Blockage-v0", link_traces=trace)
+    assert "link_transition" not in str(caught.value)
+    with pytest.raises(ValueError, match="snr_db=5 has no effect"):
+        gym.make("VR-Tiles-v0", link_traces=trace, snr_db=5)
+
+
+def test_an_episode_names_the_recordings_that_it_plays():
+    viewings = [turning(9, start=n / 10, viewer=f"u{n}").named(video="cows") for n in range(3)]
+    traces = [LinkTrace([0.4], [mbps], f"logs/{state}.log") for state, mbps in enumerate((300, 600, 900))]
+    envs = gym.make_vec("VR-Tiles-v0", 30, head_traces=viewings, link_traces=traces)
+    obs, _ = envs.reset(seed=0)
+    viewers = [f"u{round(10 * yaw)}" for yaw in obs["pose"][:, 0]]
+    expected = [
+        {"video": "cows", "viewer": viewer, "viewing": f"cows/{viewer}", "link_trace": f"{state}.log"}
+        for viewer, state in zip(viewers, obs["link"], strict=True)
+    ]
+    assert describe(envs) == expected
+    assert set(rsma_gym.family(envs).recordings) == {"viewing", "link_trace"}
+    assert describe(gym.make("VR-Tiles-v0")) == [{}]
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+def test_the_metrics_count_only_real_predictions(delay):
+    """A head that turns along the horizon at 0.1 rad per slot is missed by 0.1·lead when its pose is held."""
+    frames = np.arange(8)
+    scenario = {
+        "head_traces": Viewing(0.2 * frames, 0.1 * frames, 0 * frames),
+        "predictor": "hold",
+        "pose_delay": delay,
+    }
+    results, curves = rsma_agents.evaluate("VR-Tiles-v0", ["reactive"], 1, scenario, curves=True, n_jobs=1)
+    leads = range(max(delay, 1), min(delay + 6, 8))
+    errors = results.filter(like="prediction_error").iloc[0].to_dict()
+    assert errors == pytest.approx({f"prediction_error_deg_{lead}": np.degrees(0.1 * lead) for lead in leads})
+    assert results["variation"][0] == pytest.approx(curves["reward"].diff().abs().mean())
+
+
+@pytest.mark.parametrize("kwargs", [{}, {"link_traces": LinkTrace(np.ones(9), np.arange(1, 10) * 300.0)}])
+def test_nothing_in_the_problem_reaches_the_env(kwargs):
+    env, twin = gym.make("VR-Tiles-v0", **kwargs), gym.make("VR-Tiles-v0", **kwargs)
+    problem = rsma_gym.problem(env)
+    for part in (problem.grid, problem.link):
+        for name, value in vars(part).items():
+            with pytest.raises(AttributeError):
+                setattr(part, name, None)
+            if isinstance(value, np.ndarray):
+                with contextlib.suppress(ValueError):
+                    value.flags.writeable = True
+                    value[...] = 0
+    env.reset(seed=0)
+    twin.reset(seed=0)
+    action = NOTHING.copy()
+    action[1, 1:3] = 0.08
+    for _ in range(10):
+        outcome = env.step(action)
+        assert data_equivalence(outcome, twin.step(action), exact=True)
+        assert outcome[0]["weights"].sum() == pytest.approx(1)
+
+
+def test_example_train_predictor(run_example):
+    rows = {line.split()[0]: line.split()[1:] for line in run_example("train_predictor").splitlines()[2:]}
+    hold, linear, trained = (np.array(rows[name], float) for name in ("hold", "linear", "trained"))
+    assert trained[0] > hold[0] + 0.01 > 0.85
+    assert (trained[1:] < hold[1:]).all() and trained[2] < linear[2]

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 from itertools import product
 
@@ -8,6 +9,7 @@ from scipy.optimize import linprog
 
 import rsma_gym
 from rsma_gym.streaming import Planner, serve_in_order
+from rsma_gym.streaming.ratio_bins import N_BINS, bin_centres, ratio_bin
 from truth import arrival_chance
 
 
@@ -84,3 +86,12 @@ def test_bad_input_is_refused():
 def test_serving_in_order():
     shares = serve_in_order(np.array([[1, 4, -np.inf, 3, 2], [1, -np.inf, -np.inf, 3, 2]]), [0.4, 0.1])
     np.testing.assert_allclose(shares, [[0, 0.4, 0, 0.4, 0.2], [0.1, 0, 0, 0.1, 0.1]], atol=1e-6)
+
+
+def test_ratio_bins_divide_each_doubling_evenly():
+    centres = bin_centres()
+    assert [ratio_bin(ratio) for ratio in centres] == list(range(N_BINS))
+    for ratio in np.float32(2) ** np.random.default_rng(0).uniform(-24, 24, 200).astype(np.float32):
+        fraction, power = math.frexp(ratio)
+        assert ratio_bin(float(ratio)) == 16 * (power + 23) + int(32 * fraction) - 16
+    assert [ratio_bin(ratio) for ratio in (-1.0, 0.0, 1e-30, 1e30, math.inf)] == [0, 0, 0, N_BINS - 1, N_BINS - 1]

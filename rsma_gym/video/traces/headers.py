@@ -1,10 +1,14 @@
 """Finding a table in a file: its separator, its first row and, under a header, its columns."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from rsma_gym.video.traces.errors import LayoutError, excerpt
 from rsma_gym.video.traces.table import Table, require_width, split_cells, split_rows
+
+Headings = Sequence[Sequence[str]]
+"""For each column, the headings that it may have."""
 
 _MAX_TITLE_CHARACTERS = 10_000
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -12,10 +16,10 @@ _NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.
 
 def named_table(
     text: str,
-    required: Sequence[Sequence[str]],
+    required: Headings,
     remedy: str,
     optional: Sequence[str] = (),
-    alternatives: Sequence[Sequence[Sequence[str]]] = (),
+    alternatives: Sequence[Headings] = (),
 ) -> tuple[Table, dict[str, int]]:
     """Read the rows under a header. The separator is the one that reveals the header.
 
@@ -28,28 +32,8 @@ def named_table(
 
     Returns the table and the position of each heading found, the required ones first and in order.
     """
-    lines, layouts = text.split("\n"), [required, *alternatives]
-    candidates = (
-        (number, separator, split_cells(line.removeprefix("#"), separator))
-        for number, line in enumerate(_top(lines), 1)
-        if line.strip()
-        for separator in ",;\t| "
-    )
-    closest = (-1, 0, 1, list(required))
-    for (number, separator, header), layout in ((line, each) for line in candidates for each in layouts):
-        missing = [choices for choices in layout if not _matches(header, choices)]
-        if not missing:
-            break
-        # With nothing found, the likeliest header is the line with the most headings.
-        headings = sum(not _NUMBER.fullmatch(cell) for cell in header) if separator != " " else 0
-        closest = max(closest, (len(layout) - len(missing), headings, number, missing), key=lambda c: c[:2])
-    else:
-        *_, number, missing = closest
-        wanted = ", and ".join(" or ".join(map(repr, choices)) for choices in missing)
-        raise LayoutError(
-            f"line {number}: found {excerpt(lines[number - 1])}; expected a header with {wanted}; {remedy}"
-        )
-
+    lines = text.split("\n")
+    number, separator, header, layout = _find_header(lines, [required, *alternatives], remedy)
     positions: dict[str, int] = {}
     for choices in [*layout, *([name] for name in optional)]:
         found = _matches(header, choices)
@@ -66,6 +50,28 @@ def named_table(
     table = split_rows(lines, number, separator)
     require_width(table, len(header), f"the {len(header)} of the header on line {number}")
     return table, positions
+
+
+def _find_header(lines: list[str], layouts: Sequence[Headings], remedy: str) -> tuple[int, str, list[str], Headings]:
+    """The first line that has the headings of a layout: its number, separator and cells, and that layout."""
+    spellings = [[{heading(name) or name for name in choices} for choices in layout] for layout in layouts]
+    closest = (-1, 0, 1, list(layouts[0]))
+    for (number, line), separator in itertools.product(enumerate(_top(lines), 1), ",;\t| "):
+        if not line.strip():
+            continue
+        header = split_cells(line.removeprefix("#"), separator)
+        present = {heading(cell) or cell for cell in header}
+        # With nothing found, the likeliest header is the line with the most headings.
+        n_headings = sum(not _NUMBER.fullmatch(cell) for cell in header) if separator != " " else 0
+        for layout, wanted in zip(layouts, spellings, strict=True):
+            missing = [choices for choices, spelt in zip(layout, wanted, strict=True) if present.isdisjoint(spelt)]
+            if not missing:
+                return number, separator, header, layout
+            if (len(layout) - len(missing), n_headings) > closest[:2]:
+                closest = len(layout) - len(missing), n_headings, number, missing
+    *_, number, missing = closest
+    needed = ", and ".join(" or ".join(map(repr, choices)) for choices in missing)
+    raise LayoutError(f"line {number}: found {excerpt(lines[number - 1])}; expected a header with {needed}; {remedy}")
 
 
 def plain_table(text: str, columns: Sequence[str] | None) -> Table:

@@ -61,9 +61,9 @@ def from_timestamps(
 
     Rows marked `idle` measured nothing. An interval that has no other row is removed, and the time closed up.
     """
+    plausibility.require_link_pace(np.array([typical_step(time_s)]))  # before a limit hides the cause
     with located(lines):
         require_throughput(mbps)  # before averaging can hide a negative one
-    plausibility.require_link_pace(np.array([typical_step(time_s)]))  # before the limit on the span hides the cause
     duration_s, group = intervals(time_s, lines)
     rows = np.arange(len(lines)) if idle is None else np.flatnonzero(~idle)
     kept, first_rows, group = np.unique(group[rows], return_index=True, return_inverse=True)
