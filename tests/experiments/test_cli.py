@@ -1,107 +1,175 @@
+import io
 import json
-import subprocess
+import shutil
 import sys
+from pathlib import Path
 
+import gymnasium as gym
 import pandas as pd
 import pytest
 from PIL import Image
 
 import rsma_agents
 import rsma_gym
+from rsma_agents.cli.main import app, main
+from rsma_agents.experiments import figures, storage
+from rsma_agents.experiments.archive import load_results
+from rsma_agents.experiments.results import Context
 
-QUICK = "compare RSMA-Small-v0 --seeds 3 --jobs 1"
+QUICK = "compare dial:Dial-v0 --seeds 3 --jobs 1"
+FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
+COMMANDS = [each.name or each.callback.__name__ for each in app.registered_commands]
 
 
-def test_list_names_everything(cli):
+@pytest.fixture
+def blank_plots(monkeypatch):
+    """An empty file for each headline metric, in place of drawing."""
+
+    def save(results, curves, folder, **options):
+        for name in Context.of(results).metrics[:3]:
+            (folder / f"{name}.png").touch()
+
+    monkeypatch.setattr(figures, "save_figures", save)
+
+
+def test_list_names_everything(cli, dial, write):
+    write(
+        "more.py", "import rsma_agents as r\nr.register_suite(r.Suite(family='dial', agents={'new': r.Listing('a:b')}))"
+    )
     names = [*rsma_gym.ENV_IDS, *rsma_gym.MULTI_AGENT_IDS, *(n for kind in rsma_agents.AGENTS.values() for n in kind)]
-    assert set(names) <= set(cli("list")[1].split())
+    assert set(names) <= set(cli("list")[1].split()) and "new" in cli("list more")[1].split()
 
 
-def test_the_table_marks_who_overspends(cli):
-    lines = {line.split()[0]: line for line in cli(QUICK, "--agent pbr --agent random")[1].splitlines()}
-    assert "!" in lines["random"] and "!" not in lines["pbr"]
-    assert (lines["pbr"].count("±"), lines["random"].count("±")) == (3, 4)
+@pytest.mark.parametrize(
+    "arguments", ["list", "--help", *(f"{name} --help" for name in COMMANDS), f"{QUICK} --agent λ:A"]
+)
+def test_output_survives_cp1252(dial, write, monkeypatch, arguments):
+    write("λ.py", "from dial import Steady as A")
+    rsma_agents.AGENTS["dial"]["greedy"] = rsma_agents.Listing("λ:A", "ε-greedy")
+    output = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", output)
+    with pytest.raises(SystemExit) as exit_info:
+        main(arguments.split())
+    text = output.buffer.getvalue()
+    assert not exit_info.value.code and text and ("help" not in arguments or b"\\u" not in text)
 
 
-def test_json_and_files_hold_the_same_results(cli, tmp_path):
-    status, output, _ = cli(QUICK, "--agent pbr,v=60 --agent random --env power_budget=19 --json --out run")
-    expected = rsma_agents.evaluate("RSMA-Small-v0", ["pbr,v=60", "random"], 3, {"power_budget": 19}, n_jobs=1)
+def test_json_and_files_hold_the_same_results(cli, dial, blank_plots):
+    status, output, _ = cli(QUICK, "--agent steady,level=0.25 --agent full --env gain=2 --json --out run")
+    expected = rsma_agents.evaluate("Dial-v0", ["steady,level=0.25", "full"], 3, {"gain": 2}, n_jobs=1)
     printed = json.loads(output)
-    assert (status, printed["env"], printed["seeds"]) == (0, "RSMA-Small-v0", 3)
-    assert printed["agents"]["pbr,v=60"]["regret"]["mean"] == pytest.approx(expected["regret"][:3].mean())
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "run/results.csv"), expected)
-    assert pd.read_csv(tmp_path / "run/curves.csv")["power_mean"].iloc[-1] == pytest.approx(
-        expected["power"][3:].mean()
-    )
-    settings = json.loads((tmp_path / "run/settings.json").read_text())
-    assert settings["format_version"] == 1 and settings["agents"]["pbr,v=60"]["arguments"]["exploration"] == 0.3
-    assert [settings["env"]["arguments"][key] for key in ("power_budget", "n_users", "noise_power")] == [19, 2, 1]
-    assert all(Image.open(tmp_path / f"run/{name}.png").width > 500 for name in ("reward", "power", "regret"))
+    assert (status, printed["env"], printed["seeds"]) == (0, "Dial-v0", 3)
+    assert printed["agents"]["steady,level=0.25"]["regret"]["mean"] == pytest.approx(1.5)
+    pd.testing.assert_frame_equal(load_results("run"), expected)
+    assert Context.of(load_results("run")) == Context.of(expected)
+    settings = json.loads(Path("run/settings.json").read_bytes())
+    assert settings["format_version"] == 2 and settings["agents"]["steady,level=0.25"]["arguments"] == {"level": 0.25}
+    assert [settings["env"]["arguments"][key] for key in ("gain", "budget")] == [2, 0.6]
 
-    assert cli(QUICK, "--agent random --out run")[0] == 2
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "run/results.csv"), expected)
-    assert cli(QUICK, "--agent random --out run --overwrite")[0] == 0
+    assert cli(QUICK, "--out run")[0] == 2
+    pd.testing.assert_frame_equal(load_results("run"), expected)
 
 
-def test_a_users_agent_in_workers_leaves_the_json_clean(cli, tmp_path):
-    (tmp_path / "chatty.py").write_text(
-        "import rsma_agents\nclass Agent(rsma_agents.Agent):\n"
-        "    def act(self, obs):\n        print('hm')\n        return [0, 1]\n"
-    )
-    status, output, _ = cli("compare RSMA-Small-v0 --agent chatty:Agent --seeds 2 --env max_episode_steps=2 --json")
-    assert status == 0 and list(json.loads(output)["agents"]) == ["chatty:Agent"]
+def test_overwrite_replaces_the_earlier_runs_files_and_no_others(cli, dial, write, blank_plots):
+    shutil.copytree(FORMAT_1 / "sweep", "run")
+    write("run/notes.csv", "mine")
+    common = {"notes.csv", "runs.sqlite", "settings.json", "context.json", "results.csv", "timings.csv", "reward.png"}
+    for options, plots in [("", {"cost.png", "regret.png"}), ("--env gain=-1", {"cost.png", "pair_0.png"})]:
+        assert cli(QUICK, "--out run --overwrite", options)[0] == 0
+        assert {path.name for path in Path("run").iterdir()} == common | plots
 
 
-def test_one_seed_has_no_interval(cli):
-    assert (
-        json.loads(cli("compare VR-Tiles-v0 --agent cmab --seeds 1 --json")[1])["agents"]["cmab"]["waste"]["ci95"]
-        is None
-    )
+def test_a_run_that_fails_leaves_the_earlier_one_whole(cli, dial, write, blank_plots):
+    write("buggy.py", "def agent(env, seed): 1 / 0")
+    cli(QUICK, "--out run")
+    before = {path.name: path.read_bytes() for path in Path("run").iterdir()}
+    assert cli(QUICK, "--agent buggy:agent --out run --overwrite")[0] == 1
+    assert before == {path.name: path.read_bytes() for path in Path("run").iterdir()}
+
+
+def test_two_runs_cannot_share_an_out(cli, dial):
+    with storage.result_folder(Path("run"), {}, [], overwrite=False), storage.reserve([Path("a.gif")], overwrite=False):
+        for command in (f"{QUICK} --out run", "render VR-Tiles-v0 --out a.gif"):
+            status, _, errors = cli(command, "--overwrite")
+            assert status == 2 and "another run is writing" in errors
+
+
+def test_a_users_agent_in_a_worker_leaves_the_json_clean(dial, write, capfd):
+    write("chatty.py", "import dial\ndef agent(env, seed):\n    print('hm', flush=True)\n    return dial.Steady(env)")
+    with pytest.raises(SystemExit):
+        main(["compare", "Dial-v0", "--agent", "chatty:agent", "--seeds", "1", "--json"])
+    output, errors = capfd.readouterr()
+    assert list(json.loads(output)["agents"]) == ["chatty:agent"] and "hm" in errors
+
+
+def test_compare_on_a_pettingzoo_id_gives_the_mean_and_the_worst_seat(cli):
+    output = cli("compare rsma/multi_viewer-v0 --agent random --env max_episode_steps=5 --seeds 1 --jobs 1 --json")[1]
+    seats = rsma_agents.evaluate("rsma/multi_viewer-v0", "random", 1, {"max_cycles": 5})["reward"]
+    printed = json.loads(output)["agents"]["random"]
+    assert [printed[key]["mean"] for key in ("reward", "worst_seat")] == pytest.approx([seats.mean(), seats.min()])
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("compare RSMA-PBR", "did you mean 'RSMA-PBR-v0'"),
-        ("compare rsma/multi_cell-v0", "PettingZoo"),
+        ("compare missing:My-v0", "cannot be loaded"),
         ("compare --agent cmab", "not a precoding agent"),
         ("compare --agent pbr,v=-1", "v=-1"),
         ("compare --agent pbr,w=1", "unexpected keyword argument 'w'"),
         ("compare --agent missing:Agent", "cannot be loaded"),
         ("compare --env n_users", "key=value"),
+        ("compare --env n_user=3", "did you mean 'n_users'"),
+        ("compare rsma/multi_viewer-v0 --env n_viewer=3", "did you mean 'n_viewers'"),
         ("compare --env max_episode_steps=0", "max_episode_steps=0"),
+        ("compare VR-Tiles-v0 --env max_episode_steps=500", "at most 100"),
         ("compare --env channel=none.npy", "no such file"),
+        ("compare --env render_mode=human", "rsma-gym render"),
         ("compare --seeds 0", "--seeds"),
         ("compare --sedes 3", "--sedes"),
         ("render VR-Tiles-v0 --out film.mp4", ".gif"),
-        ("reproduce --out r --figure 14", "choose from 2, 3"),
+        ("render VR-Tiles-v0 --out film.gif --env render_mode=human", "leave render_mode out"),
         ("sweep none.toml --out s", "none.toml"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, arguments, message):
     status, output, errors = cli(arguments)
     assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
+    assert "environment creator" not in errors
+
+
+def test_a_missing_extra_gets_a_remedy(cli, dial, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    write("grid.toml", 'env = "Dial-v0"')
+    status, _, errors = cli("sweep grid.toml --out out --scheduler 127.0.0.1:1")
+    assert (status, errors.count("\n")) == (2, 1) and "[cluster]" in errors
 
 
 @pytest.mark.parametrize(
-    ("arguments", "extra"), [("train RSMA-Small-v0 --out m.zip", "sb3"), ("reproduce --out r --scheduler x", "cluster")]
+    ("text", "parts"),
+    [
+        ("def agent(env, seed): np.ones(2) + np.ones(3)", ["be broadcast", "bug:agent on seed 0"]),
+        ("def agent(env, seed): raise ValueError('mine')", ["ValueError: mine", "bug:agent on seed 0"]),
+        ("def agent(env, seed): rsma_gym.problem(None)", ["not an rsma-gym environment", "bug:agent on seed 0"]),
+        ("def agent(env, seed): sys.exit(0)", ["SystemExit", "bug:agent on seed 0"]),
+        ("np.ones(2) + np.ones(3)", ["be broadcast"]),
+        ("open('none')", ["FileNotFoundError"]),
+        ("sys.exit(0)", ["SystemExit"]),
+    ],
 )
-def test_a_missing_extra_gets_a_remedy(tmp_path, arguments, extra):
-    hide = "import sys; sys.modules.update(torch=None, stable_baselines3=None, distributed=None)"
-    command = [
-        sys.executable,
-        "-c",
-        f"{hide}; from rsma_agents.cli.main import main; main()",
-        *arguments.split(),
-    ]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (result.returncode, result.stderr.count("\n")) == (2, 1) and f"[{extra}]" in result.stderr
+def test_a_bug_in_a_users_code_gets_its_traceback(cli, dial, write, text, parts):
+    write("bug.py", f"import sys, rsma_gym, numpy as np\n{text}")
+    status, output, errors = cli(QUICK, "--agent bug:agent")
+    assert (status, output) == (1, "") and all(part in errors for part in ['bug.py", line 2', *parts])
 
 
-@pytest.mark.parametrize("env_id", ["RSMA-Small-v0", "VR-Tiles-v0", *rsma_gym.MULTI_AGENT_IDS])
-def test_render_saves_a_frame_per_slot(cli, tmp_path, env_id):
-    assert cli("render", env_id, "--steps 3 --out film.gif")[0] == 0
-    assert Image.open(tmp_path / "film.gif").n_frames == 3
+@pytest.mark.parametrize("env_id", ["mine:Mine-v0", "rsma/multi_viewer-v0"])
+def test_render_saves_a_frame_per_step(cli, write, monkeypatch, env_id):
+    monkeypatch.setitem(gym.registry, "Mine-v0", None)
+    write("mine.py", "import gymnasium as gym\ngym.registry['Mine-v0'] = gym.spec('VR-Tiles-v0')")
+    options = "--env n_viewers=2" * env_id.startswith("rsma/")
+    assert cli("render", env_id, options, "--steps 2 --out film.gif")[0] == 0
+    assert Image.open("film.gif").n_frames == 2
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def luck(seed, n_steps=6):
 
 def test_rows_hold_every_metric_and_say_what_was_played(dial):
     table, curves = here("Dial-v0", ["steady,level=0.25", "full"], [8, 2, 3], {"gain": 2}, curves=True)
-    assert list(table) == "agent seed reward cost regret pair_0 pair_1 scenario take length budget".split()
+    assert " ".join(table) == "agent seed reward cost regret pair_0 pair_1 scenario take length budget"
     assert table["seed"].tolist() == [8, 2, 3] * 2
     expected = ["steady,level=0.25", 3, pytest.approx(0.5 + luck(3).mean()), 0.25, pytest.approx(1.5), 0.25, 0.5]
     assert table.iloc[2].tolist() == [*expected, 0, "NA", 6, 0.6]

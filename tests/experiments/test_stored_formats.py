@@ -1,37 +1,81 @@
 """What an earlier release stored must open whole. These samples are frozen: add to them, never edit them."""
 
-import io
+import json
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
+import rsma_agents
 import rsma_gym
-from rsma_agents.experiments.sweeps.store import RunStore
+from rsma_agents.experiments.archive import load_curves, load_results
+from rsma_agents.experiments.results import Context
 from rsma_gym.wrappers import for_rl
 
-STORE_1 = """
-CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL);
-CREATE TABLE runs (
-    key TEXT NOT NULL, seed INTEGER NOT NULL, metrics TEXT NOT NULL, curves BLOB, PRIMARY KEY (key, seed)
-);
-INSERT INTO settings VALUES ('k', '{"format_version": 1}');
-INSERT INTO runs VALUES ('k', 7, '{"reward": 3.5, "power": 19.0}', NULL);
-PRAGMA user_version = 1;
-"""
+FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
+METRICS = ["reward", "power", "regret"]
 
 
-def test_a_run_store_of_format_1(tmp_path):
-    curves = io.BytesIO()
-    np.savez(curves, reward=[3.0, 4.0])
-    with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as db, db:
-        db.executescript(STORE_1).execute("UPDATE runs SET curves = ?", [curves.getvalue()])
-    with closing(RunStore(tmp_path)) as store:
-        (episode,) = store.episodes("k", "pbr", range(9), with_curves=True)
-    assert (episode.seed, episode.metrics) == (7, {"reward": 3.5, "power": 19.0})
-    assert episode.curves["reward"].tolist() == [3, 4]
+@pytest.fixture
+def old(tmp_path):
+    """A copy of the samples."""
+    return Path(shutil.copytree(FORMAT_1, tmp_path / "old"))
+
+
+def content(store):
+    with closing(sqlite3.connect(store)) as db:
+        return {
+            *db.execute("SELECT key, json FROM settings"),
+            *db.execute("SELECT key, seed, metrics, curves FROM runs"),
+        }
+
+
+@pytest.mark.parametrize(("folder", "budgets"), [("compare", [20] * 6), ("sweep", [19] * 9 + [21] * 9)])
+def test_a_folder_of_format_1(old, folder, budgets):
+    table = load_results(old / folder)
+    pd.testing.assert_frame_equal(table.drop(columns="budget"), pd.read_csv(old / folder / "results.csv"))
+    context = Context.of(table)
+    assert (context.env_id, context.family_name, context.reference) == ("RSMA-Small-v0", "precoding", "oracle")
+    assert (context.arguments, context.metrics) == ({"max_episode_steps": 20}, METRICS)
+    assert table["budget"].tolist() == budgets
+
+
+def test_a_summary_of_format_1_can_be_made_again(old):
+    summary, stored = rsma_agents.summarize(load_results(old / "sweep")), pd.read_csv(old / "sweep/summary.csv")
+    for statistic in ("mean", "ci95"):
+        np.testing.assert_allclose(summary["regret", statistic], stored[f"regret_{statistic}"])
+
+
+def test_a_store_of_format_1_opens_whole_and_unchanged(old):
+    store, columns = old / "sweep/runs.sqlite", ["power_budget", "agent", "seed"]
+    table, curves = load_results(store), load_curves(store)
+    expected = pd.read_csv(old / "sweep/results.csv").set_index(columns)[METRICS].sort_index()
+    pd.testing.assert_frame_equal(table.set_index(columns)[METRICS].sort_index(), expected)
+    pd.testing.assert_frame_equal(curves.groupby(columns)[METRICS].mean(), expected)
+    assert store.read_bytes() == (FORMAT_1 / "sweep/runs.sqlite").read_bytes()
+
+
+def test_a_sweep_into_format_1_keeps_its_runs_and_reuses_none(old, cli, no_plots):
+    store, command = old / "sweep/runs.sqlite", ["sweep", old / "grid.toml", "--jobs 1 --out", old / "sweep"]
+    before = content(store)
+    assert cli(*command)[0] == 2 and store.read_bytes() == (FORMAT_1 / "sweep/runs.sqlite").read_bytes()
+    assert "18 new, 0 reused" in cli(*command, "--overwrite")[1]
+    assert before < content(store) and not (old / "sweep/power.png").exists()
+    both = load_results(store)
+    assert len(both) == 36 and both["key"].nunique() == 12 and "key" in Context.of(both).swept
+    assert len(load_curves(store)) == 36 * 20
+
+
+def test_a_folder_of_a_later_format_is_refused(old, cli):
+    (old / "compare/settings.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(ValueError, match="newer"):
+        load_results(old / "compare")
+    assert "newer" in cli("sweep", old / "grid.toml", "--overwrite --out", old / "compare")[2]
 
 
 @pytest.mark.parametrize(

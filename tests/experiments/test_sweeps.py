@@ -1,196 +1,306 @@
-import os
-import signal
+import errno
 import sqlite3
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
+import tracemalloc
 from contextlib import closing
+from functools import partial
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import rsma_agents
-from rsma_agents.experiments.sweeps import run_sweep
+from rsma_agents.experiments import executor, provenance, storage
+from rsma_agents.experiments.archive import load_curves, load_results
+from rsma_agents.experiments.batching import batches
+from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.sweeps import Runner, plan_sweep, run_sweep
 
 GRID = """
-env = "RSMA-Small-v0"
-agents = ["random", { name = "pbr", v = [5, 50] }]
+env = "dial:Dial-v0"
+agents = ["full", { name = "steady", level = [0.25, 0.5] }]
 seeds = 4
 [fixed]
-max_episode_steps = 30
+max_episode_steps = 5
 [grid]
-power_budget = [19.0, 21.0]
+gain = [1.0, 2.0]
 """
-LONG = 'env = "VR-Tiles-v0"\nagents = ["cmab", "flare"]\nseeds = 3\n[grid]\nbandwidth_mhz = ' + str(
-    list(range(300, 500, 4))
-)
-AGENTS = """
-import os, pathlib, rsma_agents
-class Fragile(rsma_agents.Agent):
-    def __init__(self, env, seed, crash=False):
-        if seed == 2 and pathlib.Path("broken").exists():
-            os._exit(1) if crash else 1 / 0
-    def act(self, obs):
-        return [0, 1]
+FRAGILE = """
+import os, pathlib, sys, dial
+def agent(env, seed, how):
+    if seed == 2 and pathlib.Path("broken").exists():
+        {"raise": lambda: 1 / 0, "exit": lambda: sys.exit(0), "crash": lambda: os._exit(1)}[how]()
+    return dial.Steady(env, seed)
 """
-MAIN = [sys.executable, "-c", "from rsma_agents.cli.main import main; main()"]
 
 
-def stored(folder, query="SELECT count(*) FROM runs"):
-    try:
-        with closing(sqlite3.connect(f"file:{folder}/runs.sqlite?mode=rw", uri=True)) as db, db:
-            return (db.execute(query).fetchone() or [0])[0]
-    except sqlite3.OperationalError:
-        return 0
+@pytest.fixture
+def no_workers(monkeypatch):
+    """Spares the start of a process where no code is edited."""
+    monkeypatch.setattr(executor.Executor, "_runs_here", lambda self, plans: True)
 
 
-def wait_for_some_runs(folder, running):
-    while not stored(folder):
-        assert running()
-        time.sleep(0.01)
+def sql(query, file="out/runs.sqlite"):
+    with closing(sqlite3.connect(file)) as db, db:
+        return db.execute(query).fetchall()
 
 
-@pytest.fixture(scope="module")
-def long_sweep(tmp_path_factory):
-    """A sweep file, and its results when nothing goes wrong."""
-    folder = tmp_path_factory.mktemp("long")
-    (folder / "grid.toml").write_text(LONG)
-    run_sweep(folder / "grid.toml", folder / "out")
-    return folder / "grid.toml", (folder / "out/results.csv").read_bytes()
+def key(agent="steady", env="Dial-v0", **fixed):
+    plan = plan_sweep({"env": env, "agents": [agent], "fixed": fixed})
+    return plan.key(plan.cases[0], plan.players[0])
 
 
-def test_a_sweep_equals_evaluate(cli, tmp_path):
-    (tmp_path / "grid.toml").write_text("curves = true" + GRID, encoding="utf-8-sig")
-    assert cli("sweep grid.toml --out out")[0] == 0
-    table = pd.read_csv(tmp_path / "out/results.csv")
-    assert list(table) == ["env", "power_budget", "agent", "agent_v", "seed", "reward", "power", "regret"]
-    kwargs = {"power_budget": 21.0, "max_episode_steps": 30}
-    expected = rsma_agents.evaluate("RSMA-Small-v0", ["random", "pbr,v=5", "pbr,v=50"], 4, kwargs, n_jobs=1)
+def test_a_sweep_equals_evaluate(dial, write, cli, no_workers):
+    write("grid.toml", "\ufeffcurves = true" + GRID)
+    status, output, errors = cli("sweep grid.toml --out out --table csv --baseline steady,level=0.5 --by take")
+    assert status == 0 and "24 new, 0 reused" in errors and "take" in output.splitlines()[0]
+    table = load_results("out")
+    assert list(table)[:8] == ["env", "gain", "agent", "agent_level", "seed", "reward", "cost", "regret"]
+    agents, kwargs = ["full", "steady,level=0.25", "steady,level=0.5"], {"gain": 2.0, "max_episode_steps": 5}
+    expected = rsma_agents.evaluate("Dial-v0", agents, 4, kwargs, n_jobs=1)
     pd.testing.assert_frame_equal(table[12:][list(expected)].reset_index(drop=True), expected)
-    summary, curves = (pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("summary", "curves"))
-    np.testing.assert_allclose(summary["reward_mean"], table["reward"].to_numpy().reshape(6, 4).mean(axis=1))
-    np.testing.assert_allclose(curves.query("slot == 29")["regret_ci95"], summary["regret_ci95"])
-    assert summary["overspends"][0] and (tmp_path / "out/regret.png").exists()
+    summary, curves = (pd.read_csv(f"out/{name}.csv") for name in ("summary", "curves"))
+    np.testing.assert_allclose(summary["difference_mean"], [0.5, -0.25, 0, 1, -0.5, 0])
+    np.testing.assert_allclose(curves.query("slot == 4")["regret_mean"], [0, 0.75, 0.5, 0, 1.5, 1])
+    assert Context.of(table).decision_seconds.keys() == set(agents) and Path("out/regret.png").exists()
 
 
-def test_leaving_out_regret_changes_no_other_metric(cli, tmp_path):
-    for name, head in (("with", ""), ("without", "regret = false")):
-        (tmp_path / "grid.toml").write_text(head + GRID.partition("[grid]")[0])
-        assert cli("sweep grid.toml --out", name)[0] == 0
-    full, lean = (pd.read_csv(tmp_path / name / "results.csv") for name in ("with", "without"))
-    pd.testing.assert_frame_equal(lean, full.drop(columns="regret"))
+def test_a_sweep_on_a_pettingzoo_id_keeps_every_seat(tmp_path):
+    kwargs = {"max_episode_steps": 5, "n_viewers": 2}
+    plan = plan_sweep({"env": "rsma/multi_viewer-v0", "agents": "cmab", "seeds": 2, "fixed": kwargs, "curves": True})
+    with Runner(tmp_path, n_jobs=1) as runner:
+        runner.run(plan).check()
+        table, (curves,) = runner.results(plan), runner.curves(plan)
+    expected = rsma_agents.evaluate("rsma/multi_viewer-v0", "cmab", 2, kwargs, n_jobs=1)
+    pd.testing.assert_frame_equal(table.drop(columns="env"), expected, check_exact=True)
+    assert curves["reward"].mean() == pytest.approx(table["reward"].mean())
 
 
-def test_only_matching_runs_are_reused_and_nothing_is_overwritten_unasked(cli, tmp_path):
-    (tmp_path / "study").mkdir()
-    grid, channel = tmp_path / "study/grid.toml", tmp_path / "study/h.npy"
-    text = GRID.replace("[fixed]", '[fixed]\nchannel = "h.npy"\nchannel_axes = "slot,user,antenna"')
+def test_cases_keep_their_own_budget_and_reference(dial, tmp_path, no_workers):
+    grid = {"gain": [1, -1], "budget": [0.1, 0.2]}
+    plan = plan_sweep({"env": "Dial-v0", "seeds": 1, "grid": grid, "curves": True})
+    with Runner(tmp_path) as runner:
+        runner.run(plan)
+        table, curves = runner.results(plan), list(runner.curves(plan))
+    assert list(plan.left_out) == ["full"] and Context.of(table).swept == ["gain", "env_budget"]
+    assert table["budget"].tolist() == [0.1, 0.2] * 2 and Context.of(table).budget is None
+    np.testing.assert_allclose(table["regret"], [0.5, 0.5, np.nan, np.nan])
+    np.testing.assert_allclose([each["regret"].mean() for each in curves], table["regret"])
+
+
+def test_leaving_out_regret_changes_no_other_metric(dial, no_plots, no_workers):
+    for out, regret in (("with", True), ("without", False)):
+        run_sweep({"env": "Dial-v0", "seeds": 2, "regret": regret}, out)
+    pd.testing.assert_frame_equal(load_results("without"), load_results("with").drop(columns="regret"))
+
+
+def test_only_matching_runs_are_reused_and_nothing_is_overwritten_unasked(dial, write, cli, no_plots, no_workers):
+    text = GRID.replace("[fixed]", '[fixed]\noffset = "offset.txt"')
 
     def marked_after(*options):
         """Stored runs are marked, so that a reused one shows in the table."""
-        stored(tmp_path / "out", "UPDATE runs SET metrics = json_set(metrics, '$.reward', -1)")
-        status = cli("sweep study/grid.toml --out out", *options)[0]
-        return status, (pd.read_csv(tmp_path / "out/results.csv")["reward"] == -1).sum()
+        sql("UPDATE runs SET metrics = json_set(metrics, '$.reward', -1)")
+        status, output, _ = cli("sweep study/grid.toml --out out", *options)
+        marked = (load_results("out")["reward"] == -1).sum()
+        assert status or f"{24 - marked} new, {marked} reused" in output
+        return status, marked
 
-    grid.write_text(text)
-    np.save(channel, np.ones((40, 2, 8)))
-    assert [marked_after(), marked_after()] == [(0, 0), (0, 24)]
-    grid.write_text(text.replace("21.0", "22.0"))
+    write("study/grid.toml", text)
+    write("study/offset.txt", "1")
+    cli("sweep study/grid.toml --out out")
+    assert marked_after() == (0, 24)
+    write("study/grid.toml", text.replace("2.0", "3.0"))
     assert [marked_after(), marked_after("--overwrite")] == [(2, 24), (0, 12)]
-    np.save(channel, 2 * np.ones((40, 2, 8)))
+    write("study/offset.txt", "20")
     assert [marked_after(), marked_after("--overwrite")] == [(2, 12), (0, 0)]
-    assert stored(tmp_path / "out") == 24 + 12 + 24
+    assert len(load_results("out/runs.sqlite")) == 24 + 12 + 24
 
 
-@pytest.mark.parametrize(("crash", "error"), [("false", "ZeroDivisionError"), ("true", "died")])
-def test_a_failing_run_costs_no_other_and_is_tried_again(cli, tmp_path, crash, error):
-    (tmp_path / f"fragile_{crash}.py").write_text(AGENTS)
-    (tmp_path / "broken").touch()
-    (tmp_path / "grid.toml").write_text(GRID.replace('"random"', f'"fragile_{crash}:Fragile,crash={crash}"'))
-    status, _, errors = cli("sweep grid.toml --out out")
-    failures = pd.read_csv(tmp_path / "out/failures.csv")
-    assert status == 1 and error in errors and failures["seed"].tolist() == [2, 2]
-    assert len(pd.read_csv(tmp_path / "out/results.csv")) == 22
-    (tmp_path / "broken").unlink()
-    assert cli("sweep grid.toml --out out")[0] == 0
-    assert len(pd.read_csv(tmp_path / "out/results.csv")) == 24 and not (tmp_path / "out/failures.csv").exists()
+def test_runs_gain_their_curves_later(dial, no_plots, no_workers):
+    run_sweep({"env": "Dial-v0", "agents": "steady", "seeds": 3}, "out")
+    run_sweep({"env": "Dial-v0", "agents": "steady", "seeds": 2, "curves": True}, "out", overwrite=True)
+    assert len(load_results("out/runs.sqlite")) == 3 and len(load_curves("out")) == 2 * 6
+
+
+@pytest.mark.parametrize(
+    ("use", "text"),
+    [
+        ({"agent": "mine:code"}, "import functools, dial, helper\ncode = functools.partial(dial.Steady)"),
+        ({"agent": "mine:code"}, "def code(env, seed):\n    from helper import X"),
+        ({"agent": "steady,level=helper.py"}, ""),
+        ({"offset": "mine:code"}, "from helper import X\ndef code(): return X"),
+        ({"env": "mine:Dial-v0"}, "import helper"),
+    ],
+)
+def test_a_key_follows_the_code_that_a_run_uses_and_no_other(dial, write, use, text):
+    write("mine.py", text)
+    write("helper.py", "X = 1")
+    first = key(**use)
+    write("other.py", "X = 1")
+    assert key(**use) == first
+    write("helper.py", "X = 22")
+    assert key(**use) != first
+
+
+def test_a_key_follows_objects_that_no_file_holds(dial):
+    def constant(value):
+        return lambda: value
+
+    agents = [partial(dial.Steady, level=level) for level in (np.zeros(2000), np.eye(2000)[1000], np.zeros(2000))]
+    for keys in ([key(agent) for agent in agents], [key(offset=constant(value)) for value in (1, 2, 1)]):
+        assert keys[0] == keys[2] != keys[1]
+
+
+def test_a_key_follows_this_package_and_installed_ones(write, monkeypatch, tmp_path):
+    write("site-packages/bought.py", "def agent(env, seed): ...")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    first = key("bought:agent", "VR-Tiles-v0")
+    write("site-packages/bought.py", "def agent(env, seed): pass")
+    second = key("bought:agent", "VR-Tiles-v0")
+    monkeypatch.setattr(rsma_agents.__spec__, "submodule_search_locations", [str(tmp_path)])
+    assert len({first, second, key("bought:agent", "VR-Tiles-v0")}) == 3
+    assert not provenance.Snapshot().code(["bought:agent"]).sources
+
+
+def test_a_key_holds_the_catalogue_name_and_no_module():
+    plan = plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab"})
+    settings = plan.run_settings(plan.cases[0], plan.players[0])
+    assert settings["agent"]["name"] == "cmab" and "rsma_agents." not in str(settings)
+
+
+def test_a_failing_run_costs_no_other_and_is_tried_again(dial, write, cli, no_plots):
+    write("fragile.py", FRAGILE)
+    write("broken", "")
+    agents = '["steady", {name = "fragile:agent", how = ["raise", "exit", "crash"]}]'
+    write("grid.toml", f'env = "Dial-v0"\nagents = {agents}\nseeds = [1, 2]')
+    status, _, errors = cli("sweep grid.toml --out out --jobs 1")
+    failures = pd.read_csv("out/failures.csv").sort_values("agent")
+    assert status == 1 and len(load_results("out")) == 5 and failures["seed"].tolist() == [2, 2, 2]
+    assert failures["error"].str.extract("(died|SystemExit|ZeroDivision)")[0].tolist() == [
+        "died",
+        "SystemExit",
+        "ZeroDivision",
+    ]
+    assert "agent=fragile:agent,how=raise, seed=2" in errors and 'fragile.py", line 5' in errors
+    Path("broken").unlink()
+    assert "3 new, 5 reused" in cli("sweep grid.toml --out out --jobs 1")[1]
+    assert len(load_results("out")) == 8 and not Path("out/failures.csv").exists()
+
+
+def test_data_that_changes_during_a_sweep_is_not_stored_under_its_old_digest(dial, write, tmp_path, no_workers):
+    write("offset.txt", "1")
+    plan = plan_sweep({"env": "Dial-v0", "seeds": 1, "fixed": {"offset": "offset.txt"}})
+    plan.settings()
+    write("offset.txt", "20")
+    with Runner(tmp_path) as runner, pytest.raises(RuntimeError, match=r"another .*offset\.txt"):
+        runner.run(plan).check()
 
 
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
         ("seeds", "seed", "did you mean 'seeds'"),
-        ("power_budget", "power_budgt", "did you mean 'power_budget'"),
-        ("21.0", "2.0", "cheapest"),
-        ("21.0", "19.0", "distinct"),
-        ("[19.0, 21.0]", "19.0", "list"),
-        (" v = ", " w = ", "unexpected keyword argument 'w'"),
-        ("50", "-50", "v=-50"),
-        ('"random"', '"randm"', "did you mean 'random'"),
+        ("gain", "gainn", "did you mean 'gain'"),
+        ("2.0", "1", "distinct"),
+        ("[1.0, 2.0]", "1.0", "list"),
+        ("[1.0, 2.0]", "[1.0]\nn_steps = [5, 4]", "max_episode_steps=5 would have no effect"),
+        ("max_episode_steps", "gain", "both"),
+        (" level = ", " w = ", "unexpected keyword argument 'w'"),
+        ('"full"', '"ful"', "did you mean 'full'"),
         ("[fixed]", "[fixed]\ncurves = true", "move it"),
         ("[fixed]", "[fixed", "line 5"),
     ],
 )
-def test_a_typo_is_caught_before_any_work(cli, tmp_path, right, wrong, message):
-    (tmp_path / "grid.toml").write_text(GRID.replace(right, wrong))
+def test_a_typo_is_caught_before_any_work(dial, write, cli, right, wrong, message):
+    write("grid.toml", GRID.replace(right, wrong))
     status, _, errors = cli("sweep grid.toml --out out")
-    assert (status, errors.count("\n")) == (2, 1) and message in errors and not (tmp_path / "out").exists()
+    assert (status, errors.count("\n")) == (2, 1) and message in errors and not Path("out").exists()
 
 
-def test_users_text_stays_text_and_a_newer_store_is_left_alone(cli, tmp_path):
-    np.save(tmp_path / "=$x^$.npy", np.ones((5, 2, 8)))
-    grid = (
-        'env="RSMA-Small-v0"\nagents="pbr"\nseeds=1\nfixed.channel_axes="slot,user,antenna"\ngrid.channel=["=$x^$.npy"]'
-    )
-    (tmp_path / "grid.toml").write_text(grid)
-    assert cli("sweep grid.toml --out out")[0] == 0
-    assert pd.read_csv(tmp_path / "out/results.csv")["channel"].item() == "'=$x^$.npy"
-    stored(tmp_path / "out", "PRAGMA user_version = 99")
-    assert "newer" in cli("sweep grid.toml --out out")[2]
+def test_paths_start_from_the_file_and_names_stay_names(dial, write, tmp_path):
+    write("study/a.txt", "1")
+    write("pack/age.py", "def one(): return 1")
+    plan = plan_sweep({"env": "Dial-v0", "grid": {"offset": ["zero", "a.txt", "pack.age:one"]}}, Path("study"))
+    expected = ["zero", str(tmp_path / "study/a.txt"), "pack.age:one"]
+    assert [case.setup.kwargs["offset"] for case in plan.cases] == expected
 
 
-def test_a_killed_sweep_resumes_to_the_same_table(long_sweep, tmp_path):
-    file, expected = long_sweep
-    with subprocess.Popen([*MAIN, "sweep", file, "--out", tmp_path], start_new_session=True) as process:
-        wait_for_some_runs(tmp_path, lambda: process.poll() is None)
-        os.killpg(process.pid, signal.SIGKILL)
-    assert 0 < stored(tmp_path) < 300 and not (tmp_path / "results.csv").exists()
-    assert run_sweep(file, tmp_path) == 0 and (tmp_path / "results.csv").read_bytes() == expected
+def test_users_text_stays_text_and_loads_as_it_was(dial, write, no_plots, no_workers):
+    write("=1.txt", "1")
+    run_sweep({"env": "Dial-v0", "agents": "steady", "seeds": 2, "grid": {"offset": ["=1.txt"]}}, "out")
+    assert set(pd.read_csv("out/results.csv")["offset"]) == {"'=1.txt"}
+    assert load_results("out")[["offset", "take"]].to_numpy().tolist() == [["=1.txt", "007"], ["=1.txt", "NA"]]
 
 
-def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(long_sweep, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    file, expected = long_sweep
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(**options) as cluster,
-        distributed.Client(cluster) as client,
-        ThreadPoolExecutor() as pool,
-    ):
-        victim, _ = client.run(os.getpid).values()
-        sweep = pool.submit(run_sweep, file, tmp_path, cluster.scheduler_address)
-        wait_for_some_runs(tmp_path, lambda: not sweep.done())
-        os.kill(victim, signal.SIGKILL)
-        assert stored(tmp_path) < 300
-        assert sweep.result(300) == 0
-    assert (tmp_path / "results.csv").read_bytes() == expected
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda: sql("PRAGMA user_version = 99"), "newer rsma-gym"),
+        (lambda: sql("UPDATE runs SET metrics = '{'"), "is damaged"),
+        (lambda: Path("out/runs.sqlite").write_text("not a database" * 99), "is damaged"),
+        (
+            lambda: Path("out/runs.sqlite").write_bytes(Path("out/runs.sqlite").read_bytes()[:4096].ljust(99_999)),
+            "damaged",
+        ),
+    ],
+)
+def test_a_store_that_cannot_be_used_gets_one_line_and_is_left_alone(
+    dial, write, cli, no_plots, no_workers, harm, message
+):
+    write("grid.toml", GRID)
+    cli("sweep grid.toml --out out")
+    harm()
+    before = {path.name: path.read_bytes() for path in Path("out").iterdir()}
+    status, _, errors = cli("sweep grid.toml --out out")
+    assert status == 2 and message in errors.splitlines()[-1] and "Traceback" not in errors
+    assert before == {path.name: path.read_bytes() for path in Path("out").iterdir()}
 
 
-def test_memory_stays_flat_over_ten_thousand_runs(tmp_path):
-    code = (
-        "import resource, sys; from rsma_agents.experiments.sweeps import run_sweep; run_sweep(*sys.argv[1:]); "
-        "print(max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))"
-    )
+@pytest.mark.parametrize("full_at", ["store", "table"])
+def test_a_full_disk_gets_one_line_and_the_sweep_resumes(dial, write, cli, monkeypatch, no_plots, no_workers, full_at):
+    connect = sqlite3.connect
+
+    def small_store(*args, **kwargs):
+        db = connect(*args, **kwargs)
+        db.execute("PRAGMA max_page_count = 9")
+        return db
+
+    no_space = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    write("grid.toml", "curves = true" + GRID)
+    with monkeypatch.context() as patch:
+        patch.setattr(*{"store": (sqlite3, "connect", small_store), "table": (storage, "csv_text", no_space)}[full_at])
+        status, _, errors = cli("sweep grid.toml --out out")
+    assert status == 2 and "free some space" in errors.splitlines()[-1] and "Traceback" not in errors
+    assert [path.name for path in Path("out").iterdir()] == ["runs.sqlite"]
+    assert ", 0 reused" not in cli("sweep grid.toml --out out")[1] and len(load_results("out")) == 24
+
+
+def test_jobs_hold_each_missing_run_once_and_start_with_different_work(dial):
+    plans = [plan_sweep({"env": "Dial-v0", "seeds": 20, "vary_scenario": varied}) for varied in (True, False)]
+
+    def wanted(plan, case, player):
+        return [seed for seed in plan.seeds if seed % 7 or player.label == "full"]
+
+    jobs = list(batches(plans, wanted, 2))
+    runs = [(plans.index(job.plan), player.label, seed) for job in jobs for player in job.players for seed in job.seeds]
+    missing = [
+        (n, p.label, seed) for n, plan in enumerate(plans) for p in plan.players for seed in wanted(plan, None, p)
+    ]
+    assert sorted(runs) == sorted(missing) and [job.plan for job in jobs[:2]] == plans
+    first, second, *_ = batches(plans[:1], lambda plan, case, player: plan.seeds, 2)
+    assert first.players == second.players[::-1]
+
+
+def test_memory_does_not_grow_with_the_curves_of_more_cases(dial, tmp_path, no_workers):
     peaks = []
-    for n in (1, 1, 20):  # the first compiles
-        grid = 'env = "RSMA-Small-v0"\nagents = ["pbr", "random"]\nseeds = 250\n'
-        grid += f"grid.pilot_overhead = {[k / 100 for k in range(n)]}"
-        (tmp_path / "grid.toml").write_text(grid)
-        out = tmp_path / str(len(peaks))
-        peaks.append(
-            int(subprocess.check_output([sys.executable, "-c", code, tmp_path / "grid.toml", out]).split()[-1])
-        )
-    # Holding on to the curves alone would add 160 MB.
-    assert len(pd.read_csv(out / "results.csv")) == 10_000 and peaks[2] < 1.1 * peaks[1]
+    for n_cases in (1, 1, 4):  # the first fills caches
+        grid = {"gain": [len(peaks) + n / 10 for n in range(n_cases)], "n_steps": [100]}
+        plan = plan_sweep({"env": "Dial-v0", "agents": "full", "seeds": 12, "curves": True, "grid": grid})
+        with Runner(tmp_path, n_jobs=1) as runner:
+            runner.run(plan)
+            tracemalloc.start()
+            assert sum(map(len, runner.curves(plan))) == n_cases * 1200
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[2] < 2.5 * peaks[1]

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from rsma_agents import evaluate
-from rsma_agents.experiments import provenance
+from rsma_agents.experiments import pools, provenance
 from rsma_agents.experiments.archive import load_results
 from rsma_agents.experiments.sweeps import Runner, plan_sweep, run_sweep
 
@@ -128,7 +128,7 @@ def test_a_worker_with_other_code_of_this_package_refuses(dial, tmp_path, monkey
 
 def test_a_killed_sweep_takes_its_workers_along_and_resumes(phone, cli, no_plots):
     main = [sys.executable, "-c", "from rsma_agents.cli.main import main; main()"]
-    with subprocess.Popen([*main, *"sweep grid.toml --out out --jobs 1".split()], stderr=subprocess.DEVNULL) as sweep:
+    with subprocess.Popen([*main, "sweep", "grid.toml", "--out=out", "--jobs=1"]) as sweep:
         line, _ = phone.accept()
         try:
             status, _, errors = cli("sweep grid.toml --out out --overwrite")
@@ -147,12 +147,15 @@ def test_a_killed_sweep_takes_its_workers_along_and_resumes(phone, cli, no_plots
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch):
     """Ask for it before the user's modules, so that its worker's path lacks their folder."""
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster:
-        yield cluster
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 4)  # also how long a lost scheduler is waited for
+    cluster = distributed.LocalCluster(**options)
+    yield cluster
+    with pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "0.1s"}):
+        cluster.close()
 
 
 def test_a_cluster_is_sent_the_users_code_and_its_loss_gets_one_line(cluster, mine, phone, no_plots):

@@ -1,18 +1,29 @@
 """`rsma-gym list`."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
 
 import rsma_gym
 from rsma_agents.core.catalogue import AGENTS
+from rsma_agents.core.suite import Listing
 
 
-def list_all() -> None:
+def list_all(
+    module: Annotated[str | None, typer.Argument(metavar="[MODULE]", help="Import your own families first.")] = None,
+) -> None:
     """List the environments and the agents."""
+    if module is not None:
+        from rsma_agents.experiments.setups import import_module
+
+        import_module(module)
     families = rsma_gym.FAMILIES.values()
-    sections: dict[str, Any] = {
+    sections: dict[str, Mapping[str, rsma_gym.Variant | rsma_gym.ParallelVariant | Listing]] = {
         "Gymnasium environments": {name: entry for each in families for name, entry in each.ids.items()},
         "PettingZoo environments": {name: entry for each in families for name, entry in each.parallel_ids.items()},
     }
     sections |= {f"Agents for {kind}": entries for kind, entries in AGENTS.items()}
+    width = max(len(name) for entries in sections.values() for name in entries)
     for title, entries in sections.items():
-        print(title, *(f"  {name:<22}{entry.summary}" for name, entry in entries.items()), "", sep="\n")
+        print(title, *(f"  {name:<{width}}  {entry.summary}" for name, entry in entries.items()), "", sep="\n")

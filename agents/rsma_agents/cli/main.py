@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 import rsma_gym
-from rsma_agents.cli import compare, listing, render, reproduce, sweep, train
+from rsma_agents.cli import benchmark, compare, listing, render, reproduce, sweep, train
 from rsma_agents.cli.errors import INTERRUPTED, report
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("list")(listing.list_all)
-for command in (compare.compare, sweep.sweep, train.train, render.render, reproduce.reproduce):
+for command in (compare.compare, sweep.sweep, benchmark.benchmark, train.train, render.render, reproduce.reproduce):
     app.command()(command)
 
 

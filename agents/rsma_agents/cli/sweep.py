@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from rsma_agents.cli.errors import FAILED
 from rsma_agents.cli.options import Jobs, OutFolder, Overwrite, Scheduler
+from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
 
 
 def sweep(
@@ -14,9 +16,15 @@ def sweep(
     scheduler: Scheduler = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
+    table: TableFormat = None,
+    baseline: Baseline = None,
+    by: By = None,
+    metrics: Metrics = None,
 ) -> None:
     """Run a grid of environments, agents and seeds. Run it again to resume."""
     from rsma_agents.experiments.sweeps import run_sweep
 
-    if run_sweep(file, out, scheduler, jobs, overwrite):
-        raise typer.Exit(1)
+    if run_sweep(
+        file, out, scheduler, jobs, overwrite, table=table, baseline=baseline, by=by or (), metrics=metrics or ()
+    ):
+        raise typer.Exit(FAILED)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -59,8 +58,7 @@ def load_curves(path: str | Path) -> pd.DataFrame:
 
 def _read_csv(path: Path, texts: Sequence[str]) -> pd.DataFrame:
     """Only an empty cell is missing, since a video may be called "NA" and a viewer "007"."""
-    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
-    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""])
     names = table.select_dtypes(exclude=["number", "bool"])
     return table.assign(**{name: table[name].map(storage.from_text) for name in names}).rename(
         columns=storage.from_text

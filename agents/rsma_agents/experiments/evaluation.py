@@ -110,9 +110,3 @@ def _raise(failure: Failure) -> NoReturn:
         error.add_note(f"\nIn a worker process:\n{failure.trace}")
     error.add_note(f"This happened while running {run}.")
     raise error
-
-
-def label_agents(agents: Any, kind: str) -> dict[str, Any]:
-    from rsma_agents.core.catalogue import AGENTS
-
-    return {name: name for name in agents or AGENTS[kind]}

@@ -1,41 +1,26 @@
-"""The one executor: it cuts the runs that are wanted into jobs, and runs those here, in workers or on a cluster."""
+"""The one executor, which runs jobs in this process, in local workers or on a cluster."""
 
-import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import joblib
 
 from rsma_agents.core.catalogue import Factory
+from rsma_agents.experiments.batching import Batch, Wanted, batches, count_episodes
+from rsma_agents.experiments.cases import Player
 from rsma_agents.experiments.jobs import Failure, Job, Outcome, work
 from rsma_agents.experiments.parcels import Parcel, loaded_digest, pack
-from rsma_agents.experiments.plan import Case, Plan, Player
+from rsma_agents.experiments.plan import Plan
 from rsma_agents.experiments.pools import ClusterPool, LocalPool, WorkerDiedError
 from rsma_gym.core import checks
 
-_MAX_LANES = 64
-_MAX_PLAYERS = 16  # in one job, which is also the most work that a kill can lose per worker
-_JOBS_PER_WORKER = 3  # so that no worker idles long while another finishes
 _DIED = "the worker process died, perhaps for lack of memory or by a crash in compiled code"
-
-Wanted = Callable[[Plan, Case, Player], Sequence[int]]
-"""Gives the seeds that are to be run."""
 
 _idle: dict[object, LocalPool] = {}
 """At most one pool, kept from the last experiment under all that its workers were started with."""
-
-
-class Batch(NamedTuple):
-    """The runs of one job. Its players share the scenario and the reference's episodes."""
-
-    plan: Plan
-    case: Case
-    players: list[Player]
-    seeds: range
 
 
 def count_workers(n_jobs: int | None) -> int:
@@ -46,8 +31,8 @@ def count_workers(n_jobs: int | None) -> int:
 class Executor:
     """Use it in a `with` block. Workers start when there is work for them.
 
-    With `stored`, results will be filed under their code's digest: a failure then stops no other run, and a single
-    job at a time runs in this process only if the code in its memory is known to be that code.
+    With `stored`, results will be filed under their code's digest, and a failure stops no other run. Even for
+    `n_jobs=1` a worker is then used, unless the code in this process's memory is known to be the code on disk.
     """
 
     def __init__(self, n_jobs: int | None = None, scheduler: str | None = None, stored: bool = False) -> None:
@@ -72,10 +57,11 @@ class Executor:
     def run(self, plans: Sequence[Plan], wanted: Wanted) -> Iterator[tuple[Batch, list[Outcome]]]:
         """The outcomes of the wanted runs, a batch at a time and as they finish."""
         if self._runs_here(plans):
-            for batch in _batches(plans, wanted, 1):
-                yield batch, work(self._job(batch))
-            return
-        pool = self._pool = self._pool or self._open(plans)
+            return ((batch, work(self._job(batch))) for batch in batches(plans, wanted, 1))
+        self._pool = self._pool or self._open(plans)
+        return self._run_in(self._pool, batches(plans, wanted, self._pool.size))
+
+    def _run_in(self, pool: LocalPool | ClusterPool, waiting: Iterator[Batch]) -> Iterator[tuple[Batch, list[Outcome]]]:
         running: dict[Future[list[Outcome]], Batch] = {}
         suspects: list[Batch] = []
 
@@ -88,7 +74,7 @@ class Executor:
                     except WorkerDiedError:
                         suspects.append(batch)
 
-        for batch in _batches(plans, wanted, pool.size):
+        for batch in waiting:
             running[pool.submit(self._parcel(batch))] = batch
             yield from collect(2 * pool.size)
         yield from collect(0)
@@ -111,7 +97,7 @@ class Executor:
 
     def _size(self, plans: Sequence[Plan]) -> int:
         """A store's later plans may be larger, so its pool is not cut to the first."""
-        return self._n_workers if self._stored else min(self._n_workers, _count_episodes(plans))
+        return self._n_workers if self._stored else min(self._n_workers, count_episodes(plans))
 
     def _open(self, plans: Sequence[Plan]) -> LocalPool | ClusterPool:
         if self._scheduler is not None:
@@ -149,50 +135,3 @@ class Executor:
 def _close_idle() -> None:
     while _idle:
         _idle.popitem()[1].close()
-
-
-def _count_episodes(plans: Sequence[Plan]) -> int:
-    return sum(len(plan.cases) * len(plan.seeds) for plan in plans)
-
-
-def _batches(plans: Sequence[Plan], wanted: Wanted, n_workers: int) -> Iterator[Batch]:
-    """The jobs, in an order in which the workers begin with different plans and agents.
-
-    Each worker then compiles other kernels, and finds the rest in Numba's cache when it comes to them.
-    """
-    per_strand = math.ceil(len(plans) / n_workers)
-    strands = [
-        chain.from_iterable(_cut(plan, wanted, n_workers) for plan in plans[first : first + per_strand])
-        for first in range(0, len(plans), per_strand)
-    ]
-    for n, batch in enumerate(filter(None, chain.from_iterable(zip_longest(*strands)))):
-        turn = n // len(strands) % n_workers * len(batch.players) // n_workers
-        yield batch._replace(players=batch.players[turn:] + batch.players[:turn])
-
-
-def _cut(plan: Plan, wanted: Wanted, n_workers: int) -> Iterator[Batch]:
-    """Players that lack the same seeds share jobs."""
-    n_jobs = _JOBS_PER_WORKER * n_workers
-    lanes = 1 if plan.vary_scenario else min(math.ceil(_count_episodes([plan]) / n_jobs), _MAX_LANES)
-    for case in plan.cases:
-        groups: dict[tuple[int, ...], list[Player]] = {}
-        for player in plan.players:
-            if seeds := wanted(plan, case, player):
-                groups.setdefault(tuple(seeds), []).append(player)
-        for seeds, players in groups.items():
-            for part in _consecutive(seeds, lanes):
-                for first in range(0, len(players), _MAX_PLAYERS):
-                    yield Batch(plan, case, players[first : first + _MAX_PLAYERS], part)
-
-
-def _consecutive(seeds: Iterable[int], longest: int) -> Iterator[range]:
-    """`seeds` cut into ranges, since lane i of a batch seeded s plays seed s + i."""
-    first, *others = seeds
-    part = range(first, first + 1)
-    for seed in others:
-        if seed == part.stop and len(part) < longest:
-            part = range(part.start, seed + 1)
-        else:
-            yield part
-            part = range(seed, seed + 1)
-    yield part

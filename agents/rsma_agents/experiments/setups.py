@@ -32,7 +32,7 @@ class Setup:
         """Look up a Gymnasium or PettingZoo id. For `my_module:My-v0`, the module is imported first."""
         module, _, name = str(env_id).rpartition(":")
         if module:
-            _import(module, env_id)
+            import_module(module)
         spec = gym.registry.get(name) or pettingzoo.parallel_registry.get(name)
         if spec is None:
             known = [each for family in rsma_gym.FAMILIES.values() for each in (*family.ids, *family.parallel_ids)]
@@ -134,11 +134,12 @@ class Registration:
             register_suite(self.suite)
 
 
-def _import(module: str, env_id: str) -> None:
+def import_module(module: str) -> None:
+    """Import a user's module for the sake of what it registers."""
     try:
         importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ValueError(f"{env_id!r} cannot be loaded ({error}); put the module in the working folder") from error
+        raise ValueError(f"the module {module!r} cannot be loaded ({error}); put it in the working folder") from error
 
 
 def _make_single(spec: EnvSpec, limit: int | None, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:

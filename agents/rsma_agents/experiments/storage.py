@@ -66,22 +66,6 @@ def claim(paths: Iterable[Path], overwrite: bool) -> None:
             raise ValueError(f"{path.parent} is not writable; choose another --out")
 
 
-def claim_folder(out: Path, settings: dict[str, Any], outputs: Iterable[str], overwrite: bool) -> None:
-    """Make `out` the folder of these settings. If it already is, its `outputs` may be written again."""
-    path, paths = out / "settings.json", [out / name for name in outputs]
-    if path.is_file() and path.read_bytes() == _json(settings):
-        return
-    if path.exists() and not overwrite:
-        raise ValueError(
-            f"{out} holds the results of other settings or data; choose another --out, or pass --overwrite to replace "
-            "its tables and plots (finished runs are kept, and reused only where all their settings match)"
-        )
-    claim([path, *paths], overwrite)
-    for stale in paths:
-        stale.unlink(missing_ok=True)
-    write_json(path, settings)
-
-
 @contextmanager
 def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Hold `paths` against other runs, having made sure that they can be written and that doing so loses nothing."""
@@ -200,13 +184,10 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: object) -> None:
+    """Write strict JSON in UTF-8."""
     with atomic(path) as scratch:
-        scratch.write_bytes(_json(content))
-
-
-def _json(content: Any) -> bytes:
-    return (json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n").encode()
+        scratch.write_text(json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def as_text(cell: Any) -> Any:
@@ -233,6 +214,7 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of a file, which is read again only when it has changed."""
     status = path.stat()
     return _digest(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 

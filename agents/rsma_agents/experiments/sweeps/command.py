@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from rsma_agents.experiments import archive, storage
+from rsma_agents.experiments.comparison import check_table_options
 from rsma_agents.experiments.sweeps import outputs
 from rsma_agents.experiments.sweeps.grid import plan_sweep, read_sweep
 from rsma_agents.experiments.sweeps.runner import Runner
-from rsma_gym.core import checks
 
 _FAILURES = "failures.csv"
 
@@ -33,8 +33,7 @@ def run_sweep(
     `file` is a TOML file, or its content as a dict. The other arguments are the options of `rsma-gym sweep`.
     """
     plan, out = plan_sweep(file) if isinstance(file, Mapping) else read_sweep(Path(file)), Path(out)
-    if baseline is not None:
-        checks.choice("--baseline", baseline, [player.label for player in plan.players])
+    check_table_options(plan, by, baseline, metrics)
     for name, reason in plan.left_out.items():
         print(f"Leaving out {name}: {reason}.", file=sys.stderr)
     runner, text = Runner(out, scheduler, n_jobs), None
@@ -51,7 +50,7 @@ def run_sweep(
         if len(results):
             curves = runner.curves(plan) if plan.curves else None
             baseline = baseline if baseline in set(results["agent"]) else None  # all of its runs may have failed
-            text = outputs.write_outputs(results, curves, stage)  # OPTIONS
+            text = outputs.write_outputs(results, curves, stage, table, baseline, by, metrics)
 
     finished = report.total - len(report.failures)
     status = (

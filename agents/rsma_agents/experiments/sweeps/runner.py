@@ -67,9 +67,10 @@ class Runner:
         if report.reused:
             print(f"Reusing {report.reused:,} of {total:,} runs from {self._out / STORE}.", file=sys.stderr)
         if missing:
+            finishing = self._executor.run(plans, self._missing)
             with progress_bar() as bar:
                 task = bar.add_task(title, total=total, completed=report.reused)
-                for batch, outcomes in self._executor.run(plans, self._missing):
+                for batch, outcomes in finishing:
                     self._record(batch, outcomes, report)
                     bar.advance(task, len(outcomes))
         return report
