@@ -99,7 +99,7 @@ def metric_of(context: Context, column: str) -> Metric:
 def _variation(context: Context) -> str:
     scenario = context.family.scenario
     if scenario is None:
-        return "Only the episode varies with the seed."
+        return "Each seed draws its own episode."
     if context.vary_scenario:
         return f"Each seed has its own {scenario}."
-    return f"Only the episode varies with the seed: all share one scenario ({scenario})."
+    return f"Each seed draws its own episode, but all share one scenario: the {scenario}."

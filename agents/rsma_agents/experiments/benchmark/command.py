@@ -1,6 +1,6 @@
 """`rsma-gym benchmark`: from the protocol to the leaderboard's files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from rsma_agents.experiments.benchmark import protocol
 from rsma_agents.experiments.benchmark.leaderboard import Leaderboard
 from rsma_agents.experiments.benchmark.scores import Standings
 from rsma_agents.experiments.pages import write_page
+from rsma_agents.experiments.plan import Plan
 from rsma_agents.experiments.sweeps import Runner
 from rsma_agents.experiments.sweeps.grid import plan_sweep
 
@@ -30,7 +31,7 @@ def run_benchmark(
 ) -> Leaderboard:
     """Run what `out` lacks of the benchmark, and write the leaderboard there. By default, all ids and agents."""
     out, n_seeds = Path(out), _QUICK_SEEDS if quick else protocol.N_SEEDS
-    plans = {env_id: plan_sweep(each) for env_id, each in protocol.descriptions(env_ids, agents, n_seeds).items()}
+    plans = {env_id: _plan(each) for env_id, each in protocol.descriptions(env_ids, agents, n_seeds).items()}
     settings = {"benchmark": protocol.VERSION, "sweeps": [plan.settings() for plan in plans.values()]}
     with storage.result_folder(out, storage.header() | settings, _FILES, overwrite, resume=True) as stage:
         with Runner(out, scheduler, n_jobs) as runner:
@@ -44,3 +45,16 @@ def run_benchmark(
         (stage / "leaderboard.md").write_text(board.written("markdown"), encoding="utf-8")
         write_page(stage / PAGE, "leaderboard.html", board=board)
     return board
+
+
+def _plan(description: Mapping[str, object]) -> Plan:
+    """A model of one scenario asks to be scored without `vary_scenario`, which is no choice here."""
+    try:
+        return plan_sweep(description)
+    except ValueError as error:
+        if "vary_scenario" not in str(error):
+            raise
+        raise ValueError(
+            f"a model was trained on one scenario, or on another id than {description['env']}. The benchmark gives "
+            "each seed its own scenario; train the model with --vary-scenario, or score it with rsma-gym compare"
+        ) from error

@@ -64,7 +64,7 @@ class Leaderboard:
         ]
         keys = layout.shown_keys(context.family, summarized_keys(rows), ())
         metrics = layout.metric_columns(context, rows, keys, competing=pd.Series(False, rows.index))
-        notes = [f"{FLOOR} scores 0 and {standings.reference} 1."]
+        notes = [f"This is {self.protocol}: {FLOOR} scores 0 and {standings.reference} 1."]
         if rows["overspends"].any():
             notes.append(
                 f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}. Such an agent has no score, "

@@ -43,7 +43,7 @@ def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) ->
 
     sweeps: dict[str, dict[str, object]] = {}
     for env_id, family in families.items():
-        sweep = {"env": env_id, "seeds": n_seeds, "vary_scenario": family.scenario is not None, "regret": False}
+        sweep = {"env": env_id, "seeds": n_seeds, "vary_scenario": True, "regret": False}
         suite = suite_named(family.name).agents
         players = [agent for agent in agents if _is_users(agent) or parse_agent(agent)[0] in suite]
         if not agents:
