@@ -1,7 +1,7 @@
 """The tile-allocation family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Family, Metric, ParallelVariant, Variant
-from rsma_gym.streaming.metrics import ErrorByLead, variation
+from rsma_gym.streaming.metrics import error_by_lead, variation
 
 LONG_OUTAGES = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
 
@@ -25,7 +25,7 @@ FAMILY = Family(
         Metric("waste", "waste", better="lower", ratio=("wasted", "spent"), headline=True),
         Metric("variation", "QoE variation", better="lower", measure=variation),
         Metric("bandwidth", "bandwidth used", "MHz"),
-        ErrorByLead("prediction_error_deg", "prediction error at lead", "°", "lower"),
+        Metric("prediction_error_deg", "prediction error at lead", "°", "lower", measure=error_by_lead),
     ),
     series=("bandwidth", "spent", "wasted"),
     details=("prediction_error_deg",),

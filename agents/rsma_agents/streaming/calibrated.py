@@ -7,6 +7,7 @@ import numpy as np
 
 from rsma_agents.streaming.planned import PlanningAgent
 from rsma_agents.streaming.scatter import expected_weights, lattice
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR
@@ -54,7 +55,7 @@ class Calibrated(PlanningAgent):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         prior_samples: float = 40.0,
         prior_error_deg_per_s: float = 15.0,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from rsma_agents.streaming.planned import PlanningAgent
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR
@@ -49,7 +50,7 @@ class CMAB(PlanningAgent):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         alpha: float = 1.0,
         cells: str | Sequence[int] | None = None,

@@ -3,13 +3,13 @@
 import math
 from abc import abstractmethod
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
 from rsma_agents.streaming.even_split import best_shares, ranked_weights
 from rsma_agents.streaming.scatter import expected_weights, lattice
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.streaming import StreamingProblem, angle_between, serve_in_order
 
@@ -20,7 +20,7 @@ class _Ranking(BatchAgent):
     kind = "streaming"
     problem: StreamingProblem
 
-    def __init__(self, env: Any, seed: int | None = None, chance: float | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None, chance: float | None = None) -> None:
         super().__init__(env, seed)
         link = self.problem.link
         if chance is None:
@@ -53,7 +53,7 @@ class ProbDASH(_Ranking):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         chance: float | None = None,
         threshold: float | None = None,
@@ -82,7 +82,7 @@ class Flare(_Ranking):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         chance: float | None = None,
         first_class: float = 1.2,

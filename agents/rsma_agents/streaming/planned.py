@@ -7,6 +7,7 @@ import numpy as np
 
 import rsma_gym
 from rsma_agents.core.agent import BatchAgent
+from rsma_gym import AnyEnv
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR, Planner
 from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
 
@@ -18,7 +19,7 @@ class PlanningAgent(BatchAgent):
     problem: StreamingProblem
 
     def __init__(
-        self, env: Any, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
+        self, env: AnyEnv, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
     ) -> None:
         super().__init__(env, seed)
         self.planner = Planner(self.problem, self.n_lanes, price_floor, iterations)
@@ -45,7 +46,7 @@ class Predicted(PlanningAgent):
 class Reactive(PlanningAgent):
     """Sends frame t only, with the band split optimally."""
 
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed, iterations=1)  # no later slot needs a price
 
     def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
@@ -58,7 +59,7 @@ class Clairvoyant(PlanningAgent):
     """Plans on the true poses. It does not know the link's future, so it is a reference and not a bound."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
+        self, env: AnyEnv, seed: int | None = None, price_floor: float = PRICE_FLOOR, iterations: int = ITERATIONS
     ) -> None:
         super().__init__(env, seed, price_floor, iterations)
         self._poses: PoseAccess = rsma_gym.privileged(env)

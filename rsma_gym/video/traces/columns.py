@@ -86,7 +86,8 @@ class Keys:
         table, found = named_table(
             text,
             first,
-            f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}",
+            f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}, "
+            "with positions from 0 if there is no header",
             optional=[key for key in self.labels if key not in mapped and key not in taken],
             alternatives=others,
         )
