@@ -271,3 +271,18 @@ def test_a_family_without_scenarios_is_not_said_to_be_varied():
     assert rsma_gym.FAMILIES["streaming"].scenario is None
     table = here("VR-Tiles-v0", "cmab", 2, SHORT, vary_scenario=True)
     assert "scenario" not in table and not Context.of(table).vary_scenario
+
+
+def writable_arrays(value, path):
+    """Where an object holds arrays that can be written to. An env plays with its own copies of the spaces."""
+    if isinstance(value, np.ndarray):
+        return [path] * value.flags.writeable
+    parts = enumerate(value) if isinstance(value, tuple | list) else getattr(value, "__dict__", {}).items()
+    parts = [(name, part) for name, part in parts if not isinstance(part, gym.Space | type)]
+    return [each for name, part in parts for each in writable_arrays(part, f"{path}.{name}")]
+
+
+@pytest.mark.parametrize("name", rsma_gym.FAMILIES)
+def test_an_agent_cannot_write_to_the_arrays_that_its_env_plays_with(name):
+    env = gym.make(next(iter(rsma_gym.FAMILIES[name].ids)))
+    assert writable_arrays(rsma_gym.problem(env), "problem") == []

@@ -91,7 +91,9 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         settings = store.settings()
         swept = differing_arguments([each["env"]["arguments"] for each in settings.values()])
         labels = dict(zip(settings, agent_labels(list(settings.values())), strict=True))
-        tables, metrics, played = [], {}, {}
+        tables = []
+        metrics: dict[str, None] = {}
+        played: dict[str, None] = {}
         for key, each in settings.items():
             arguments = each["env"]["arguments"]
             names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, SupportsFloat
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from pettingzoo import ParallelEnv
 
 import rsma_gym
-from rsma_agents.core.agent import BatchAgent
+from rsma_agents.core.agent import AgentLike, BatchAgent
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.core.loop import Match
-from rsma_agents.experiments.setups import Setup, places
+from rsma_agents.experiments.setups import Env, Setup, places, simulators
 from rsma_gym.core.parallel import agent_seed
 
 _NEUTRAL_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
@@ -37,6 +38,7 @@ class Arena:
         self._setup, self.env = setup, setup.make()
         self.family = rsma_gym.family(self.env)
         self.problems = [rsma_gym.problem(place) for place in places(self.env)]
+        self.scenario_seed = simulators(self.env)[0].arguments.get("scenario_seed")
         self._vector_env: VectorEnv[Any, Any, Any] | None = None
         # Anything that a user has put around the family's env is missing from its vector form.
         self._bare = setup.parallel or (setup.spec.entry_point == self.family.env and not _is_wrapped(self.env))
@@ -71,13 +73,12 @@ class Arena:
         return self._vector_env
 
 
-def seat_agents(factory: Callable[[Any, int | None], Any], env: Any, seed: int) -> dict[str, Any]:
+def seat_agents(factory: Factory, env: ParallelEnv, seed: int) -> dict[str, AgentLike]:
     """The same agent in every seat of a PettingZoo env. No two seats or seeds share their random numbers."""
-    seats = zip(env.possible_agents, places(env), strict=True)
-    return {name: factory(seat, agent_seed(seed, seat.index)) for name, seat in seats}
+    return {name: factory(rsma_gym.seat(env, name), agent_seed(seed, n)) for n, name in enumerate(env.possible_agents)}
 
 
-def _episodes(env: Any, factory: Factory, seed: int) -> list[Episode]:
+def _episodes(env: rsma_gym.AnyEnv, factory: Factory, seed: int) -> list[Episode]:
     match = Match(env, factory(env, seed), seed, details=True)
     record = match.finish()
     lanes = _by_lane(record) if isinstance(env, VectorEnv) else [record]

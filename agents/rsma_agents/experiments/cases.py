@@ -15,7 +15,7 @@ from rsma_agents.core.catalogue import AgentSpec, Factory, resolve, suite_named
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.experiments.provenance import Code, Snapshot, is_named_code, object_digest
 from rsma_agents.experiments.settings import name_of, recorded
-from rsma_agents.experiments.setups import Setup, places
+from rsma_agents.experiments.setups import Env, Setup, places, simulators
 from rsma_agents.experiments.storage import file_digest
 from rsma_gym.registry import BUILT_IN
 
@@ -87,22 +87,20 @@ def _is_file(path: Path) -> bool:
 class Case:
     """A scenario: an env id with its arguments. `point` holds those that a sweep varies, as typed."""
 
-    def __init__(self, setup: Setup, point: Mapping[str, Any], env: Any, snapshot: Snapshot) -> None:
+    def __init__(self, setup: Setup, point: Mapping[str, Any], env: Env, snapshot: Snapshot) -> None:
         """`env` was made from `setup`. It is not kept, since a sweep may have very many."""
         self.setup, self.point, self._snapshot = setup, point, snapshot
         self.reference: Player | None = None
         self.no_regret: str | None = None
         self._family = family = rsma_gym.family(env)
-        seats = places(env)
-        simulators = [seat.simulator for seat in seats] if setup.parallel else [env.unwrapped.simulator]
-        problems = [rsma_gym.problem(seat) for seat in seats]
+        problems = [rsma_gym.problem(seat) for seat in places(env)]
         self.budgets = [family.constraint.limit(problem) for problem in problems if family.constraint]
         self.reward_label = problems[0].reward_label()
-        self._files = list(dict.fromkeys(file for each in simulators for file in each.data_files()))
-        self.arguments = {**setup.spec.kwargs, **simulators[0].arguments}
+        self._files = list(dict.fromkeys(file for each in simulators(env) for file in each.data_files()))
+        arguments = {**setup.spec.kwargs, **simulators(env)[0].arguments}
         if setup.parallel and dataclasses.is_dataclass(core := env.unwrapped):
-            self.arguments |= {each.name: getattr(core, each.name) for each in dataclasses.fields(core)}
-        self.arguments = self.arguments | dict(setup.kwargs) | {"max_episode_steps": setup.step_limit}
+            arguments |= {each.name: getattr(core, each.name) for each in dataclasses.fields(core)}
+        self.arguments = arguments | dict(setup.kwargs) | {"max_episode_steps": setup.step_limit}
 
     @cached_property
     def code(self) -> Code:

@@ -117,7 +117,7 @@ class Executor:
             setup=case.setup.given(scenario_seed=batch.seeds[0]) if plan.vary_scenario else case.setup,
             seeds=batch.seeds,
             factories={player.label: factory(player) for player in batch.players},
-            reference=case.reference and factory(case.reference),
+            reference=factory(case.reference) if case.reference else None,
             curves=plan.curves,
             keep_going=self._stored,
             registration=plan.registration,

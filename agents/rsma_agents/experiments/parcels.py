@@ -32,12 +32,10 @@ class Parcel(NamedTuple):
 
 def pack(job: Job, codes: Sequence[Code], own_packages: Mapping[str, str]) -> Parcel:
     """`codes` is all that the job's env and agents need."""
-    sources, packages, in_main = {}, dict(own_packages), {}
-    for code in codes:
-        sources |= code.sources
-        packages |= code.installed
-        in_main |= code.in_main
-    return Parcel(cloudpickle.dumps((in_main, job)), sources, packages)
+    sources = {name: source for code in codes for name, source in code.sources.items()}
+    installed = {name: digest for code in codes for name, digest in code.installed.items()}
+    in_main = {name: value for code in codes for name, value in code.in_main.items()}
+    return Parcel(cloudpickle.dumps((in_main, job)), sources, {**own_packages, **installed})
 
 
 def deliver(parcel: Parcel) -> list[Outcome]:

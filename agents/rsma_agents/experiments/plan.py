@@ -15,7 +15,7 @@ from rsma_agents.experiments.cases import Case, Player
 from rsma_agents.experiments.jobs import is_ours
 from rsma_agents.experiments.provenance import Code, Snapshot
 from rsma_agents.experiments.settings import fingerprint, name_of
-from rsma_agents.experiments.setups import Registration, Setup, places
+from rsma_agents.experiments.setups import Env, Registration, Setup, places
 from rsma_gym.access import describe
 from rsma_gym.core import checks
 
@@ -136,7 +136,7 @@ class Plan:
         return storage.header() | {"package_sha256": self.packages} | options
 
     def _codes(self) -> list[Code]:
-        return [self.registered_code, *(each.code for each in (*self.cases, *self.players))]
+        return [self.registered_code, *(case.code for case in self.cases), *(each.code for each in self.players)]
 
     def _enter(self, entrants: Sequence[Entrant] | None) -> list[Player]:
         if entrants is None:
@@ -148,7 +148,7 @@ class Plan:
             raise ValueError(f"the agents {labels} need distinct labels; list each once, or label them in a dict")
         return [Player(*entrant, self.family.name, self._snapshot) for entrant in entrants]
 
-    def _add_case(self, setup: Setup, point: Mapping[str, Any], env: Any) -> None:
+    def _add_case(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
         case = Case(setup, point, env, self._snapshot)
         self._try_players(setup, env)
         if self.regret:
@@ -161,7 +161,7 @@ class Plan:
                 case.no_regret = "no reference applies to this scenario"
         self.cases.append(case)
 
-    def _try_players(self, setup: Setup, env: Any) -> None:
+    def _try_players(self, setup: Setup, env: Env) -> None:
         """Every player meets the first case. Each later case meets each agent once, whatever its arguments."""
         known = [player for player in self.players if player.factory.name or is_ours(player.factory)]
         if self.cases:
@@ -216,7 +216,7 @@ def _list_seeds(seeds: Seeds) -> list[int]:
     return listed
 
 
-def _why_no_reference(setup: Setup, env: Any) -> str | None:
+def _why_no_reference(setup: Setup, env: Env) -> str | None:
     """What a user has put around the env may keep the reference from playing. A changed reward shows only in play."""
     if setup.parallel:
         return None if env is env.unwrapped else "a wrapper may change the reward"

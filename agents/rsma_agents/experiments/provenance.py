@@ -78,7 +78,8 @@ class Snapshot:
         """The code behind `targets`, which are callables or `module:name` strings, the objects in `data`, and
         `modules`. Other strings among the targets are passed over.
         """
-        homes, in_main, objects = set(modules), {}, []
+        homes, in_main = set(modules), {}
+        objects: list[object] = []
         for target in targets:
             if is_named_code(target):
                 module, _, name = str(target).partition(":")

@@ -4,7 +4,7 @@ import importlib
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import gymnasium as gym
 import pettingzoo
@@ -17,6 +17,9 @@ from rsma_agents.core.suite import Suite
 from rsma_gym import Family
 from rsma_gym.core import checks
 from rsma_gym.registry import BUILT_IN, family_named
+
+Env: TypeAlias = gym.Env[Any, Any] | pettingzoo.ParallelEnv
+"""A single env, or a parallel PettingZoo env."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ class Setup:
         """The same with further arguments."""
         return replace(self, kwargs={**self.kwargs, **kwargs})
 
-    def make(self) -> Any:
+    def make(self) -> Env:
         """A single env, or a parallel one. A PettingZoo id takes `max_episode_steps` too, for its `max_cycles`."""
         if self.kwargs.get("render_mode") == "human":
             raise ValueError(
@@ -102,11 +105,17 @@ class Setup:
         return type(self), (self.spec, self.kwargs)
 
 
-def places(env: Any) -> list[Any]:
+def places(env: Env) -> list[rsma_gym.AnyEnv]:
     """What agents are built on: each seat of a PettingZoo env, or else the env itself."""
     if isinstance(env, pettingzoo.ParallelEnv):
         return [rsma_gym.seat(env, name) for name in env.possible_agents]
     return [env]
+
+
+def simulators(env: Env) -> list[rsma_gym.Simulator[Any]]:
+    """Each seat's simulator."""
+    core: Any = env.unwrapped
+    return list(core.simulators.values()) if isinstance(env, pettingzoo.ParallelEnv) else [core.simulator]
 
 
 @dataclass(frozen=True)

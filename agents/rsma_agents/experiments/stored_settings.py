@@ -22,7 +22,7 @@ def context_of(settings: Sequence[Settings], metrics: list[str], swept: list[str
     envs = [each["env"] for each in settings]
     family = _family_name(envs[0])
     references = {_reference(env) for env in envs} - {None}
-    defaults = _defaults(envs[0]["id"])
+    defaults = _defaults(envs[0]["id"], family)
     return Context(
         env_id=envs[0]["id"],
         family_name=family,
@@ -40,12 +40,16 @@ def _has_scenarios(family: str) -> bool:
     return family not in rsma_gym.FAMILIES or rsma_gym.FAMILIES[family].scenario is not None
 
 
-def _defaults(env_id: str) -> dict[str, Any]:
-    if (spec := gym.registry.get(env_id)) is None:
+def _defaults(env_id: str, family_name: str) -> dict[str, Any]:
+    """The id's arguments when none is given, as far as what is registered now tells."""
+    if (family := rsma_gym.FAMILIES.get(family_name)) is None:
         return {}
-    parameters = inspect.signature(load(spec.entry_point)).parameters.values()
+    env = family.parallel_ids[env_id].env if env_id in family.parallel_ids else family.env
+    parameters = inspect.signature(load(env)).parameters.values()
     defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-    return shown(defaults | spec.kwargs | {"max_episode_steps": spec.max_episode_steps})
+    spec = gym.registry.get(env_id)
+    limit = spec.max_episode_steps if spec else family.horizon
+    return shown(defaults | (spec.kwargs if spec else {}) | {"max_episode_steps": limit, "max_cycles": limit})
 
 
 def _family_name(env: Settings) -> str:

@@ -52,7 +52,7 @@ class Tabulation:
 
     def _names(self, case: Case, player: Player) -> dict[str, Any]:
         """The columns that name a configuration."""
-        names = {"env": case.setup.id} if self._plan.is_sweep else {}
+        names: dict[str, Any] = {"env": case.setup.id} if self._plan.is_sweep else {}
         names |= {column: cell(case.point[name]) for name, column in self._swept.items()}
         names["agent"] = player.label
         return names | {column: cell(player.point.get(name)) for name, column in self._agent_swept.items()}
@@ -62,9 +62,7 @@ class Tabulation:
         for player in plan.players:
             names = self._names(case, player)
             for run in self._fetch(case, player, False):
-                scenario = run.seed if plan.vary_scenario else case.arguments.get("scenario_seed")
                 for seat, (metrics, played) in enumerate(zip(run.metrics, run.played, strict=True)):
-                    played = ({"scenario": scenario} if plan.family.scenario else {}) | played
                     budget = {"budget": case.budgets[seat]} if case.budgets else {}
                     rows.append(played | names | {"seed": run.seed} | metrics | budget)
                     self._metrics |= dict.fromkeys(metrics)

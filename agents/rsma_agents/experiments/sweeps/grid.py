@@ -45,7 +45,7 @@ def plan_sweep(description: Mapping[str, Any], folder: Path = Path()) -> Plan:
         raise ValueError(f"{min(twice)} is set by both [fixed] and [grid]; keep one")
     points = list(_points("[grid]", grid))
     entrants = _entrants(description["agents"], folder) if "agents" in description else None
-    _limit(len(points) * len(entrants or [None]))
+    _limit(len(points) * (len(entrants) if entrants else 1))
 
     setup = Setup.find(description["env"], fixed)
     families = setup.possible_families()
