@@ -12,7 +12,8 @@ from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.ranking import top_n_rows
 from rsma_gym.precoding.problem import PrecodingProblem
 
-_FEATURE_LIMIT = 10.0
+_FEATURE_LIMIT = np.float32(10)
+_FOUR_DECADES = np.float32(4 * np.log(10))
 
 
 class Scores(Transform[PrecodingProblem]):
@@ -52,6 +53,7 @@ class Picks(Transform[PrecodingProblem]):
         self.observation_space = widened(self.observation_space, problem.n_precoders + problem.n_sensed)
         self._picks = np.zeros((n_lanes, problem.n_sensed), np.int64)
         self._count = 0
+        self._lanes = np.arange(n_lanes)[:, None]
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         if self._count and len(lanes) < self.n_lanes:
@@ -73,7 +75,7 @@ class Picks(Transform[PrecodingProblem]):
 
     def interim_observation(self) -> np.ndarray:
         flags = np.zeros((self.n_lanes, self.problem.n_precoders + self.problem.n_sensed), np.float32)
-        np.put_along_axis(flags, self._picks[:, : self._count], 1, axis=1)
+        flags[self._lanes, self._picks[:, : self._count]] = 1
         flags[:, self.problem.n_precoders + self._count] = 1
         return np.concatenate([self._obs, flags], axis=1)
 
@@ -90,6 +92,6 @@ class Features(Transform[PrecodingProblem]):
 
     def observation(self, obs: Any, info: Info) -> np.ndarray:
         features = np.empty((self.n_lanes, obs.shape[1] + 1), np.float32)
-        features[:, :-1] = np.log1p(obs) / np.float32(4 * np.log(10))
+        features[:, :-1] = np.log1p(obs) / _FOUR_DECADES
         features[:, -1] = np.log1p(info["queue"] / self.problem.power_budget)
         return np.minimum(features, _FEATURE_LIMIT, out=features)

@@ -64,8 +64,8 @@ class SB3VecEnv(VecEnv):
         done = terminated | truncated
         self._returns += info.get("true_reward", reward)
         self._lengths += 1
-        infos = _by_lane(info | {"TimeLimit.truncated": truncated & ~terminated}, self.num_envs)
-        if done.any():
+        infos = _by_lane(info | {"TimeLimit.truncated": truncated > terminated}, self.num_envs)
+        if np.count_nonzero(done):
             last, (obs, reset_info) = obs, self.vector_env.reset(options={"reset_mask": done})
             reset_infos, elapsed = _by_lane(reset_info, self.num_envs), round(time.time() - self._started, 6)
             for lane in np.flatnonzero(done).tolist():
@@ -131,11 +131,13 @@ class SB3VecEnv(VecEnv):
 def _by_lane(info: dict[str, Any], n_lanes: int) -> list[dict[str, Any]]:
     """Gymnasium's dict of arrays as SB3's list of dicts. The mask `_key` says which lanes have `key`."""
     keys = [key for key in info if key[0] != "_"]
-    columns = [_column(info[key], n_lanes) for key in keys]
-    infos = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)] or [{} for _ in range(n_lanes)]
+    blank, everywhere = dict.fromkeys(keys), bytes([True]) * n_lanes
+    infos = [blank.copy() for _ in range(n_lanes)]
     for key in keys:
+        for lane_info, value in zip(infos, _column(info[key], n_lanes)):  # noqa: B905 (strict costs a tenth of the time)
+            lane_info[key] = value
         mask = info.get("_" + key)
-        if mask is not None and np.count_nonzero(mask) < n_lanes:
+        if mask is not None and mask.tobytes() != everywhere:  # several times faster than mask.all()
             for lane in np.flatnonzero(~mask):
                 del infos[lane][key]
     return infos

@@ -58,5 +58,5 @@ def overlay(info: Info, other: Info, mask: np.ndarray) -> dict[str, Any]:
 
 def interim_info(n_lanes: int) -> dict[str, Any]:
     """The info of a batch's step that did not reach the env."""
-    info = {"true_reward": np.zeros(n_lanes), INTERIM: np.ones(n_lanes, bool)}
-    return info | {f"_{key}": np.ones(n_lanes, bool) for key in info}
+    marks = np.ones((3, n_lanes), bool)
+    return {"true_reward": np.zeros(n_lanes), "_true_reward": marks[0], INTERIM: marks[1], f"_{INTERIM}": marks[2]}

@@ -52,7 +52,7 @@ class VectorTransformed(VectorWrapper):
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
         self._withheld = withheld_keys(self.transform.problem)
-        self._all_lanes = np.arange(env.num_envs)
+        self._all_lanes, self._everywhere = np.arange(env.num_envs), np.ones(env.num_envs, bool)
         self._shown: Info = {}
 
     def reset(
@@ -83,7 +83,7 @@ class VectorTransformed(VectorWrapper):
         if "final_obs" in info:
             reward = self._end_within_step(obs, reward, info)
             return transform.observation(obs, self._shown), reward, terminated, truncated, info
-        _keep_true_reward(info, reward)
+        _keep_true_reward(info, reward, self._everywhere)
         self._shown = shown = without(self._withheld, info)
         reward = transform.reward(reward, shown)
         if len(transform.playing):
@@ -101,7 +101,7 @@ class VectorTransformed(VectorWrapper):
         for lane in lanes:
             for key, part in last.items() if isinstance(last, dict) else [(..., last)]:
                 part[lane] = final[lane][key]
-        _keep_true_reward(info, reward)
+        _keep_true_reward(info, reward, self._everywhere)
         _keep_true_reward(info["final_info"], reward * ended, ended)
         running = {"true_reward": np.where(ended, 0, info["true_reward"]), "_true_reward": ~ended}
         self._shown = without(self._withheld | _FINAL_KEYS, info | running)
@@ -119,7 +119,7 @@ class VectorTransformed(VectorWrapper):
         self.transform.start(lanes, obs, self._shown)
 
 
-def _keep_true_reward(info: dict[str, Any], reward: np.ndarray, mask: np.ndarray | None = None) -> None:
+def _keep_true_reward(info: dict[str, Any], reward: np.ndarray, mask: np.ndarray) -> None:
     if "true_reward" not in info:
         info["true_reward"] = reward.copy()
-        info["_true_reward"] = np.ones(len(reward), bool) if mask is None else mask.copy()
+        info["_true_reward"] = mask.copy()

@@ -96,7 +96,7 @@ def test_a_users_id_trains_under_its_own_wrappers(cli, register, tmp_path, name)
 
 
 def test_a_model_trained_on_one_part_of_a_file_is_scored_on_another(cli, tmp_path):
-    np.save(tmp_path / "h.npy", np.random.default_rng(0).normal(size=(60, 2, 8)))
+    np.save(tmp_path / "h.npy", np.random.default_rng(0).normal(size=(60, 2, 16)).view(complex))
     source = "--env channel=h.npy --env channel_axes=slot,user,antenna --env"
     assert cli("train", SMALL, source, "channel_slots=0,40 --steps 1000 --out m.zip")[0] == 0
     env = gym.make(SMALL, channel="h.npy", channel_axes="slot,user,antenna", channel_slots=(40, 60))

@@ -18,7 +18,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from rsma_agents.experiments import storage
-from rsma_agents.experiments.plots import line_figure, save_figure
+from rsma_agents.experiments.plots import Labels, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.progress import progress_bar
 from rsma_agents.experiments.setups import Setup
 from rsma_gym.wrappers.infos import INTERIM
@@ -47,10 +47,11 @@ def train(
     model, callbacks = build(setup.id, algo, env_kwargs, seed, vary_scenario)
     family = rsma_gym.family(model.env)
     steps = steps or shipped_settings(family.name, algo.lower(), vary_scenario).steps
-    table_path, figure_path = (out.with_name(f"{out.stem}-curve{suffix}") for suffix in (".csv", ".png"))
+    stem = f"{out.stem}-curve"
+    table_path, *figure_paths = (out.with_name(name) for name in (f"{stem}.csv", *figure_files([stem])))
     watcher = _Watcher(progress_bar(), steps, f"{algo} on {env_id}", family.series)
 
-    with storage.reserve([out, table_path, figure_path], overwrite), watcher.catching_signals():
+    with storage.reserve([out, table_path, *figure_paths], overwrite), watcher.catching_signals():
         with watcher.bar:
             model.learn(steps, callback=[*callbacks, watcher])
         with storage.atomic(out) as scratch, scratch.open("wb") as file:
@@ -58,9 +59,9 @@ def train(
         curve = pd.DataFrame(watcher.points, columns=["step", "reward", *family.series])
         storage.write_csv(table_path, curve)
         y_label = f"{family.reward_of(rsma_gym.problem(model.env)).heading}, while exploring"
-        lines = {algo: (curve["step"], curve["reward"], 0 * curve["reward"])}
-        save_figure(line_figure(lines, "training step", y_label, title=env_id), figure_path)
-    print(f"Saved {out} after {model.num_timesteps:,} steps, and its learning curve in {figure_path}.")
+        line = pd.DataFrame({"mean": curve.set_index("step")["reward"], "ci95": 0.0})
+        save_plot(mean_figure({algo: line}, Labels("training step", y_label, env_id)), out.parent, stem)
+    print(f"Saved {out} after {model.num_timesteps:,} steps, and its learning curve in {figure_paths[0]}.")
     return watcher.stopped_by
 
 

@@ -3,13 +3,14 @@
 import copy
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import cloudpickle
 
 from rsma_agents.sb3.files import find_file, load_model
 from rsma_agents.sb3.history import may_need_normalising, training_recipe
 from rsma_agents.sb3.player import Player
+from rsma_gym import AnyEnv
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -58,7 +59,7 @@ class TrainedModel:
         # Building it anew would lose some of its arguments, and deepcopy refuses a policy that has just been trained.
         self.policy: BasePolicy = cloudpickle.loads(cloudpickle.dumps(model.policy)).to("cpu")
 
-    def __call__(self, env: Any, seed: int | None = None) -> Player:
+    def __call__(self, env: AnyEnv, seed: int | None = None) -> Player:
         """An agent that plays `env`, which may be a single env, a vector env or a seat."""
         return Player(env, seed, self)
 

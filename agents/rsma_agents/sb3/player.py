@@ -25,7 +25,7 @@ _SIGNATURE_TOLERANCE = 1e-5
 class Player(BatchAgent):
     """Makes the calls on each transform that the wrappers made in training, and asks the policy for each action."""
 
-    def __init__(self, env: Any, seed: int | None, model: "TrainedModel") -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, model: "TrainedModel") -> None:
         super().__init__(env, seed)
         recipe, self._normalizer = model.recipe, model.normalizer
         problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
