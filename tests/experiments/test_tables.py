@@ -218,6 +218,12 @@ def test_seats_give_a_mean_and_a_worst():
     assert row["overspends", ""] and "worst seat" in tabulate(results)
 
 
+def test_a_metric_with_several_values_is_shown_whole():
+    results = viewings(["x"]).assign(prediction_error_deg_3=11.0, prediction_error_deg_4=14.0, mine=2.0)
+    table = cells(tabulate(results, "markdown", metrics=["prediction_error_deg", "mine"]))["a"]
+    assert [table[f"prediction error at lead {lead} (°)"][:2] for lead in (3, 4)] == ["11", "14"] and "mine" in table
+
+
 def test_decision_times_stand_apart():
     results = precoding({"a": (3, 20)}, decision_seconds={"a": 2.5e-5})
     plain, timed = tabulate(results), tabulate(results, timing=True)

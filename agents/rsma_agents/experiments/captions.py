@@ -1,6 +1,5 @@
 """The words that stand beside every table and plot: what was run, and what each column is."""
 
-import re
 from dataclasses import replace
 
 import pandas as pd
@@ -91,9 +90,16 @@ def metric_of(context: Context, column: str) -> Metric:
     }
     if column in known:
         return known[column]
-    if (part := re.fullmatch(r"(.+)_(\d+)", column)) and part[1] in known:
-        return replace(known[part[1]], key=column, label=f"{known[part[1]].label} {part[2]}")
-    return Metric(column, column)
+    key = declared_key(context.family, column)
+    if key == column:
+        return Metric(column, column)
+    return replace(known[key], key=column, label=f"{known[key].label} {column.removeprefix(f'{key}_')}")
+
+
+def declared_key(family: Family, column: str) -> str:
+    """The key of the family's metric that a column `key_…` is one value of. Any other column is its own key."""
+    keys = [metric.key for metric in family.metrics if f"{column}_".startswith(f"{metric.key}_")]
+    return max(keys, key=len, default=column)
 
 
 def _variation(context: Context) -> str:

@@ -18,7 +18,7 @@ def check_table_options(plan: Plan, by: Sequence[str], baseline: str | None, met
     if baseline is not None:
         checks.choice("--baseline", baseline, [player.label for player in plan.players])
     for name in by:
-        checks.choice("--by", name, [*plan.cases[0].point, *plan.played])
+        checks.choice("--by", name, plan.played)
     keys = ["all", "reward", *["worst_seat"] * plan.setup.parallel, *(each.key for each in plan.family.metrics)]
     if any(case.reference for case in plan.cases):
         keys.append("regret")

@@ -117,7 +117,9 @@ def _families(results: pd.DataFrame) -> list[Family]:
 
 
 def _recordings(results: pd.DataFrame) -> list[str]:
-    return list(dict.fromkeys(name for family in _families(results) for name in family.recordings if name in results))
+    context = Context.find(results)
+    names = dict.fromkeys(name for family in _families(results) for name in family.recordings)
+    return [name for name in names if name in results and (context is None or name in context.played)]
 
 
 def _measured(results: pd.DataFrame, groups: Sequence[str]) -> list[str]:

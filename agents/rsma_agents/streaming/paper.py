@@ -106,19 +106,11 @@ def waste(lab: Lab) -> Exhibit:
     )
 
 
-def _mean_error_deg(lab: Lab, noise_deg: float) -> float:
-    envs = gym.make_vec(ENV, lab.n_seeds, prediction_noise_deg=noise_deg, **_viewers(lab))
-    envs.reset(seed=0)
-    nothing = np.zeros(envs.action_space.shape or ())
-    infos = (envs.step(nothing)[4] for _ in range(100))
-    return float(np.concatenate([i["prediction_error_deg"][i["_cost"], 1:] for i in infos if i]).mean())
-
-
 def by_error(lab: Lab) -> Exhibit:
     """QoE as noise is added to the predictions."""
-    noises = [0.0, 10.0, 20.0, 30.0, 38.0]
-    runs = _compare(lab, prediction_noise_deg=noises)
-    errors = [_mean_error_deg(lab, noise) for noise in noises]
+    runs = _compare(lab, prediction_noise_deg=[0.0, 10.0, 20.0, 30.0, 38.0])
+    by_lead = runs["CMAB"].table.set_index("prediction_noise_deg").filter(like="prediction_error_deg_")
+    errors = by_lead.groupby(level=0).mean().mean(axis=1).to_numpy()
     lines = {label: line.set_axis(errors) for label, line in _lines(runs, "prediction_noise_deg").items()}
     note = f"The error is the linear predictor's with Gaussian noise added, averaged over the window. {_UNTUNED}"
     claims = _leads(runs, "on average over prediction errors")

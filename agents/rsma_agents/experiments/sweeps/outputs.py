@@ -57,9 +57,8 @@ def write_outputs(
 def _running_means(results: pd.DataFrame, curves: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     context = Context.of(results)
     metrics = [captions.metric_of(context, key) for key in captions.headline_keys(context.family)]
-    names = [*context.swept, "agent"]
-    runs = results.groupby(names, sort=False, dropna=False)
-    for part, (_, rows) in zip(curves, runs, strict=True):
+    configurations = (~results.duplicated([*context.swept, "agent"])).cumsum()
+    for part, (_, rows) in zip(curves, results.groupby(configurations.to_numpy()), strict=True):
         table = running_table(part, rows, metrics)
         yield pd.DataFrame(rows[context.configuration].iloc[0].to_dict(), table.index).join(table)
 

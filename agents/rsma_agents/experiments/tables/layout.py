@@ -1,6 +1,5 @@
 """Which columns a table of results has, with their digits, marks and notes."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -18,8 +17,8 @@ _SMALLEST_P = 0.001
 
 
 def shown_keys(family: Family, keys: Sequence[str], asked: str | Sequence[str]) -> list[str]:
-    """Those of the columns `keys` that a table shows. The name of a metric that is an array stands for all of it."""
-    names = {key: re.sub(r"_\d+$", "", key) for key in keys}
+    """Those of the columns `keys` that a table shows. The name of a metric with several values stands for them all."""
+    names = {key: captions.declared_key(family, key) for key in keys}
     options = dict.fromkeys(["all", *names.values(), *keys])
     asked = [checks.choice("the metric", name, options) for name in ([asked] if isinstance(asked, str) else asked)]
     wanted = {"reward", *(asked or captions.headline_keys(family))}
