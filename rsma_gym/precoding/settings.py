@@ -30,7 +30,7 @@ class PrecodingSettings(ChannelSettings, ObjectiveSettings):
     """`False` moves each precoder's common power to its private streams. This is the fair baseline for rate
     splitting."""
     rate_splitting: bool = True
-    """`False` leaves the common rate out, while its power is still spent and still costs."""
+    """`False` counts only the private rates, while the common stream's power is still spent."""
     pilot_overhead: float = 0.0
     """The share of a slot that each sensed precoder takes away from the data."""
     initial_sweep: bool = True

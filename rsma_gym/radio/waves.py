@@ -30,7 +30,7 @@ def add_waves(
 ) -> None:
     """Write `amplitude` times the sum of each user's waves to the planes `out[lane]`. `sums` (4, ⌈L/2⌉) is scratch.
 
-    The users have equally many waves, one user's after another's.
+    All users have the same even number of waves, one user's after another's.
 
     A wave that is c at the centre is c·(cos ψ + j·sin ψ) at an antenna, and c·(cos ψ − j·sin ψ) at the one opposite.
     So Σ c·cos ψ and Σ c·sin ψ over half of the antennas give all of them.
@@ -42,15 +42,21 @@ def add_waves(
     each = waves.shape[1] // n_users
     for user in range(n_users):
         sums[:] = 0
-        for wave in range(user * each, (user + 1) * each):
-            up, along = waves[UP, wave], waves[ALONG, wave]
-            real, imag = waves[CENTRE_REAL, wave], waves[CENTRE_IMAG, wave]
+        # Two waves at a time, so that the processor works on one while it waits for the other.
+        for first in range(user * each, (user + 1) * each, 2):
             for i in range(offsets.shape[1]):
-                cosine, sine = _phasor(up * offsets[UP, i] + along * offsets[ALONG, i])
-                sums[0, i] += real * cosine
-                sums[1, i] += imag * cosine
-                sums[2, i] += real * sine
-                sums[3, i] += imag * sine
+                real_cos = imag_cos = real_sin = imag_sin = np.float32(0)
+                for second in range(2):
+                    at = np.uint64(first + second)  # unsigned, so that Numba need not allow for a negative index
+                    cosine, sine = _phasor(waves[UP, at] * offsets[UP, i] + waves[ALONG, at] * offsets[ALONG, i])
+                    real_cos += waves[CENTRE_REAL, at] * cosine
+                    imag_cos += waves[CENTRE_IMAG, at] * cosine
+                    real_sin += waves[CENTRE_REAL, at] * sine
+                    imag_sin += waves[CENTRE_IMAG, at] * sine
+                sums[0, i] += real_cos
+                sums[1, i] += imag_cos
+                sums[2, i] += real_sin
+                sums[3, i] += imag_sin
         for i in range(offsets.shape[1]):
             out[lane, user, 0, i] = scale * (sums[0, i] - sums[3, i])
             out[lane, user, 1, i] = scale * (sums[1, i] + sums[2, i])
