@@ -63,10 +63,11 @@ def recorded(options, scratch):
     """Every agent on published channels, viewers, videos and links."""
     seeds = QUICK_SEEDS if options.quick else SEEDS
     with contextlib.chdir(os.environ["RSMA_GYM_DATA"]):
-        return {
-            name: tabulate(rsma_agents.evaluate(env_id, None, seeds, arguments, n_jobs=options.jobs), "markdown")
+        results = {
+            name: rsma_agents.evaluate(env_id, None, seeds, arguments, vary_scenario=True, n_jobs=options.jobs)
             for name, (env_id, arguments) in RECORDED.items()
         }
+    return {name: tabulate(rows, "markdown") for name, rows in results.items()}
 
 
 def calibrated(options, scratch):

@@ -9,7 +9,7 @@ import pandas as pd
 from rsma_gym.core.family import Metric
 
 OVERSPEND_TOLERANCE = 0.005  # a queue keeps a budget only in the limit, so an episode ends slightly over it
-_INTERVAL_DIGITS, _MEAN_DIGITS, _MOST_DECIMALS = 2, 4, 6
+_INTERVAL_DIGITS, _FEWEST_DIGITS, _MOST_DIGITS, _MOST_DECIMALS = 2, 3, 4, 6
 
 
 def overspends(spent: float, budget: float) -> bool:
@@ -32,15 +32,20 @@ def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 
 
 def number_format(means: npt.ArrayLike, intervals: npt.ArrayLike) -> str:
-    """One format for a column: two digits of its typical interval, but no more than four of its largest number."""
+    """One format for a column: two digits of its typical interval, within three to four of its largest mean."""
     sizes, widths = (np.abs(np.ravel(np.asarray(each, float))) for each in (means, intervals))
     sizes, widths = (each[np.isfinite(each) & (each > 0)] for each in (sizes, widths))
     if not len(sizes):
         return ".0f"
-    decimals = _decimals(sizes.max(), _MEAN_DIGITS)
+    largest = sizes.max()
+    decimals = _decimals(largest, _MOST_DIGITS)
     if len(widths):
-        decimals = min(decimals, _decimals(np.median(widths), _INTERVAL_DIGITS))
-    if _decimals(sizes.max(), 1) >= _MOST_DECIMALS:
+        typical = np.median(widths)
+        decimals = min(decimals, _decimals(typical, _INTERVAL_DIGITS))
+        if largest > typical:  # a mean within the noise needs no more digits than the noise
+            decimals = max(decimals, _decimals(largest, _FEWEST_DIGITS))
+        largest = max(largest, typical)
+    if _decimals(largest, 1) >= _MOST_DECIMALS:
         return ".2e"
     return f".{min(max(decimals, 0), _MOST_DECIMALS)}f"
 

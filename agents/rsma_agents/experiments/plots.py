@@ -11,7 +11,6 @@ import numpy.typing as npt
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.container import Container
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -53,7 +52,7 @@ def mean_figure(
     levels = levels or {}
     xs = list(dict.fromkeys(x for line in lines.values() for x in line.index))
     categories = xs if any(isinstance(x, str) for x in xs) else []
-    legend: list[tuple[str, Artist | Container]] = []
+    legend: list[tuple[str, Artist]] = []
     for n, (label, line) in enumerate(lines.items()):
         x = line.index.to_numpy()
         if categories:
@@ -115,13 +114,13 @@ def _frame(labels: Labels) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _draw(axes: Axes, n: int, x: np.ndarray, line: pd.DataFrame, joined: bool) -> Artist | Container:
+def _draw(axes: Axes, n: int, x: np.ndarray, line: pd.DataFrame, joined: bool) -> Artist:
     mean, interval = line["mean"].to_numpy(float), line["ci95"].to_numpy(float)
     colour, marker = _COLOURS[n % MAX_LINES], _MARKERS[n % len(_MARKERS)]
     if "overspends" in line:
         _ring(axes, x[line["overspends"]], mean[line["overspends"]], colour)
     if not joined:
-        return axes.errorbar(x, mean, interval, fmt=marker, color=colour, ms=5, capsize=3)
+        return axes.errorbar(x, mean, interval, fmt=marker, color=colour, ms=5, capsize=3).lines[0]
     axes.fill_between(x, mean - interval, mean + interval, color=colour, alpha=0.15, lw=0)
     marker = marker if len(x) <= _MOST_MARKERS else ""
     return axes.plot(x, mean, _DASHES[n % len(_DASHES)], color=colour, marker=marker, ms=4, lw=1.4)[0]
@@ -160,7 +159,7 @@ def _unevenness(ascending: np.ndarray) -> float:
     return float(steps.std() / steps.mean())
 
 
-def _add_legend(figure: Figure, entries: Sequence[tuple[str, Artist | Container]]) -> None:
+def _add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
     texts = [_literal(textwrap.fill(label, _LEGEND_WIDTH)) for label, _ in entries]
     figure.legend([handle for _, handle in entries], texts, loc="outside right upper", frameon=False, fontsize=9)
 
@@ -168,15 +167,3 @@ def _add_legend(figure: Figure, entries: Sequence[tuple[str, Artist | Container]
 def _literal(text: str) -> str:
     """A user's text, safe from Matplotlib's mathematics."""
     return text.replace("$", r"\$")
-
-
-def line_figure(lines: Mapping[str, tuple], x_label: str, y_label: str, title: str = "") -> Figure:
-    frames = {
-        name: pd.DataFrame({"mean": np.asarray(y), "ci95": ci}, np.asarray(x)) for name, (x, y, ci) in lines.items()
-    }
-    return mean_figure(frames, Labels(x_label, y_label, title))
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    with atomic(path) as scratch:
-        figure.savefig(scratch, dpi=200)

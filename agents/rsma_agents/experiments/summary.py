@@ -102,7 +102,7 @@ def running_table(curves: pd.DataFrame, results: pd.DataFrame, metrics: Sequence
     `results` are the same runs' rows, which say what recordings they share. A metric that the curves lack is left out.
     """
     index = indexed(by_episode(results), _recordings(results)).index
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for metric in metrics:
         if set(metric.ratio or [metric.key]) <= set(curves) and metric.measure is None:
             found = estimates(running_averages(curves, metric).loc[index.get_level_values("seed")].set_axis(index))

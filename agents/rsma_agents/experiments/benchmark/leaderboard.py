@@ -16,8 +16,6 @@ from rsma_agents.experiments.tables import layout
 from rsma_agents.experiments.tables.formats import described, written
 from rsma_agents.experiments.tables.model import OVER_BUDGET, Cell, Column, Table, words
 
-_SCORE_DIGITS = ".3f"
-
 
 @dataclass(frozen=True)
 class Leaderboard:
@@ -57,10 +55,8 @@ class Leaderboard:
         standings = self.standings[env_id]
         rows, results, best = standings.rows, standings.results, standings.best
         context = Context.of(results)
-        top = None if best is None else f"{best['score_mean']:{_SCORE_DIGITS}}"
         scores = [
-            Cell(_score_text(row), competes and f"{row['score_mean']:{_SCORE_DIGITS}}" == top)
-            for (_, row), competes in zip(rows.iterrows(), standings.competing, strict=True)
+            Cell(_score_text(row), best is not None and row["agent"] == best["agent"]) for _, row in rows.iterrows()
         ]
         keys = layout.shown_keys(context.family, summarized_keys(rows), ())
         metrics = layout.metric_columns(context, rows, keys, competing=pd.Series(False, rows.index))
@@ -97,4 +93,4 @@ class Leaderboard:
 def _score_text(row: pd.Series) -> str:
     if pd.isna(row["score_mean"]):
         return "no score"
-    return with_interval(row["score_mean"], row["score_ci95"] or float("nan"), _SCORE_DIGITS)
+    return with_interval(row["score_mean"], row["score_ci95"] or float("nan"), ".3f")

@@ -68,7 +68,8 @@ def _character(character: str) -> str:
         return _SPECIAL[character]
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and accent in _ACCENTS:
+        return rf"\{_ACCENTS[accent]}{{{letter}}}"
     return f"(U+{ord(character):04X})"

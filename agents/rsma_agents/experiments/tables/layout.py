@@ -83,13 +83,13 @@ def metric_columns(
 
 
 def _column(flat: pd.DataFrame, metric: Metric, competing: pd.Series, over: pd.Series, groups: Sequence[str]) -> Column:
-    """In each group, the best of the competing rows is marked, and any that shows the same mean."""
+    """In each group, the best of the competing rows is marked, unless they all tie."""
     means, intervals = flat[f"{metric.key}_mean"], flat[f"{metric.key}_ci95"]
     digits = number_format(means, intervals)
-    shown = means.map(lambda mean: float(f"{mean:{digits}}")).where(competing & (metric.better is not None))
-    rivals = shown.groupby([flat[name] for name in groups] or (lambda _: 0), dropna=False)
+    entries = means.where(competing & (metric.better is not None))
+    rivals = entries.groupby([flat[name] for name in groups] or (lambda _: 0), dropna=False)
     top, bottom = rivals.transform("max"), rivals.transform("min")
-    best = (shown == (top if metric.better == "higher" else bottom)) & (top > bottom)
+    best = (entries == (top if metric.better == "higher" else bottom)) & (top > bottom)
     return Column(metric.heading, list(map(Cell, _intervals(means, intervals, digits), best, over)))
 
 
