@@ -54,6 +54,12 @@ def common_beams(estimates: np.ndarray, error_variances: np.ndarray) -> np.ndarr
     return _unit_rows(beams)
 
 
+def split_beams(estimates: np.ndarray, error_variances: np.ndarray, power: float) -> np.ndarray:
+    """The beams (B, K+1, L) of `rs-rzf`: the common one, then the private ones."""
+    beams = common_beams(estimates, error_variances)[:, None], private_beams(estimates, error_variances, power)
+    return np.concatenate(beams, axis=1)
+
+
 def squared(values: np.ndarray) -> np.ndarray:
     """|z|² of each complex entry."""
     return values.real**2 + values.imag**2

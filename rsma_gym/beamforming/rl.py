@@ -1,13 +1,12 @@
 """What makes beamforming learnable by RL libraries."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rsma_gym.beamforming.beams import common_beams, private_beams, squared
+from rsma_gym.beamforming.beams import split_beams, squared
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
@@ -18,9 +17,10 @@ _FEATURE_LIMIT = 10.0
 class Powers(Transform[BeamformingProblem]):
     """The policy chooses only the powers, over the K+1 beams of `rs-rzf`, the common beam first.
 
-    An entry a of the action, from −1 to 1, gives its beam the share ((1 + a) / 2)² of the power P. Shares that add up
-    to more than 1 are scaled down together. The observation is each user's expected gain g from each beam, as
-    log₁₀(1 + P·g) − log₁₀(1 + P·ḡ), flattened from (K, K+1), where ḡ is the mean of `mean_gains`.
+    With ḡ the mean of `mean_gains`, S = P·ḡ is the users' typical SNR. An entry a of the action, from −1 to 1, gives
+    its beam the share ((1 + S)^((1 + a)/2) − 1) / S of the power P, so that it rises from 0 to 1 evenly in bits. Shares
+    that add up to more than 1 are scaled down together. The observation is each user's expected gain g from each beam,
+    as log₁₀((1 + P·g) / (1 + S)), flattened from (K, K+1).
     """
 
     reads_scenario = False
@@ -32,19 +32,20 @@ class Powers(Transform[BeamformingProblem]):
         self.action_space = gym.spaces.Box(-1, 1, (n_streams,), np.float32)
         self.observation_space = _features(problem.n_users * n_streams)
         self._columns = np.zeros((n_lanes, problem.n_antennas, n_streams), complex)
+        self._snr = np.ones((n_lanes, 1))
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
         power = self.problem.max_power
         means, variances = self.problem.belief(obs)
-        beams = common_beams(means, variances)[:, None], private_beams(means, variances, power)
-        self._columns = np.concatenate(beams, axis=1).swapaxes(1, 2)
-        gains = squared(means @ self._columns) + variances[..., None]
-        typical = obs["mean_gains"].mean(axis=1, dtype=float)[:, None, None]
-        return _clipped(np.log10((1 + power * gains) / (1 + power * typical)).reshape(len(gains), -1))
+        self._columns = split_beams(means, variances, power).swapaxes(1, 2)
+        self._snr = power * obs["mean_gains"].mean(axis=1, dtype=float, keepdims=True)
+        gains = (squared(means @ self._columns) + variances[..., None]).reshape(self.n_lanes, -1)
+        return _clipped(np.log10((1 + power * gains) / (1 + self._snr)))
 
     def action(self, actions: Any) -> np.ndarray:
         levels = as_scores(actions, (self.n_lanes, self.problem.n_users + 1), "a level for each beam's power")
-        return self.problem.action(self._columns * (math.sqrt(self.problem.max_power) / 2 * (1 + levels))[:, None])
+        shares = np.expm1((1 + levels) / 2 * np.log1p(self._snr)) / self._snr
+        return self.problem.action(self._columns * np.sqrt(self.problem.max_power * shares)[:, None])
 
 
 class Flat(Transform[BeamformingProblem]):

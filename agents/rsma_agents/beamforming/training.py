@@ -17,6 +17,7 @@ TRAINING = {
             "policy_kwargs": {"log_std_init": -1.0},
         },
         n_envs=32,
+        steps=300_000,
     ),
     "sac": Training(
         wrapping={"action": "powers"},
