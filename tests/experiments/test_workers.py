@@ -1,6 +1,7 @@
 """Other processes: they get the user's code as it is now, and their ends are explained."""
 
 import importlib
+import logging
 import shutil
 import socket
 import subprocess
@@ -158,7 +159,10 @@ def cluster(monkeypatch):
         cluster.close()
 
 
-def test_a_cluster_is_sent_the_users_code_and_its_loss_gets_one_line(cluster, mine, phone, no_plots):
+def test_a_cluster_is_sent_the_users_code_and_its_loss_gets_one_line(
+    cluster, mine, phone, no_plots, caplog, monkeypatch
+):
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handlers", [caplog.handler])
     for helper in (1, 0.5):
         mine(helper, 0.5)
         assert costs(scheduler=cluster.scheduler_address) == {helper / 2}
@@ -170,3 +174,4 @@ def test_a_cluster_is_sent_the_users_code_and_its_loss_gets_one_line(cluster, mi
             cluster.sync(cluster.scheduler.close)
         with pytest.raises(ConnectionError, match=r"scheduler at .* was lost"):
             sweep.result(PATIENCE_S)
+    assert not [each for each in caplog.records if each.name == "distributed.client" and each.exc_info]

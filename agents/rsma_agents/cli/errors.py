@@ -2,11 +2,14 @@
 
 import sys
 import traceback
+from itertools import takewhile
+from typing import Any
 
 import typer
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 """Exit statuses."""
+_UsageError: Any = typer.BadParameter.__base__  # the base of all that its parser raises, which Typer does not export
 
 
 def report(error: BaseException) -> int:
@@ -15,16 +18,16 @@ def report(error: BaseException) -> int:
 
     frames = traceback.extract_tb(error.__traceback__)
     raised_by_us = is_our_file(frames[-1].filename) and (frames[-1].line or "").startswith("raise ")
-    if isinstance(error, SystemExit) and not any(is_users_file(frame.filename) for frame in frames):
+    beyond_ours = takewhile(lambda file: not is_our_file(file), reversed([frame.filename for frame in frames]))
+    in_users_code = any(map(is_users_file, beyond_ours))
+    if isinstance(error, SystemExit) and not in_users_code:
         return FAILED  # Typer's way out when the reader of a pipe has gone
-    if isinstance(error, typer.TyperException):
+    if isinstance(error, _UsageError):
         return _one_line(error.format_message())
     # A note says that the error arose in a run, and a cause in a user's file that their code is at fault.
-    if not hasattr(error, "__notes__") and not any(is_users_file(file) for file in _files(error.__cause__)):
-        if isinstance(error, ValueError | ImportError | OSError) and raised_by_us:
-            return _one_line(str(error))
-        if isinstance(error, OSError) and not any(is_users_file(frame.filename) for frame in frames):
-            return _one_line(str(error))
+    is_bug = in_users_code or hasattr(error, "__notes__") or any(map(is_users_file, _files(error.__cause__)))
+    if not is_bug and (isinstance(error, OSError) or (isinstance(error, ValueError | ImportError) and raised_by_us)):
+        return _one_line(str(error))
     traceback.print_exception(error)
     return FAILED
 

@@ -1,5 +1,6 @@
 """The processes that take parcels: this machine's, or a Dask cluster's. Both hand out ordinary futures."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -116,8 +117,13 @@ class ClusterPool:
             raise WorkerDiedError from error
 
     def close(self) -> None:
-        """Leave the cluster running."""
-        self._client.close()
+        """Leave the cluster running. Dask would log a traceback if it is still trying to reach a lost scheduler."""
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -45,7 +45,7 @@ def run_sweep(
         if report.failures:
             storage.write_csv(stage / _FAILURES, pd.DataFrame(report.failures))
             print(
-                f"{len(report.failures):,} runs failed; see {out / _FAILURES}.", report.first_failure(), file=sys.stderr
+                report.describe_failures(), f"All failures are listed in {out / _FAILURES}.", sep="\n", file=sys.stderr
             )
         if len(results):
             curves = runner.curves(plan) if plan.curves else None

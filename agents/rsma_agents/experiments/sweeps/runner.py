@@ -31,17 +31,17 @@ class Report:
     failures: list[dict[str, Any]] = field(default_factory=list)
     """For each, the `env`, the swept arguments, the `agent`, the `seed`, the `error` and its `traceback`."""
 
-    def first_failure(self) -> str:
-        """Which run it was, and then its traceback."""
+    def describe_failures(self) -> str:
+        """How many there were, which run was the first, and its traceback."""
         *names, (_, error), (_, trace) = self.failures[0].items()
-        return f"The first was {', '.join(f'{name}={value}' for name, value in names)}:\n{trace or error}".rstrip()
+        first = ", ".join(f"{name}={value}" for name, value in names)
+        count = f"{len(self.failures):,} of {self.total:,} runs failed, and the others are kept"
+        return f"{count}. The first was {first}:\n{trace or error}".rstrip()
 
     def check(self) -> None:
         """Raise `RunsFailedError` if any run failed."""
         if self.failures:
-            raise RunsFailedError(
-                f"{len(self.failures):,} runs failed, and the others are kept. {self.first_failure()}"
-            )
+            raise RunsFailedError(self.describe_failures())
 
 
 class Runner:
