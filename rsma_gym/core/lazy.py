@@ -6,8 +6,12 @@ import importlib.util
 import inspect
 import pkgutil
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
+
+IMPORTED_AT = time.time()
+"""When this process began to load the package. A source file that is newer may differ from what runs."""
 
 
 def lazy_exports(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
