@@ -139,6 +139,44 @@ def test_differences_are_paired_by_seed_and_corrected():
     assert p_c < p_a / 2 and summary["p_holm"][["a", "b", "c"]].tolist() == pytest.approx(
         [p_a, np.nan, 2 * p_c], nan_ok=True, abs=0
     )
+    printed = as_json(results, baseline="b")["differences"]
+    assert printed["c"] == pytest.approx({"mean": (c - b).mean(), "ci95": half_width(c - b), "p_holm": 2 * p_c})
+    assert list(printed) == ["a", "c"]
+
+
+def test_p_values_are_printed_to_three_decimals():
+    results = precoding({"a": (3, 20), "near": (2.995, 20), "far": (4, 20)})
+    a, near, _ = results["reward"].to_numpy().reshape(3, -1)
+    printed = [row["p"] for row in cells(tabulate(results, "markdown")).values()]
+    assert printed == ["", f"{stats.ttest_rel(near, a).pvalue:.3f}", "&lt;0.001"]
+
+
+def test_a_wide_table_is_cut_and_loses_no_column():
+    names = [f"my_metric_number_{letter}" for letter in "abcdefghijkl"]
+    results = precoding({"a": (3, 20)}).assign(**dict.fromkeys(names, 1.0))
+    lines = tabulate(results, metrics="all").splitlines()
+    headings = [line for line in lines if line.startswith("agent")]
+    assert re.findall(r"my_\w+", " ".join(headings)) == names and max(map(len, headings)) <= 132
+    assert tabulate(results, "latex", metrics="all").count(r"\begin{tabular}") == len(headings) == 3
+
+
+def test_the_objective_and_a_models_training_are_named():
+    results = precoding({"ppo": (3, 20)}, reward_label=("efficiency", "bit/J"), training_steps={"ppo": 20_000})
+    row = cells(tabulate(results, "markdown"))["ppo (20,000 training steps)"]
+    assert list(row)[1:] == ["efficiency (bit/J)", "power (W)", "regret (bit/J)"]
+
+
+def test_a_ratios_curve_divides_the_sums_so_far(tmp_path, drawn):
+    results = viewings(["x"], n_seeds=2).assign(waste=0.0)
+    steps = pd.DataFrame({"slot": range(3), "wasted": [0, 1, 0], "spent": [0, 2, 6]})
+    figures.save_figures(results, results[["agent", "seed", "reward"]].merge(steps, how="cross"), tmp_path)
+    assert pd.read_csv(tmp_path / "curves.csv")["waste_mean"].tolist() == [0, 0.5, 0.125] * 2
+
+
+def test_a_band_spans_the_interval():
+    line = pd.DataFrame({"mean": [1.0, 2], "ci95": [0.5, 0.25]}, [0, 1])
+    (band,) = plots.mean_figure({"a": line}, plots.Labels("", "")).axes[0].collections
+    assert set(map(tuple, band.get_paths()[0].vertices)) == {(0, 0.5), (0, 1.5), (1, 1.75), (1, 2.25)}
 
 
 def test_overspending_is_marked_everywhere(tmp_path, drawn):
@@ -197,7 +235,10 @@ def test_a_breakdown_compares_within_each_part():
     a, b = results.query("video == 'z'")["reward"].to_numpy().reshape(2, -1)
     assert tuple(summary.loc[("z", "b"), "difference"]) == pytest.approx(((b - a).mean(), half_width(b - a)))
     assert summary["p_holm"]["z", "b"] == pytest.approx(3 * stats.ttest_rel(b, a).pvalue, rel=1e-6, abs=0)
-    assert re.search(r"^z +b +20 +0\.96\d* ± \S+ \*", tabulate(results, by="video"), re.MULTILINE)
+    assert re.findall(r"^([yz]) +(.) +20 +0\.9\d* ± \S+ \*", tabulate(results, by="video"), re.M) == [
+        ("y", "b"),
+        ("z", "b"),
+    ]
 
 
 def test_the_cdf_counts_episodes(tmp_path, drawn):
@@ -275,6 +316,19 @@ def test_a_sweep_keeps_the_pairing(tmp_path, drawn):
     assert axes.get_xscale() == "log" and "sweeping n\\_users" in table
     assert [x for rings in drawn["reward"].axes[0].collections[::2] for x, _ in rings.get_offsets()] == [10, 100]
     assert legend(drawn["reward"]) == ["a", "b", "over budget"]
+
+
+def test_a_sweep_has_a_line_for_each_agent_and_other_argument(tmp_path, drawn):
+    def plotted(results, **swept):
+        context = Context(**vars(Context.of(precoding({"a": (3, 20)}))) | swept)
+        outputs.write_outputs(context.attach(results.assign(env="RSMA-PBR-v0")), None, tmp_path)
+        return legend(drawn["reward"]), [list(line.get_xdata()) for line in drawn["reward"].axes[0].lines]
+
+    grid = pd.concat(precoding({"a": (3, 20)}).assign(x=x, y=y) for x in (2, 1) for y in "uv")
+    assert plotted(grid, swept=["x", "y"]) == (["a, y=u", "a, y=v"], [[1, 2], [1, 2]])
+    agents = precoding({"a,v=3,w=1": (3, 20), "a,v=4,w=1": (4, 20), "random": (2, 23)})
+    names, xs = plotted(agents.assign(agent_v=np.repeat([3, 4, np.nan], 8)), agent_swept=["agent_v"])
+    assert (names, xs[0]) == (["a,w=1", "random (over budget)"], [3, 4])
 
 
 def test_a_sweep_over_shared_viewings_is_clustered(tmp_path, drawn):
