@@ -151,6 +151,12 @@ def test_p_values_are_printed_to_three_decimals():
     assert printed == ["", f"{stats.ttest_rel(near, a).pvalue:.3f}", "&lt;0.001"]
 
 
+def test_printed_tables_fit_the_encoding_of_windows():
+    results = precoding({"a": (3, 20), "b": (2, 30)}, decision_seconds={"a": 1.0, "b": 1.0})
+    for format in ("text", "markdown"):
+        assert b"-1.00" in tabulate(results, format, timing=True).encode("cp1252")
+
+
 def test_a_wide_table_is_cut_and_loses_no_column():
     names = [f"my_metric_number_{letter}" for letter in "abcdefghijkl"]
     results = precoding({"a": (3, 20)}).assign(**dict.fromkeys(names, 1.0))

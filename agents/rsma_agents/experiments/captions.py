@@ -21,7 +21,7 @@ def setting(results: pd.DataFrame, intervals: bool = True) -> str:
     if context is None:
         return f"Unknown settings: {sample}."
     given = ", ".join(f"{name}={value}" for name, value in context.arguments.items())
-    swept = f", sweeping {' and '.join(context.swept)}" if context.swept else ""
+    swept = f", sweeping {', '.join(context.swept)}" if context.swept else ""
     return f"{context.env_id} with {given or 'default arguments'}{swept}: {sample}. {_variation(context)}"
 
 

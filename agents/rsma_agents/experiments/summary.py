@@ -44,13 +44,14 @@ def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: 
     in `covers` what its intervals cover.
     """
     groups, baseline = group_columns(results, by), baseline_of(results, baseline)
-    runs = [*groups, "agent", "seed", *(["seat"] if "seat" in results and "seat" not in groups else [])]
+    has_seats = "seat" in results and "seat" not in groups
+    runs = [*groups, "agent", "seed", *["seat"] * has_seats]
     if results.duplicated(runs).any():
         raise ValueError(
             "an agent has several rows for one seed; give by= the columns that tell them apart, or relabel the agents"
         )
     keys = _measured(results, groups)
-    if "seat" in results:
+    if has_seats:
         keys.insert(keys.index("reward") + 1, "worst_seat")
         results = results.assign(worst_seat=_worst_seat(results, groups))
     results = results.assign(difference=_difference(results, runs, baseline))

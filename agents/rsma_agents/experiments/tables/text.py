@@ -17,19 +17,19 @@ def as_text(table: Table) -> str:
     for block in table.blocks(_TERMINAL_WIDTH):
         columns = [*map(_label_lines, block.labels), *map(_number_lines, block.numbers)]
         heading, *rows = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
-        blocks.append("\n".join([heading, "─" * cell_len(heading), *rows]))
+        blocks.append("\n".join([heading, "-" * cell_len(heading), *rows]))
     return "\n".join([table.title, "\n\n".join(blocks), *table.notes_with(_BEST)]) + "\n"
 
 
 def _label_lines(column: Column) -> list[str]:
-    lines = [" ".join(text.split()) for text in (column.heading, *(cell.text for cell in column.cells))]
+    lines = [_plain(text) for text in (column.heading, *(cell.text for cell in column.cells))]
     width = max(map(cell_len, lines))
     return [line + " " * (width - cell_len(line)) for line in lines]
 
 
 def _number_lines(column: Column) -> list[str]:
     marks = ["", *(OVER_BUDGET if cell.over_budget else _BEST * cell.best for cell in column.cells)]
-    lines = [column.heading, *(cell.text for cell in column.cells)]
+    lines = [column.heading, *(_plain(cell.text) for cell in column.cells)]
     width = max(map(len, lines))
     return [f"{line:>{width}}" + f" {mark:1}" * any(marks) for line, mark in zip(lines, marks, strict=True)]
 
@@ -48,7 +48,12 @@ def _markdown_cell(cell: Cell) -> str:
     return (f"**{text}**" if cell.best else text) + f" {OVER_BUDGET}" * cell.over_budget
 
 
+def _plain(text: str) -> str:
+    """On one line, and with the minus sign that every terminal's encoding has."""
+    return " ".join(text.split()).replace("−", "-")
+
+
 def _escaped(text: str) -> str:
     """Not every renderer takes a backslash before `$` or `~`, so those become character references."""
-    text = html.escape(" ".join(text.split()), quote=False)
+    text = html.escape(_plain(text), quote=False)
     return re.sub(r"([\\`*_\[\]|])", r"\\\1", text).replace("$", "&#36;").replace("~", "&#126;")
