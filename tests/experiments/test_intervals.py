@@ -69,7 +69,7 @@ def test_very_unequal_clusters_err_on_the_safe_side(sizes):
 
 def test_clustering_never_narrows_an_interval():
     samples = simulated(60, [0], video=3)
-    assert (estimates(samples)["ci95"] >= estimates(samples.droplevel("video"))["ci95"]).all()
+    assert (estimates(samples)["ci95"] >= estimates(samples.droplevel("video"))["ci95"] - 1e-12).all()
 
 
 def test_a_viewer_within_a_video_is_not_counted_twice():

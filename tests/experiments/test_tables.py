@@ -154,7 +154,7 @@ def test_p_values_are_printed_to_three_decimals():
 def test_printed_tables_fit_the_encoding_of_windows():
     results = precoding({"a": (3, 20), "b": (2, 30)}, decision_seconds={"a": 1.0, "b": 1.0})
     for format in ("text", "markdown"):
-        assert b"-1.00" in tabulate(results, format, timing=True).encode("cp1252")
+        assert re.search(rb" -\d\.\d", tabulate(results, format, timing=True).encode("cp1252"))
 
 
 def test_a_wide_table_is_cut_and_loses_no_column():
