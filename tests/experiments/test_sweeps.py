@@ -1,6 +1,8 @@
 import errno
+import shutil
 import sqlite3
 import tracemalloc
+import zipfile
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -161,6 +163,17 @@ def test_a_key_follows_this_package_and_installed_ones(write, monkeypatch, tmp_p
     monkeypatch.setattr(rsma_agents.__spec__, "submodule_search_locations", [str(tmp_path)])
     assert len({first, second, key("bought:agent", "VR-Tiles-v0")}) == 3
     assert not provenance.Snapshot().code(["bought:agent"]).sources
+
+
+def test_a_saved_model_keeps_its_key_until_its_file_changes(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    model = Path(shutil.copy(Path(__file__).parents[1] / "stored/format-1/streaming.zip", tmp_path))
+    first = key(f"sb3:{model}", "VR-Tiles-v0")
+    model.touch()
+    assert key(f"sb3:{model}", "VR-Tiles-v0") == first
+    with zipfile.ZipFile(model, "a") as archive:
+        archive.writestr("notes.txt", "changed")
+    assert key(f"sb3:{model}", "VR-Tiles-v0") != first
 
 
 def test_a_key_holds_the_catalogue_name_and_no_module():

@@ -19,8 +19,9 @@ from rsma_agents.experiments.sweeps import Runner, plan_sweep, run_sweep
 
 PATIENCE_S = 120  # reached only when a test fails
 MINE = """
-import functools, dial
+import functools, pkgutil, dial
 from .helper import LEVEL
+assert pkgutil.get_data("mine", "helper.py")  # a package's data can still be read
 agent = functools.partial(dial.Steady, level=LEVEL * {})
 """
 # On seed 3 it calls the test, and waits for that to hang up.
@@ -37,7 +38,7 @@ import gymnasium as gym
 from rsma_agents.experiments.sweeps import Runner, plan_sweep
 
 def one():
-    return 1
+    return int("a" in {"a", "b", "c", "d", "e", "f"})  # a set, whose order differs between processes
 
 gym.register("Mine-v0", lambda **kwargs: gym.Wrapper(gym.make("Dial-v0", **kwargs)))
 agents = ["steady", "__main__:Picky", lambda env, seed: rsma_agents.make("steady,level=0.25", env, seed)]

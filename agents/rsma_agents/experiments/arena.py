@@ -1,7 +1,6 @@
 """Playing agents on one scenario, in this process."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
@@ -13,7 +12,7 @@ import rsma_gym
 from rsma_agents.core.agent import AgentLike, BatchAgent
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.core.loop import Match
-from rsma_agents.experiments.setups import Env, Setup, places, simulators
+from rsma_agents.experiments.setups import Setup, places, simulators
 from rsma_gym.core.parallel import agent_seed
 
 _NEUTRAL_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)

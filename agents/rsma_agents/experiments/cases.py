@@ -59,9 +59,12 @@ class Player:
         settings["files_sha256"] = {str(file): file_digest(file) for file in files if _is_file(file)}
         if self.training_steps is not None:
             settings["training_steps"] = self.training_steps
-        if self._origin is None and model_file is None:
+        code = self.code
+        if model_file is not None:  # the file stands for the object, which torch pickles differently each time
+            code = dataclasses.replace(code, unfiled=None)
+        elif self._origin is None:
             settings["object_sha256"] = object_digest(target)
-        return settings | {"code_sha256": self.code.digests()}
+        return settings | {"code_sha256": code.digests()}
 
 
 @dataclasses.dataclass(frozen=True)

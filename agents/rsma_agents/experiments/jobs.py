@@ -167,6 +167,8 @@ class _Trial:
         names: list[dict[str, Any]] = [{"seat": name} for name in getattr(arena.env, "possible_agents", [])] or [{}]
         length = {"length": len(episode.steps[0]["reward"])}
         scenario = {"scenario": arena.scenario_seed} if family.scenario else {}
-        played = [name | scenario | recordings | length for name, recordings in zip(names, episode.recordings, strict=True)]
+        played = [
+            name | scenario | recordings | length for name, recordings in zip(names, episode.recordings, strict=True)
+        ]
         means = {key: np.mean([each[key] for each in curves], axis=0) for key in curves[0] if self._job.curves}
         return Run(label, seed, metrics, played, means, episode.decision_seconds)

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
-from types import ModuleType
+from types import CodeType
 from typing import NamedTuple
 
 import cloudpickle
@@ -54,7 +54,7 @@ def deliver(parcel: Parcel) -> list[Outcome]:
     return work(job)
 
 
-class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class _Importer(importlib.abc.MetaPathFinder):
     """Imports the user's modules from the text that was sent, whatever this machine's files hold."""
 
     def __init__(self) -> None:
@@ -74,17 +74,25 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
         if (source := self._sources.get(name)) is None:
             return None
-        spec = importlib.machinery.ModuleSpec(name, self, origin=source.file)
+        loader = None if source.file is None else _Loader(name, source.file, source.text)
+        spec = importlib.machinery.ModuleSpec(name, loader, origin=source.file)
         spec.submodule_search_locations, spec.has_location = source.folders, source.file is not None
         return spec
 
-    def exec_module(self, module: ModuleType) -> None:
-        source = self._sources[module.__name__]
-        exec(compile(source.text, source.file or module.__name__, "exec", dont_inherit=True), vars(module))
+
+class _Loader(importlib.machinery.SourceFileLoader):
+    """A module keeps its file's path, so that it finds any data that lies beside it."""
+
+    def __init__(self, name: str, path: str, text: bytes) -> None:
+        super().__init__(name, path)
+        self._text = text
+
+    def get_code(self, name: str) -> CodeType:
+        return compile(self._text, self.path, "exec", dont_inherit=True)
 
     def get_source(self, name: str) -> str:
         """Gives tracebacks their lines on a machine that lacks the file."""
-        return importlib.util.decode_source(self._sources[name].text)
+        return importlib.util.decode_source(self._text)
 
 
 _importer = _Importer()

@@ -198,6 +198,14 @@ class _Survey(cloudpickle.Pickler):
         self.dump(value)
         self.digest = hashlib.sha256(buffer.getbuffer()).hexdigest()
 
+    def persistent_id(self, value: object) -> object:
+        """Which equal strings are one object, and the order of a set of strings, differ from process to process."""
+        if type(value) is str:
+            return value.encode(errors="surrogatepass")
+        if isinstance(value, set | frozenset) and all(type(each) is str for each in value):
+            return type(value), sorted(value)
+        return None
+
     def reducer_override(self, value: Any) -> Any:
         reduced = super().reducer_override(value)
         if isinstance(value, ModuleType):

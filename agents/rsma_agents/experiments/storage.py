@@ -54,18 +54,6 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def claim(paths: Iterable[Path], overwrite: bool) -> None:
-    """Make sure, before any work, that `paths` can be written and that doing so loses nothing."""
-    for path in paths:
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder; name a file")
-        if path.exists() and not overwrite:
-            raise ValueError(f"{path} already exists; choose another --out, or pass --overwrite")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not os.access(path.parent, os.W_OK):
-            raise ValueError(f"{path.parent} is not writable; choose another --out")
-
-
 @contextmanager
 def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Hold `paths` against other runs, having made sure that they can be written and that doing so loses nothing."""

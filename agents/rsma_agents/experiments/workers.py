@@ -1,1 +1,0 @@
-from rsma_agents.experiments.progress import progress_bar as progress_bar
