@@ -84,8 +84,8 @@ class Statistics(Transform[PrecodingProblem]):
 
 def _describe(problem: PrecodingProblem) -> np.ndarray:
     """The columns (3, J) that never change."""
-    codebook = problem.codebook
-    by_stream = sum(np.einsum("jls,jls->js", part, part) for part in (codebook.real, codebook.imag))
+    real, imaginary = problem.codebook.real, problem.codebook.imag
+    by_stream = np.einsum("jls,jls->js", real, real) + np.einsum("jls,jls->js", imaginary, imaginary)
     shares = by_stream / np.maximum(by_stream.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     # Where all powers are nearly equal, their differences are rounding errors and must not be blown up.
     spread = max(problem.powers.std(), 0.01 * problem.power_budget)

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from rsma_gym.access import Seat, seat
+from rsma_gym.access import Seat, problem, seat
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
 from rsma_gym.sb3.scenarios import ScenarioSeeds
 
@@ -26,12 +26,12 @@ class AgentLanes(gym.vector.VectorEnv):
         first = self.copies[0]
         self._names = first.possible_agents
         self.num_envs = n_copies * len(self._names)
-        self.max_episode_steps = first.max_cycles
+        self.max_episode_steps = first.unwrapped.max_cycles
         self.metadata = {**first.metadata, "autoreset_mode": AutoresetMode.DISABLED}
         self.render_mode = first.render_mode
 
         space = copy.copy(first.observation_space(self._names[0]))
-        signatures = [simulator.problem.signature() for simulator in first.simulators.values()]
+        signatures = [problem(first, name).signature() for name in self._names]
         if not vary_scenario and any(each != signatures[0] for each in signatures):
             space.recipe = space.recipe | {"signatures": signatures}
         self.single_observation_space, self.single_action_space = space, first.action_space(self._names[0])
@@ -73,7 +73,7 @@ class AgentLanes(gym.vector.VectorEnv):
         if self._scenarios:
             self.copies[index] = self._make(scenario_seed=self._scenarios[index].next(seed))
             seed = self._scenarios[index].episode_seed(seed)
-        return self.copies[index].reset(seed, options)
+        return self.copies[index].reset(seed=seed, options=options)
 
 
 def _stack(values: list[Any]) -> Any:

@@ -11,10 +11,9 @@ import pettingzoo
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rsma_gym import wrappers
-from rsma_gym.access import family, problem
+from rsma_gym.access import AnyEnv, family, problem
 from rsma_gym.core import checks
 from rsma_gym.core.simulator import RECIPE_FORMAT
-from rsma_gym.registry import parallel_family
 from rsma_gym.sb3.agent_lanes import AgentLanes
 from rsma_gym.sb3.scenarios import NewScenarios
 from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
@@ -57,14 +56,14 @@ def make_vec_env(
     return venv
 
 
-def has_own_spaces(env: Any) -> bool:
+def has_own_spaces(env: AnyEnv) -> bool:
     """Whether a single or vector env still has its problem's spaces, which the family's wrappers need."""
     known = problem(env)
     return lane_spaces(env) == (known.observation_space, known.action_space)
 
 
 def _lanes(env_id: str, n_envs: int, kwargs: dict[str, Any], vary_scenario: bool) -> VectorEnv:
-    parallel, spec = parallel_family(env_id), gym.registry.get(env_id)
+    parallel, spec = env_id in pettingzoo.parallel_registry, gym.registry.get(env_id)
     native = spec is None or (spec.vector_entry_point is not None and not spec.additional_wrappers)
     if native and not parallel and not vary_scenario:
         return gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **kwargs)
@@ -91,7 +90,7 @@ def _varied_parts(make: Callable[..., Any], env_id: str, kwargs: Mapping[str, An
     if family(make()).scenario is None:
         raise ValueError(f"{env_id} has no scenario to vary, since its episodes share nothing; leave vary_scenario out")
     envs = [make(scenario_seed=FIRST_TRAINING_SEED + n) for n in range(2)]
-    first, second = (problem(env, getattr(env, "possible_agents", [None])[0]).signature() for env in envs)
+    first, second = (problem(env, getattr(env.unwrapped, "possible_agents", [None])[0]).signature() for env in envs)
     return [name for name in first if first[name] != second[name]]
 
 

@@ -80,6 +80,8 @@ class RowPolicy(ActorCriticPolicy):
 
     fits_any_rows = True
     action_dist: DistinctRows
+    value_net: Any
+    net_arch: list[int]
 
     def __init__(
         self,
@@ -101,9 +103,10 @@ class RowPolicy(ActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         parts: Any = self.observation_space
         self.use_spaces(self.observation_space, self.action_space)
-        self.action_net = self.action_dist.proba_distribution_net(parts["rows"].shape[1], list(self.net_arch))
+        self.action_net = self.action_dist.proba_distribution_net(parts["rows"].shape[1], self.net_arch)
         self.value_net = _Network(parts["summary"].shape[0], [_CRITIC_WIDTH])
-        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)
+        arguments = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **arguments)
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """Actions, values and the actions' log-probabilities."""

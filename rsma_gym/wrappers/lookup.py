@@ -25,7 +25,7 @@ def make_transform(
     problems, recipe = find_problems(), getattr(spaces[0], "recipe", {})
     target = _find(name, family_named(problems[0].kind))
     checks.keywords(target, kwargs, f"the wrapper {name}", reserved=["problem", "spaces", "n_lanes"])
-    build = partial(target, **kwargs)
+    build: Callable[..., Transform[Any]] = partial(target, **kwargs)
     varied = "varied" in recipe
     transform: Transform[Any]
     if target.reads_scenario and (varied or _differ(problems)):

@@ -109,7 +109,7 @@ class VectorTransformed(VectorWrapper):
         reward = self.transform.reward(reward, played)
         self.transform.update(self._all_lanes, last, played)
         last = self.transform.observation(last, played)
-        for lane in lanes:
+        for lane in lanes.tolist():
             final[lane] = copy_lane(last, lane)
         self._restart(lanes, obs)
         return reward

@@ -18,7 +18,7 @@ import torch  # noqa: E402
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
 from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize  # noqa: E402
 
 from rsma_gym.sb3 import PowerMultiplier, RowPolicy, SB3VecEnv, make_vec_env  # noqa: E402
 from rsma_gym.sb3.policies import DistinctRows  # noqa: E402
@@ -160,6 +160,8 @@ def test_our_agents_under_evaluate_policy(env_id, name):
         assert returns == pytest.approx(expected[:n])
     with pytest.raises(ValueError, match="callback"):
         evaluate_policy(policy, policy.env, 2)
+    with pytest.raises(ValueError, match="bare env"):
+        rsma_agents.SB3Policy(name, VecNormalize(venv, norm_obs=False))
 
 
 def test_an_agent_under_evaluate_policy_is_told_what_the_loop_tells_it(guess):

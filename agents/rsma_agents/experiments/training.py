@@ -20,7 +20,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from rsma_agents.experiments import storage
 from rsma_agents.experiments.plots import Labels, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.progress import progress_bar
-from rsma_agents.experiments.setups import Setup
+from rsma_agents.experiments.setups import Setup, places
+from rsma_gym.registry import family_named
 from rsma_gym.wrappers.infos import INTERIM
 
 _CURVE_POINTS = 100
@@ -40,12 +41,12 @@ def train(
     """Save a model to `out`, with its learning curve beside it. Returns the signal that cut it short, if one did."""
     torch.set_num_threads(1)  # these networks are too small to gain from more, and results would depend on it
     setup = Setup.find(env_id, env_kwargs)
-    setup.make()  # refuses the arguments that every command refuses
+    problem = rsma_gym.problem(places(setup.make())[0])  # refuses the arguments that every command refuses
     if setup.parallel:
         env_kwargs = {name: value for name, value in env_kwargs.items() if name != "max_episode_steps"}
         env_kwargs["max_cycles"] = setup.step_limit
     model, callbacks = build(setup.id, algo, env_kwargs, seed, vary_scenario)
-    family = rsma_gym.family(model.env)
+    family = family_named(problem.kind)
     steps = steps or shipped_settings(family.name, algo.lower(), vary_scenario).steps
     stem = f"{out.stem}-curve"
     table_path, *figure_paths = (out.with_name(name) for name in (f"{stem}.csv", *figure_files([stem])))
@@ -58,7 +59,7 @@ def train(
             model.save(file)
         curve = pd.DataFrame(watcher.points, columns=["step", "reward", *family.series])
         storage.write_csv(table_path, curve)
-        y_label = f"{family.reward_of(rsma_gym.problem(model.env)).heading}, while exploring"
+        y_label = f"{family.reward_of(problem).heading}, while exploring"
         line = pd.DataFrame({"mean": curve.set_index("step")["reward"], "ci95": 0.0})
         save_plot(mean_figure({algo: line}, Labels("training step", y_label, env_id)), out.parent, stem)
     print(f"Saved {out} after {model.num_timesteps:,} steps, and its learning curve in {figure_paths[0]}.")

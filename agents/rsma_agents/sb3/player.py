@@ -1,7 +1,7 @@
 """A trained model at play, behind the transforms that it was trained with."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -18,6 +18,7 @@ from rsma_gym.wrappers.vector import lane_problems, lane_spaces
 
 if TYPE_CHECKING:
     from rsma_agents.sb3.models import TrainedModel
+    from rsma_gym.sb3 import RowPolicy
 
 _SIGNATURE_TOLERANCE = 1e-5
 
@@ -41,9 +42,9 @@ class Player(BatchAgent):
             kwargs = kwargs | {"first": index, "step": 0} if name == "identity" else kwargs
             self._transforms.append(make_transform(name, kwargs, lambda: problems, spaces))
             spaces = self._transforms[-1].observation_space, self._transforms[-1].action_space
-        self._policy: Any = copy.copy(model.policy)
+        self._policy = copy.copy(model.policy)
         if fits_any:
-            self._policy.use_spaces(*spaces)
+            cast("RowPolicy", self._policy).use_spaces(*spaces)
         elif spaces != (model.policy.observation_space, model.policy.action_space):
             raise ValueError(
                 f"this model expects the spaces {model.policy.observation_space} and {model.policy.action_space}, but "

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.env_util import is_wrapped
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, unwrap_vec_normalize
 
 import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, make
@@ -33,7 +33,7 @@ class SB3Policy:
             env = DummyVecEnv([lambda: single])
             env.seed(seed)
         self.env = env
-        if not has_own_spaces(env):
+        if not has_own_spaces(env) or unwrap_vec_normalize(env):
             raise ValueError("agents play the bare env, not one with RL wrappers; use make_vec_env(..., wrap=False)")
         if isinstance(env.unwrapped, SubprocVecEnv):
             raise ValueError("agents need their envs in this process; use DummyVecEnv or rsma_gym.sb3.make_vec_env")

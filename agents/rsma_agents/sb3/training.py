@@ -7,8 +7,8 @@ import rsma_gym
 from rsma_gym.sb3 import PowerMultiplier, make_vec_env  # before SB3 itself: it says what to install
 
 # isort: split
-import gymnasium as gym
 import stable_baselines3 as sb3
+from gymnasium import spaces
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
@@ -21,6 +21,11 @@ from rsma_gym.sb3.callbacks import find_price
 from rsma_gym.sb3.making import has_own_spaces
 
 ALGORITHMS: dict[str, Any] = {"ppo": sb3.PPO, "sac": sb3.SAC, "dqn": sb3.DQN}
+_ACTION_SPACES: dict[str, tuple[type, ...]] = {
+    "ppo": (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary),
+    "sac": (spaces.Box,),
+    "dqn": (spaces.Discrete,),
+}
 
 # For a family that ships none: SB3's own defaults suit one lane and long horizons, and learn slowly on sixteen.
 _GENERAL = {
@@ -46,7 +51,7 @@ def build(
     n_envs = settings.n_envs if bare.num_envs == 1 else max(settings.n_envs // _LANES_PER_COPY, 1)
     venv = make_vec_env(env_id, n_envs, seed, env_kwargs, vary_scenario=vary_scenario, **wrapping)
     if policy is None:
-        policy = "MultiInputPolicy" if isinstance(venv.observation_space, gym.spaces.Dict) else "MlpPolicy"
+        policy = "MultiInputPolicy" if isinstance(venv.observation_space, spaces.Dict) else "MlpPolicy"
     _require_actions(algo, venv.action_space)
     arguments = dict(settings.model)
     if settings.anneal:
@@ -72,8 +77,6 @@ def _require_varied(family: str, algo: str, parts: list[str]) -> None:
         )
 
 
-def _require_actions(algo: str, space: gym.Space[Any]) -> None:
-    spaces = gym.spaces
-    flat = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
-    if not isinstance(space, {"ppo": flat, "sac": spaces.Box, "dqn": spaces.Discrete}[algo]):
+def _require_actions(algo: str, space: spaces.Space[Any]) -> None:
+    if not isinstance(space, _ACTION_SPACES[algo]):
         raise ValueError(f"{algo} cannot learn the actions {space}; use another --algo, or a wrapper that changes them")
