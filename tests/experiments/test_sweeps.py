@@ -1,8 +1,6 @@
 import errno
-import shutil
 import sqlite3
 import tracemalloc
-import zipfile
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -165,15 +163,26 @@ def test_a_key_follows_this_package_and_installed_ones(write, monkeypatch, tmp_p
     assert not provenance.Snapshot().code(["bought:agent"]).sources
 
 
-def test_a_saved_model_keeps_its_key_until_its_file_changes(tmp_path):
-    pytest.importorskip("stable_baselines3")
-    model = Path(shutil.copy(Path(__file__).parents[1] / "stored/format-1/streaming.zip", tmp_path))
-    first = key(f"sb3:{model}", "VR-Tiles-v0")
-    model.touch()
-    assert key(f"sb3:{model}", "VR-Tiles-v0") == first
-    with zipfile.ZipFile(model, "a") as archive:
-        archive.writestr("notes.txt", "changed")
-    assert key(f"sb3:{model}", "VR-Tiles-v0") != first
+def test_a_saved_model_keeps_its_key_until_its_file_changes(dial, write):
+    def loaded(address):
+        """A stand-in for a model, whose pickle holds addresses in memory."""
+        model = partial(lambda env, seed, address: dial.Steady(env), address=None)
+        model.path, model.training_steps, model.address = Path("model.zip"), 10, address
+        return model
+
+    write("model.zip", "1")
+    first = key(loaded(1))
+    assert key(loaded(2)) == first
+    write("model.zip", "22")
+    assert key(loaded(1)) != first
+
+
+def test_runs_are_not_made_in_a_process_that_is_older_than_this_packages_code(monkeypatch):
+    plans, stored = [plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab"})], executor.Executor(1, stored=True)
+    monkeypatch.setattr(provenance, "IMPORTED_AT", float("inf"))
+    assert stored._runs_here(plans)
+    monkeypatch.setattr(provenance, "IMPORTED_AT", 0)
+    assert not stored._runs_here(plans)
 
 
 def test_a_key_holds_the_catalogue_name_and_no_module():

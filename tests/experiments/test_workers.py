@@ -124,6 +124,7 @@ def test_a_dead_worker_gets_one_line(dial, write, cli):
 
 def test_a_worker_with_other_code_of_this_package_refuses(dial, tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "digest_on_disk", lambda package: "edited since the worker began")
+    monkeypatch.setattr(provenance, "IMPORTED_AT", 0)
     with Runner(tmp_path, n_jobs=1) as runner, pytest.raises(ChildProcessError, match="other code of rsma_gym"):
         runner.run(plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab", "seeds": 1}))
 

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 import rsma_gym
@@ -40,7 +41,7 @@ def render(
     with storage.reserve([out], overwrite), progress_bar() as bar:
         match = Match(env, seat_agents(factory, env, seed) if setup.parallel else factory(env, seed), seed)
         for _ in bar.track(islice(match, steps), steps, description=f"{setup.id} frames"):
-            picture = env.render()
+            picture = np.asarray(env.render())
             checks.fits_in_memory(f"{steps} frames", steps * picture.size, "lower --steps")
             frames.append(Image.fromarray(picture).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE))
         with storage.atomic(out) as scratch:

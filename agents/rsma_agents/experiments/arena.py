@@ -37,7 +37,7 @@ class Arena:
         self._setup, self.env = setup, setup.make()
         self.family = rsma_gym.family(self.env)
         self.problems = [rsma_gym.problem(place) for place in places(self.env)]
-        self.scenario_seed = simulators(self.env)[0].arguments.get("scenario_seed")
+        self.scenario_seed: int = simulators(self.env)[0].arguments.get("scenario_seed", 0)
         self._vector_env: VectorEnv[Any, Any, Any] | None = None
         # Anything that a user has put around the family's env is missing from its vector form.
         self._bare = setup.parallel or (setup.spec.entry_point == self.family.env and not _is_wrapped(self.env))

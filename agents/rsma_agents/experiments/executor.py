@@ -12,9 +12,10 @@ from rsma_agents.core.catalogue import Factory
 from rsma_agents.experiments.batching import Batch, Wanted, batches, count_episodes
 from rsma_agents.experiments.cases import Player
 from rsma_agents.experiments.jobs import Failure, Job, Outcome, work
-from rsma_agents.experiments.parcels import Parcel, loaded_digest, pack
+from rsma_agents.experiments.parcels import Parcel, pack
 from rsma_agents.experiments.plan import Plan
 from rsma_agents.experiments.pools import ClusterPool, LocalPool, WorkerDiedError
+from rsma_agents.experiments.provenance import edited_since_import
 from rsma_gym.core import checks
 
 _DIED = "the worker process died, perhaps for lack of memory or by a crash in compiled code"
@@ -92,8 +93,7 @@ class Executor:
             return True
         if self._scheduler is not None or self._size(plans) > 1:
             return False
-        edited = any(loaded_digest(name) != digest for plan in plans for name, digest in plan.packages.items())
-        return not edited and not any(plan.has_users_code for plan in plans)
+        return not edited_since_import() and not any(plan.has_users_code for plan in plans)
 
     def _size(self, plans: Sequence[Plan]) -> int:
         """A store's later plans may be larger, so its pool is not cut to the first."""

@@ -14,12 +14,10 @@ from typing import NamedTuple
 import cloudpickle
 
 from rsma_agents.experiments.jobs import Job, Outcome, work
-from rsma_agents.experiments.provenance import PACKAGES, Code, Source, digest_on_disk
+from rsma_agents.experiments.provenance import Code, Source, digest_on_disk
 
-loaded_digest = cache(digest_on_disk)
+_loaded_digest = cache(digest_on_disk)
 """A package's digest when this process first used it, and so that of the code in its memory."""
-for _name in PACKAGES:
-    loaded_digest(_name)
 
 
 class Parcel(NamedTuple):
@@ -41,7 +39,7 @@ def pack(job: Job, codes: Sequence[Code], own_packages: Mapping[str, str]) -> Pa
 def deliver(parcel: Parcel) -> list[Outcome]:
     """What a worker runs."""
     for name, digest in parcel.packages.items():
-        if loaded_digest(name) != digest:
+        if _loaded_digest(name) != digest:
             raise ChildProcessError(
                 f"a worker has other code of {name} than this experiment began with; "
                 "install the same everywhere, restart any Dask workers, and run it again"

@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from rsma_gym.core.lazy import IMPORTED_AT
+
 PACKAGES = ("rsma_gym", "rsma_agents")
 _NAMED_CODE = re.compile(r"[\w.]+:[\w.]+")
 _CLASS_ID = re.compile(r"[0-9a-f]{32}")
@@ -123,13 +125,19 @@ def object_digest(value: object) -> str:
 
 def digest_on_disk(package: str) -> str:
     """The SHA-256 of a top-level package's or module's sources, as they are now."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in _source_files(package))).hexdigest()
+
+
+def edited_since_import() -> bool:
+    """Whether this project's code on disk may be newer than what this process has loaded."""
+    return any(file.stat().st_mtime > IMPORTED_AT for package in PACKAGES for file in _source_files(package))
+
+
+def _source_files(package: str) -> list[Path]:
     spec = _find(package)
-    files = []
     if spec is not None and spec.submodule_search_locations:
-        files = [file for folder in spec.submodule_search_locations for file in sorted(Path(folder).rglob("*.py"))]
-    elif spec is not None and spec.has_location:
-        files = [Path(str(spec.origin))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+        return [file for folder in spec.submodule_search_locations for file in sorted(Path(folder).rglob("*.py"))]
+    return [Path(str(spec.origin))] if spec is not None and spec.has_location else []
 
 
 def is_users_file(file: str) -> bool:
