@@ -66,7 +66,7 @@ def test_decision_time_is_per_step_and_lane_and_no_part_of_the_results(dial, mon
 
     class Slow(dial.Steady):
         def act(self, obs):
-            clock[0] += self.level * len(obs)
+            clock[0] += self.level * len(obs) + 1000 * (self.seed == 0)  # as if it were compiling
             return np.zeros_like(obs)
 
     quick, slow = (here("Dial-v0", {"a": partial(Slow, level=level)}, 9) for level in (1, 4))
@@ -169,10 +169,18 @@ def test_wrappers_in_a_spec_with_a_vector_form_are_not_skipped(dial):
     assert here("Mine-v0", "full", 9)["reward"].tolist() == pytest.approx(2 * here("Dial-v0", "full", 9)["reward"])
 
 
-def test_no_reference_plays_through_a_wrapper_that_changes_the_actions(dial):
-    gym.register("Mine-v0", lambda: gym.wrappers.RescaleAction(gym.make("Dial-v0"), np.float32(-1), np.float32(1)))
+@pytest.mark.parametrize(
+    ("wrapper", "reason"),
+    [
+        (partial(gym.wrappers.RescaleAction, min_action=np.float32(-1), max_action=np.float32(1)), "actions"),
+        (partial(gym.wrappers.ReshapeObservation, shape=(1, 1)), "observations"),
+        (partial(gym.wrappers.ClipReward, max_reward=9), "reward"),  # which only the reference reaches
+    ],
+)
+def test_no_regret_is_shown_where_a_wrapper_hinders_the_reference(dial, wrapper, reason):
+    gym.register("Mine-v0", lambda: wrapper(gym.make("Dial-v0", gain=10)))
     table = here("Mine-v0", "steady", 2)
-    assert "regret" not in table and table["cost"].tolist() == [0.75, 0.75]
+    assert "regret" not in table and Context.of(table).no_regret.endswith(reason)
 
 
 def spoil(value):

@@ -143,6 +143,15 @@ def test_a_key_follows_the_code_that_a_run_uses_and_no_other(dial, write, use, t
     assert key(**use) != first
 
 
+def test_a_key_follows_the_references_code(dial, write):
+    agents = {"steady": rsma_agents.Listing(dial.Steady), "best": rsma_agents.Listing("best:Best")}
+    rsma_agents.register_suite(rsma_agents.Suite(family="dial", agents=agents, references=("best",)))
+    write("best.py", "from dial import Steady as Best")
+    first = key()
+    write("best.py", "from dial import Picky as Best")
+    assert key() != first
+
+
 def test_a_key_follows_objects_that_no_file_holds(dial):
     def constant(value):
         return lambda: value
