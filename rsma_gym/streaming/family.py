@@ -1,9 +1,11 @@
 """The tile-allocation family: its ids, and what is measured on them."""
 
+from numpy.typing import ArrayLike
+
 from rsma_gym.core.family import Family, Metric, ParallelVariant, Variant
 from rsma_gym.streaming.metrics import error_by_lead, variation
 
-LONG_OUTAGES = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
+LONG_OUTAGES: dict[str, ArrayLike] = {"link_transition": [[0.9, 0.1], [0.25, 0.75]], "snr_db": [15, -3]}
 
 FAMILY = Family(
     name="streaming",

@@ -4,9 +4,9 @@ import hashlib
 import itertools
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -112,6 +112,5 @@ def train_test_split(
     train, test = (Split.checked(part, kinds[0] if by is None else by, test_fraction, seed) for part in PARTS)
     if not set(train.by) & set(kinds):
         raise ValueError(f"by={by!r} does not divide a list of {type(recordings[0]).__name__}; give {kinds[0]!r}")
-    if isinstance(recordings[0], Viewing):
-        return train.viewings(recordings), test.viewings(recordings)
-    return train.traces(recordings), test.traces(recordings)
+    keep: Callable[..., list[Any]] = Split.viewings if isinstance(recordings[0], Viewing) else Split.traces
+    return keep(train, recordings), keep(test, recordings)

@@ -36,6 +36,7 @@ HEADS = {
     "frames": (table("frame yaw_deg pitch_deg", 1 + np.arange(40), YAW, PITCH), {"frame_rate": 20}),
     "frames beside times": (table("frame time_s yaw_deg pitch_deg", np.arange(40), TIME_S, YAW, PITCH), {}),
     "left and down": (table("time_s yaw_left_rad pitch_down_deg", TIME_S, -np.radians(YAW), -PITCH), {}),
+    "left in degrees": (table("time_s yaw_left_deg pitch_rad", TIME_S, -YAW, np.radians(PITCH)), {}),
     "full turns": (table("time_s yaw_deg pitch_deg", TIME_S, YAW % 360, PITCH % 360), {}),
     "full turns, down, under swapped headings": (
         table("timestamp yaw pitch", TIME_S, np.radians(-PITCH % 360), np.radians(YAW % 360), separator=" "),
@@ -112,6 +113,7 @@ POSITIONS = {"time_s": 0, "yaw_deg": 1, "pitch_deg": 2}
     [
         (table("time_s yaw_deg pitch_deg", TIME_S, np.radians(YAW), np.radians(PITCH)), {}, "look like radians"),
         (table("time_s yaw_rad pitch_rad", TIME_S, YAW, PITCH), {}, "check its unit"),
+        ("time_s,yaw_rad,pitch_rad\n0,0,5\n1,0,7\n", {}, "line 3: pitch is"),
         (table("time_s yaw_deg pitch_deg", TIME_S * 1000, YAW, PITCH), {}, "median time step is 50 s"),
         (table("time_ms yaw_deg pitch_deg", TIME_S, YAW, PITCH), {}, "no headset is so fast"),
         (table("time_s yaw_deg pitch_deg", TIME_S, PITCH, YAW % 360), {}, "swapped with yaw"),

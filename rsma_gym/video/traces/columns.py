@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,9 @@ class Keys:
             return ()
         given = f"{self.argument} is {excerpt(columns)}"
         known = [*dict.fromkeys(key for layout in self.layouts for keys in layout for key in keys), *self.labels]
-        ways = [list(columns.items()), [pair[::-1] for pair in columns.items()]] if isinstance(columns, Mapping) else []
+        ways: list[list[tuple[Any, Any]]] = []
+        if isinstance(columns, Mapping):
+            ways = [list(columns.items()), [(key, place) for place, key in columns.items()]]
         pairs = next((way for way in ways if all(key in known and _is_column(place) for key, place in way)), None)
         if pairs is None:
             raise ValueError(
