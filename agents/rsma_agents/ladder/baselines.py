@@ -1,5 +1,6 @@
 """The usual baselines of tiled streaming. `benchmarks/ladder_tuning.py` finds their defaults."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Uniform(RateRule):
     """One level for all tiles: the highest that the rate rule allows."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, safety: float = 0.6, buffer_gain: float = 0.2, window: int = 5
+        self, env: Any, seed: int | None = None, safety: float = 0.7, buffer_gain: float = 0.3, window: int = 5
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
 
@@ -52,21 +53,25 @@ class Uniform(RateRule):
 
 
 class Pyramid(RateRule):
-    """The highest pyramid that the rate rule allows. It falls by a level every `step_deg` from the `view`'s centre."""
+    """The highest pyramid that the rate rule allows.
+
+    It is flat within `radius_deg` of the `view`'s centre, and beyond that falls by a level every `step_deg`.
+    """
 
     def __init__(
         self,
         env: Any,
         seed: int | None = None,
-        view: str = "crowd",
+        view: str = "predicted",
+        radius_deg: float = 60.0,
         step_deg: float = 15.0,
         safety: float = 0.5,
-        buffer_gain: float = 0.15,
-        window: int = 5,
+        buffer_gain: float = 0.35,
+        window: int = 8,
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
         self._view = checks.choice("view", view, VIEWS)
-        self._pyramids = Pyramids(self.problem, checks.number("step_deg", step_deg, 1, 180))
+        self._pyramids = Pyramids(self.problem, radius_deg, step_deg)
 
     def choose(self, obs: Any) -> np.ndarray:
         """One pyramid."""
@@ -84,8 +89,8 @@ class Knapsack(RateRule):
         env: Any,
         seed: int | None = None,
         view: str = "crowd",
-        safety: float = 0.5,
-        buffer_gain: float = 0.15,
+        safety: float = 0.8,
+        buffer_gain: float = 0.1,
         window: int = 5,
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
@@ -107,7 +112,7 @@ class Bola360(LadderAgent):
     """
 
     def __init__(
-        self, env: Any, seed: int | None = None, view: str = "crowd", v: float = 100.0, gamma: float = 0.02
+        self, env: Any, seed: int | None = None, view: str = "crowd", v: float = 100.0, gamma: float = 0.015
     ) -> None:
         super().__init__(env, seed)
         self._view = checks.choice("view", view, VIEWS)
@@ -135,18 +140,20 @@ class RobustMPC(LadderAgent):
         self,
         env: Any,
         seed: int | None = None,
-        view: str = "crowd",
+        view: str = "predicted",
+        radius_deg: float = 75.0,
         step_deg: float = 15.0,
-        window: int = 5,
-        caution: float = 0.5,
-        buffer_value: float = 0.3,
+        window: int = 3,
+        caution: float = 0.0,
+        buffer_value: float = 0.25,
     ) -> None:
         super().__init__(env, seed)
         self._view = checks.choice("view", view, VIEWS)
-        self._pyramids = Pyramids(self.problem, checks.number("step_deg", step_deg, 1, 180))
+        self._pyramids = Pyramids(self.problem, radius_deg, step_deg)
         self._window = checks.integer("window", window, 1, self.problem.n_throughputs)
         self._caution = checks.number("caution", caution, 0)
-        self._planner = LookAhead(self.problem, self.n_lanes, checks.number("buffer_value", buffer_value, 0))
+        # The observed throughputs already allow for the round trip.
+        self._planner = LookAhead(replace(self.problem, rtt_s=0.0), self.n_lanes, checks.number("buffer_value", buffer_value, 0))
         self._forecast, self._errors = np.zeros(self.n_lanes), np.zeros((self.n_lanes, self._window))
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The agents of the quality-ladder family."""
 
 from rsma_agents.core.suite import Listing, Suite
+from rsma_agents.ladder.training import TRAINING
 
 SUITE = Suite(
     family="ladder",
@@ -10,6 +11,14 @@ SUITE = Suite(
         "pyramid": Listing(f"{__package__}.baselines:Pyramid", "levels that fall away from the expected view"),
         "bola360": Listing(f"{__package__}.baselines:Bola360", "each tile's level from the buffer alone"),
         "mpc": Listing(f"{__package__}.baselines:RobustMPC", "robust model-predictive control over pyramids"),
+        "blend": Listing(f"{__package__}.blend:Blend", "ours: mixes the viewer with the crowd, and plans the reward"),
         "random": Listing(f"{__package__}.base:RandomLevels", "random levels"),
+        "clairvoyant": Listing(
+            f"{__package__}.blend:Clairvoyant",
+            "blend's planner on the true weights; the reference",
+            knows="where the viewer will look in the coming segment",
+        ),
     },
+    references=("clairvoyant",),
+    training=TRAINING,
 )
