@@ -20,6 +20,7 @@ import timing
 from rsma_gym.core.lazy import load
 
 ENV_ID = "VR-Ladder-v0"
+BASELINES = ("uniform", "pyramid", "knapsack", "bola360", "mpc")
 TUNING_VIDEO = "football"
 FIRST_SEED, N_SEEDS = 1000, 64
 LEAST_GAIN = 2e-4
@@ -82,7 +83,7 @@ def main(data, *names):
     scenarios = {}, real_data(Path(data), TUNING_VIDEO)
     envs = [gym.make_vec(ENV_ID, N_SEEDS, autoreset_mode="Disabled", **scenario) for scenario in scenarios]
     timing.table("agent", "arguments", "synthetic", TUNING_VIDEO)
-    for name in names or ("uniform", "pyramid", "knapsack", "bola360", "mpc"):
+    for name in names or BASELINES:
         setting, rewards = tune(name, envs)
         arguments = ",".join(f"{key}={value}" for key, value in setting.items())
         timing.row(f"`{name}`", arguments, *(f"{reward:.4f}" for reward in rewards))

@@ -10,6 +10,7 @@ from rsma_gym.core import checks
 from rsma_gym.ladder.video import Video, utility_of
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.video.names import labelled, viewing_names
+from rsma_gym.video.predictors import ViewingInfo
 from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
 from rsma_gym.video.traces import Viewing
@@ -100,10 +101,10 @@ class RecordedVideos:
         self.content.utility[lanes] = self._utilities[self._owners[chosen]]
         return self._lengths[chosen]
 
-    def source(self, lane: int) -> tuple[str, str]:
-        """The file and the viewer that a user's predictor is told of."""
+    def viewing_info(self, lane: int, time_s: float) -> ViewingInfo:
+        """What a user's predictor is told of a lane's viewing."""
         viewing = self._viewings[self._playing[lane]]
-        return viewing.file, viewing.viewer
+        return ViewingInfo(viewing.file, viewing.viewer, time_s, viewing.video)
 
     def describe(self, lane: int) -> dict[str, str]:
         """The names of what a lane plays."""

@@ -7,6 +7,8 @@ import numpy as np
 from rsma_gym.core.family import Family, Metric, Steps, Variant
 from rsma_gym.ladder.problem import LadderProblem
 
+_LONGEST_LEAD = 30  # in segments; each lead is a column of the results
+
 
 def _stall_ratio(steps: Steps, problem: LadderProblem) -> float:
     """The share of the session, after start-up, that the viewer spends waiting."""
@@ -26,8 +28,8 @@ def _bitrate_mbps(steps: Steps, problem: LadderProblem) -> float:
     return float(steps["megabits"].mean() / problem.segment_s)
 
 
-def _overlap_by_lead(steps: Steps, problem: LadderProblem) -> np.ndarray:
-    """Entry i is the mean overlap of the predictions made more than i and at most i + 1 segments ahead.
+def _overlap_by_lead(steps: Steps, problem: LadderProblem) -> dict[int, float]:
+    """The mean overlap of the predictions made so many segments ahead, with the lead rounded up.
 
     It is NaN where the episode made none. A segment requested with an empty buffer, as the first one is, starts at
     a pose that is known, and so does not count.
@@ -38,8 +40,9 @@ def _overlap_by_lead(steps: Steps, problem: LadderProblem) -> np.ndarray:
 
     leads = whole_segments(np.minimum(steps["buffer_s"][:-1], problem.max_lead_s))
     overlaps = steps["prediction_overlap"][1:]
-    groups = [overlaps[leads == lead] for lead in range(1, int(whole_segments(problem.max_lead_s)) + 1)]
-    return np.array([group.mean() if len(group) else math.nan for group in groups])
+    longest = min(int(whole_segments(problem.max_lead_s)), _LONGEST_LEAD)
+    groups = {lead: overlaps[leads == lead] for lead in range(1, longest + 1)}
+    return {lead: group.mean() if len(group) else math.nan for lead, group in groups.items()}
 
 
 FAMILY = Family(
@@ -58,7 +61,7 @@ FAMILY = Family(
         Metric("waste", "waste", better="lower", ratio=("wasted_megabits", "megabits")),
         Metric("startup_s", "start-up delay", "s", better="lower", measure=_startup_s),
         Metric("bitrate_mbps", "bitrate", "Mbit/s", measure=_bitrate_mbps),
-        Metric("overlap_by_lead", "prediction overlap", better="higher", measure=_overlap_by_lead),
+        Metric("overlap_at_lead", "prediction overlap at lead", better="higher", measure=_overlap_by_lead),
     ),
     series=("quality", "stall_s", "spatial_variation", "temporal_variation", "buffer_s", "megabits"),
     details=("startup_s", "wasted_megabits", "prediction_overlap"),

@@ -14,6 +14,7 @@ from rsma_gym.ladder.content import Content, frames_per_segment
 from rsma_gym.ladder.video import utility_of
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, uniform
+from rsma_gym.video.predictors import ViewingInfo
 from rsma_gym.video.sphere import clip_pitch
 from rsma_gym.video.tiles import TileGrid
 
@@ -78,9 +79,9 @@ class SyntheticVideos:
         _draw_audience(lanes, self._viewer_streams.handles, lattice, self.segment_s, poses, weights, crowd)
         return self.horizon
 
-    def source(self, lane: int) -> tuple[str, str]:
-        """The file and the viewer that a user's predictor is told of."""
-        return "", "synthetic"
+    def viewing_info(self, lane: int, time_s: float) -> ViewingInfo:
+        """What a user's predictor is told of a lane's viewing."""
+        return ViewingInfo("", "synthetic", time_s)
 
     def describe(self, lane: int) -> dict[str, str]:
         """Nothing, since no two episodes share a video."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+import rsma_gym
 from rsma_agents.core.agent import BatchAgent
 from rsma_gym.ladder.problem import LadderProblem
 
@@ -19,7 +20,7 @@ class LadderAgent(BatchAgent):
     kind = "ladder"
     problem: LadderProblem
 
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
         self.utility = np.zeros((self.n_lanes, self.problem.n_levels))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+import rsma_gym
 from rsma_agents.ladder.base import VIEWS, LadderAgent, Observations
 from rsma_agents.ladder.lookahead import LookAhead
 from rsma_agents.ladder.pyramids import Pyramids
@@ -21,7 +22,7 @@ class RateRule(LadderAgent):
     The link is taken to carry the harmonic mean of the last `window` throughputs.
     """
 
-    def __init__(self, env: Any, seed: int | None, safety: float, buffer_gain: float, window: int) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, safety: float, buffer_gain: float, window: int) -> None:
         super().__init__(env, seed)
         self._safety = checks.number("safety", safety, 0)
         self._buffer_gain = checks.number("buffer_gain", buffer_gain, 0)
@@ -41,7 +42,12 @@ class Uniform(RateRule):
     """One level for all tiles: the highest that the rate rule allows."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, safety: float = 0.7, buffer_gain: float = 0.3, window: int = 5
+        self,
+        env: rsma_gym.AnyEnv,
+        seed: int | None = None,
+        safety: float = 0.7,
+        buffer_gain: float = 0.3,
+        window: int = 5,
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
 
@@ -60,7 +66,7 @@ class Pyramid(RateRule):
 
     def __init__(
         self,
-        env: Any,
+        env: rsma_gym.AnyEnv,
         seed: int | None = None,
         view: str = "predicted",
         radius_deg: float = 60.0,
@@ -86,7 +92,7 @@ class Knapsack(RateRule):
 
     def __init__(
         self,
-        env: Any,
+        env: rsma_gym.AnyEnv,
         seed: int | None = None,
         view: str = "crowd",
         safety: float = 0.8,
@@ -112,7 +118,7 @@ class Bola360(LadderAgent):
     """
 
     def __init__(
-        self, env: Any, seed: int | None = None, view: str = "crowd", v: float = 100.0, gamma: float = 0.015
+        self, env: rsma_gym.AnyEnv, seed: int | None = None, view: str = "crowd", v: float = 100.0, gamma: float = 0.015
     ) -> None:
         super().__init__(env, seed)
         self._view = checks.choice("view", view, VIEWS)
@@ -138,7 +144,7 @@ class RobustMPC(LadderAgent):
 
     def __init__(
         self,
-        env: Any,
+        env: rsma_gym.AnyEnv,
         seed: int | None = None,
         view: str = "predicted",
         radius_deg: float = 75.0,
@@ -153,7 +159,9 @@ class RobustMPC(LadderAgent):
         self._window = checks.integer("window", window, 1, self.problem.n_throughputs)
         self._caution = checks.number("caution", caution, 0)
         # The observed throughputs already allow for the round trip.
-        self._planner = LookAhead(replace(self.problem, rtt_s=0.0), self.n_lanes, checks.number("buffer_value", buffer_value, 0))
+        self._planner = LookAhead(
+            replace(self.problem, rtt_s=0.0), self.n_lanes, checks.number("buffer_value", buffer_value, 0)
+        )
         self._forecast, self._errors = np.zeros(self.n_lanes), np.zeros((self.n_lanes, self._window))
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:

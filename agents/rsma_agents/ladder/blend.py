@@ -31,7 +31,9 @@ class RewardPlanner(LadderAgent):
     that they risk. `link_spread` is the standard deviation that it allows for in the log of the throughput.
     """
 
-    def __init__(self, env: Any, seed: int | None, link_spread: float, lead_cost: float, noise: float) -> None:
+    def __init__(
+        self, env: rsma_gym.AnyEnv, seed: int | None, link_spread: float, lead_cost: float, noise: float
+    ) -> None:
         super().__init__(env, seed)
         problem = self.problem
         self._link = LinkForecast(self.n_lanes, problem.rtt_s, checks.number("link_spread", link_spread, 0, 5))
@@ -64,7 +66,7 @@ class RewardPlanner(LadderAgent):
 class Blend(RewardPlanner):
     """Learns how to mix the viewer's motion with the crowd at each lead, and plans the reward on that mixture."""
 
-    def __init__(self, env: Any, seed: int | None = None, link_spread: float = 0.4) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None = None, link_spread: float = 0.4) -> None:
         super().__init__(env, seed, link_spread, _LEAD_COST, _QUALITY_NOISE)
         self.belief = ViewBelief(self.problem, self.n_lanes)
 
@@ -86,7 +88,7 @@ class Blend(RewardPlanner):
 class Clairvoyant(RewardPlanner):
     """`blend`'s planner on the true weights of the coming segment. It does not know the link's future."""
 
-    def __init__(self, env: Any, seed: int | None = None, link_spread: float = 0.4) -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None = None, link_spread: float = 0.4) -> None:
         super().__init__(env, seed, link_spread, lead_cost=0.0, noise=0.0)
         self._access = rsma_gym.privileged(env)
 

@@ -24,7 +24,7 @@ _TINY = 1e-9
 
 
 class LinkForecast:
-    """Learns from each lane's downloads. `spread` is the standard deviation of the log throughput, at its usual rate."""
+    """Learns from each lane's downloads. `spread` is the standard deviation of the log of the usual throughput."""
 
     def __init__(self, n_lanes: int, rtt_s: float, spread: float) -> None:
         self._rtt_s, self._spread = rtt_s, spread

@@ -1,0 +1,153 @@
+"""Manifests and video folders, written here as their publishers and users save them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from rsma_gym.access import describe
+from rsma_gym.ladder import read_manifest
+
+GRID = {"n_rows": 2, "n_columns": 3}
+SIZES = 8000.0 * np.arange(1, 25).reshape(2, 2, 3, 2)
+HEADER = "segment,row,column,level,bytes"
+ROWS = [f"{s},{r},{c},{level},{size / 8:.0f}" for (s, r, c, level), size in np.ndenumerate(SIZES)]
+
+
+def sabre(sizes, duration_ms=500):
+    return json.dumps({"segment_duration_ms": duration_ms, "bitrates_kbps": [1, 2], "segment_sizes_bits": sizes})
+
+
+def table(rows=ROWS, header=HEADER):
+    return "\n".join([header, *rows]) + "\n"
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def write_video(folder):
+    write(folder / "manifest.json", sabre(SIZES.reshape(2, 6, 2).tolist()))
+    for name, yaw in (("ada", 10), ("bo", -100)):
+        write(folder / "heads" / f"{name}.csv", f"time_s,yaw_deg,pitch_deg\n0,{yaw},0\n1,{yaw + 20},10\n")
+    return folder
+
+
+@pytest.mark.parametrize(("order", "listed"), [("rows", SIZES), ("columns", SIZES.swapaxes(1, 2))])
+def test_json_in_either_tile_order(tmp_path, order, listed):
+    file = write(tmp_path / "movie.json", sabre(listed.reshape(2, 6, 2).tolist()))
+    sizes, segment_s = read_manifest(file, **GRID, tile_order=order)
+    np.testing.assert_array_equal(sizes, SIZES)
+    assert segment_s == 0.5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(),
+        table(ROWS[::-1]),
+        table([f"{row[:8]}{8 * int(row[8:])}" for row in ROWS], "segment,row,column,level,bits"),
+        table([f"{row},x" for row in ROWS], HEADER + ",note"),
+        "\ufeffTile sizes\r\n\r\n" + table(header="Segment, Row, Column, Level, Bytes").replace(",", ";"),
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    np.testing.assert_array_equal(read_manifest(write(tmp_path / "m.csv", text), segment_s=2).sizes_bits, SIZES)
+
+
+def test_an_edited_manifest_is_read_again(tmp_path):
+    file = write(tmp_path / "m.csv", table())
+    assert len(read_manifest(file, segment_s=1).sizes_bits) == 2
+    assert len(read_manifest(write(file, table(ROWS[:12])), segment_s=1).sizes_bits) == 1
+
+
+TILES = [[1, 2]] * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("m.json", sabre([TILES, TILES[:5]]), "segment 1: the manifest is ragged, with 5 tiles"),
+        ("m.json", sabre([TILES, [*TILES[:5], [1]]]), "segment 1, tile 5: the manifest is ragged"),
+        ("m.json", sabre([[*TILES[:5], [1, -2]]]), "row 1, column 2, level 1: the size is negative"),
+        ("m.json", sabre([[*TILES[:5], [1, "2"]]]), "tile 5: .* numbers without quotes"),
+        ("m.json", sabre([[*TILES[:5], [1, float("nan")]]]), "nan"),
+        ("m.json", sabre([]), "the list is empty"),
+        ("m.json", sabre([[]]), "segment 0: the list is empty"),
+        ("m.json", "", "the file is empty"),
+        ("m.json", "{}", "segment_duration_ms"),
+        ("m.json", sabre([TILES], duration_ms=1), "segment_duration_ms=1"),
+        ("m.json", sabre([TILES * 2]), "has 12 tiles, but a grid of n_rows=2 and n_columns=3"),
+        ("m.csv", table(ROWS[:7] + ROWS[8:]), "segment 0, row 1, column 0, level 1: no row .* ragged"),
+        ("m.csv", table(ROWS[:-1]), "segment 1, row 1, column 2, level 1: no row"),
+        ("m.csv", table(ROWS[12:]), "segment 0, .* counted from 0"),
+        ("m.csv", table([*ROWS, ROWS[3]]), "line 26: segment 0, row 0, column 1, level 1 is listed again"),
+        ("m.csv", table(["0,0,0,0,-5", *ROWS[1:]]), "line 2: the size is negative"),
+        ("m.csv", table(["0,0.5,0,0,5", *ROWS[1:]]), "line 2: row is 0.5"),
+        ("m.csv", table([*ROWS, "99999999999,0,0,0,5"]), "past the limit of 50,000,000"),
+        ("m.csv", table([]), "nothing follows the header"),
+        ("m.csv", table(header="segment,row,column,level,size"), "'bytes' or 'bits'"),
+    ],
+)
+def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, name, text, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        read_manifest(write(tmp_path / name, text), **GRID, tile_order="rows", segment_s=1)
+
+
+def test_what_a_format_does_not_say_is_not_guessed(tmp_path):
+    with pytest.raises(ValueError, match="give tile_order="):
+        read_manifest(write(tmp_path / "m.json", sabre([TILES])), **GRID)
+    with pytest.raises(ValueError, match="give segment_s"):
+        read_manifest(write(tmp_path / "m.csv", table()))
+
+
+def test_videos_takes_a_folder_a_folder_of_folders_or_a_list(make, tmp_path):
+    reef, zoo = write_video(tmp_path / "reef"), write_video(tmp_path / "zoo")
+    (zoo / "manifest.json").unlink()
+    write(zoo / "manifest.csv", table())
+    write(tmp_path / "README.md", "notes")
+    write(tmp_path / ".git" / "config", "hidden")
+    everything = {"reef/ada", "reef/bo", "zoo/ada", "zoo/bo"}
+    for source, names in ((str(reef), {"reef/ada", "reef/bo"}), (tmp_path, everything), ([zoo, reef], everything)):
+        envs = make(4, videos=source, **GRID, tile_order="rows", segment_s=0.5)
+        obs, _ = envs.reset(seed=0)
+        assert {each["viewing"] for each in describe(envs)} == names
+        np.testing.assert_allclose(obs["sizes_mbit"], [SIZES[0] / 1e6] * 4, rtol=1e-6)
+        yaws = [{"ada": 10, "bo": -100}[each["viewer"]] for each in describe(envs)]
+        np.testing.assert_allclose(np.degrees(obs["pose"][:, 0]), yaws, atol=1e-4)
+        assert len(envs.simulator.data_files()) == len(names) * 3 // 2
+
+
+def test_a_folder_that_is_no_video_is_refused(make, tmp_path):
+    def refused(source, message):
+        with pytest.raises(ValueError, match=message):
+            make(videos=source, **GRID, tile_order="rows")
+
+    reef = write_video(tmp_path / "reef")
+    refused(reef / "manifest.json", "is a file")
+    write(tmp_path / "zoo" / "heads" / "ada.csv", "")
+    refused(tmp_path, "zoo has no manifest")
+    refused(write(tmp_path / "park" / "manifest.csv", table()).parent, "park has no folder heads/")
+    refused(write(reef / "manifest.csv", table()).parent, "has both")
+
+
+def test_the_published_manifest_of_sabre360(data):
+    file = data / "video/sabre360/movie360.json"
+    sizes, _ = read_manifest(file, n_rows=4, n_columns=4, tile_order="columns")
+    kbps = json.loads(file.read_text())["bitrates_kbps"]
+    np.testing.assert_allclose(sizes.sum(axis=(1, 2)).mean(axis=0) / 1000, kbps, rtol=1e-3)
+    # Its sky is plain all the way round, so the sizes differ by row and hardly by column.
+    assert sizes.mean(axis=(0, 2, 3)).std() > 3 * sizes.mean(axis=(0, 1, 3)).std()
+
+
+def test_one_command_compares_agents_on_a_folder(cli, tmp_path):
+    write_video(tmp_path / "films" / "reef")
+    write(tmp_path / "link.csv", "time_s,mbps\n1,5\n2,8\n")
+    settings = "videos=films tile_order=rows n_rows=2 n_columns=3 link_traces=link.csv"
+    options = " ".join(f"--set {each}" for each in settings.split())
+    status, _, errors = cli(f"compare VR-Ladder-v0 --agent blend --seeds 2 --jobs 1 --out run {options}")
+    assert status == 0, errors
+    text = (tmp_path / "run" / "results.csv").read_text()
+    assert all(name in text for name in ("reef/ada", "reef/bo", "link.csv", "stall_ratio", "regret"))
