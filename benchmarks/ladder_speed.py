@@ -10,8 +10,11 @@ import gymnasium as gym
 import rsma_agents
 import rsma_gym
 import timing
+from rsma_agents.core.loop import Match
 
 ENV_ID = "VR-Ladder-v0"
+TARGETS = {"blend": 100}
+DEFAULT_TILES = 120 * 64  # in an episode
 SIZES = {
     "4 × 4 tiles": {"n_columns": 4, "n_rows": 4},
     "default": {},
@@ -43,38 +46,37 @@ def deciding(name, **arguments):
     agent = rsma_agents.make(name, env, 0)
 
     def work():
-        match = rsma_agents.core.loop.Match(env, agent, 0)
+        match = Match(env, agent, 0)
         match.finish()
         return match.agent_seconds
 
     return work, rsma_gym.problem(env).horizon
 
 
+def many_lanes(**arguments):
+    """Builds `stepping` in 256 lanes, or in as many as hold the same number of tiles where episodes are larger."""
+    problem = rsma_gym.problem(gym.make(ENV_ID, **arguments))
+    return stepping(min(256, 256 * DEFAULT_TILES // (problem.horizon * problem.n_tiles)), **arguments)
+
+
 def in_cartpoles(build):
-    build()[0]()
+    build()[0]()  # compiles
     unit, spent = timing.side_by_side(timing.cartpole, build, rounds=3)
     return f"{spent / unit:.2f}"
 
 
 def main():
-    timing.table("CartPole steps per segment", "target at the default size", *SIZES)
-    rows = [("a step, resets included", 4, stepping)]
-    rows += [("the same per lane, at 256 lanes (16 off the default size)", 1, None)]
-    rows += [(f"a step under the wrapper `{name}`", "", partial(stepping, action=name)) for name in ("budget", "pair")]
-    rows += [
-        (f"`{name}`", 100 if name == "blend" else "", partial(deciding, name)) for name in rsma_agents.AGENTS["ladder"]
+    rows = [
+        ("a step, resets included", 4, stepping),
+        ("the same for each of 256 lanes (25 at the larger sizes)", 1, many_lanes),
+        *((f"a step under the wrapper `{name}`", "", partial(stepping, action=name)) for name in ("budget", "pair")),
+        *((f"`{name}`", TARGETS.get(name, ""), partial(deciding, name)) for name in rsma_agents.AGENTS["ladder"]),
     ]
+    timing.table("CartPole steps per segment", "target at the default size", *SIZES)
     for title, target, build in rows:
-        builders = [
-            partial(build, **size) if build else partial(stepping, 16 if size else 256, **size)
-            for size in SIZES.values()
-        ]
-        timing.row(title, target, *map(in_cartpoles, builders))
-    timing.row(
-        "peak MB of a single env",
-        "",
-        *(f"{timing.peak_memory(partial(stepping, **size)):.1f}" for size in SIZES.values()),
-    )
+        timing.row(title, target, *(in_cartpoles(partial(build, **size)) for size in SIZES.values()))
+    peaks = [timing.peak_memory(partial(deciding, "blend", **size)) for size in SIZES.values()]
+    timing.row("peak MB of an episode of `blend`", "", *(f"{peak:.1f}" for peak in peaks))
 
 
 if __name__ == "__main__":

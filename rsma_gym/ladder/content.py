@@ -60,7 +60,8 @@ class RecordedVideos:
         played, known = split.played(viewings), split.known(viewings)
         used, self._owners = np.unique(owners[played], return_inverse=True)
         sizes = [videos[index].sizes_bits[:n_segments] for index in used]
-        weights, crowds = [], []
+        weights: list[np.ndarray] = []
+        crowds: list[np.ndarray] = []
         for index, video_sizes in zip(used, sizes, strict=True):
             members = np.flatnonzero(owners == index)
             audience = [self._weights(viewings[member], grid, len(video_sizes)) for member in members]

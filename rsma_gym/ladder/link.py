@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
 from rsma_gym.video.names import trace_names
+from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
 _LEAST_MEAN_MBPS = 1e-6
@@ -69,8 +71,9 @@ def _between(x: np.ndarray, y: np.ndarray, after: int, at: float) -> float:
 class RecordedLinks:
     """Each episode plays one of the traces, from a time drawn evenly over its length."""
 
-    def __init__(self, n_lanes: int, traces: Sequence[LinkTrace], scale: float) -> None:
-        self._names = trace_names(traces)
+    def __init__(self, n_lanes: int, traces: Sequence[LinkTrace], split: Split, scale: float) -> None:
+        self._names = list(compress(trace_names(traces), split.carried(traces)))
+        traces = split.traces(traces)
         times = [np.append(0, trace.duration_s.cumsum()) for trace in traces]
         totals = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in traces]
         for trace, name, time_s, megabits in zip(traces, self._names, times, totals, strict=True):

@@ -72,7 +72,7 @@ def build(
     variation_penalty = checks.number("variation_penalty", settings.variation_penalty, 0)
     split = settings.checked_split(has_viewings=settings.videos is not None)
     traces = settings.read_links()
-    recorded_links = RecordedLinks(n_lanes, split.traces(traces), scale) if traces else None
+    recorded_links = RecordedLinks(n_lanes, traces, split, scale) if traces else None
     videos = _videos(settings, n_lanes, grid, split)
     links = recorded_links or SyntheticLinks(n_lanes, videos.horizon * videos.segment_s, scale)
     max_buffer_s = checks.number("max_buffer_s", settings.max_buffer_s, 0, LONGEST_S)

@@ -28,7 +28,7 @@ class LadderSimulator(Simulator[LadderProblem]):
 
     def __init__(self, n_lanes: int, settings: scenario.LadderSettings) -> None:
         self._predictor = predictors.resolve(settings.predictor)
-        self._damping = _OWN_PREDICTOR if self._predictor else predictors.DAMPING[settings.predictor]
+        self._damping = _OWN_PREDICTOR if self._predictor else predictors.DAMPING[str(settings.predictor)]
         problem, self.videos, self.links = scenario.build(settings, n_lanes)
         super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields)))
         self.observation = obs = {

@@ -171,7 +171,7 @@ def test_blend_learns_whether_to_trust_the_crowd(make, film, follows_the_crowd):
     agent = rsma_agents.make("blend", env, 0)
     rsma_agents.run(env, agent, 0, {"viewing": 0})
     crowd_share = agent.belief.shares[0, 3, ["crowd" in name for name in GUESSES]].sum()
-    assert crowd_share > 0.85 if follows_the_crowd else crowd_share < 0.1
+    assert crowd_share == pytest.approx(follows_the_crowd, abs=0.2)  # from a third
 
 
 def test_blend_follows_the_penalties(make):

@@ -81,11 +81,11 @@ def check_times(env, trace, start_s, link=0, **rules):
 
 
 @pytest.mark.parametrize("start_s", [0, 1.7, 9.9, 25.3])
-@pytest.mark.parametrize("rules", [{}, {"segment_s": 0.5, "max_buffer_s": 2.2, "rtt_s": 0.3}, {"rtt_s": 0}])
+@pytest.mark.parametrize("rules", [{}, {"segment_s": 0.5, "max_buffer_s": 2.2, "rtt_s": 0.1}, {"rtt_s": 0}])
 def test_times_equal_a_small_step_simulation(make, start_s, rules):
     env = make(link_traces=OUTAGES, n_segments=40, **rules)
     stall_s, wait_s, clock = check_times(env, OUTAGES, start_s, **rules)
-    assert stall_s > 0 and wait_s > 0 and clock > 2 * OUTAGES.duration_s.sum()
+    assert stall_s > 0 and wait_s > 0.1 and clock > 2 * OUTAGES.duration_s.sum()
 
 
 def test_times_equal_a_small_step_simulation_on_published_traces(make, wu):
@@ -117,7 +117,7 @@ def test_the_reward_and_info_follow_their_definitions(make, film, wander, segmen
     viewings = [wander(n) for n in range(3)]
     video, n_frames = film(viewings=viewings, segment_s=segment_s), round(segment_s * 5)
     env = make(videos=video, link_traces=OUTAGES, stall_penalty=0.7, variation_penalty=0.3, fov_deg=(100, 80))
-    observations, actions, rewards, info = play(env, viewing=1)
+    observations, actions, rewards, info = play(env, viewing=1, link_start_s=1.2)
 
     poses = np.array([each.resample(0.2)[: 12 * n_frames] for each in viewings])
     everyone = tile_weights(poses, 8, 8, (100, 80)).reshape(3, 12, n_frames, 64).mean(axis=2)

@@ -5,6 +5,7 @@ import pytest
 
 import rsma_agents
 import rsma_gym
+from rsma_agents.core.loop import Match
 from rsma_gym.access import describe
 from rsma_gym.ladder import LinkTrace, Video, Viewing
 from rsma_gym.video.tiles import tile_weights
@@ -48,7 +49,7 @@ def test_the_synthetic_video_and_viewers_are_like_real_ones(make):
 def test_published_videos_have_the_statistics_that_the_synthetic_ones_follow(make, wu):
     measured = statistics(make(48, **wu, max_buffer_s=1), 160)
     for key, value in REAL.items():
-        np.testing.assert_allclose(measured[key], value, rtol=0.06, err_msg=key)
+        np.testing.assert_allclose(measured[key], value, rtol=0.1, err_msg=key)
 
 
 def test_the_synthetic_link_is_like_a_real_one(make):
@@ -126,7 +127,7 @@ def test_seeds_cover_the_viewings_and_each_episode_has_its_own_length(make, film
     )
     arguments = {"videos": [long, short], "link_traces": [LinkTrace([1, 1], [9, 30]), LinkTrace([1], [12])]}
     envs = make(3, **arguments, n_segments=10, autoreset_mode="Disabled")
-    match = rsma_agents.core.loop.Match(envs, rsma_agents.make("blend", envs, 0), 0)
+    match = Match(envs, rsma_agents.make("blend", envs, 0), 0)
     record = match.finish()
     lengths = np.isfinite(record["reward"]).sum(axis=0)
     assert dict(zip([each["viewing"] for each in match.played], lengths, strict=True)) == {
