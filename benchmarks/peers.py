@@ -53,10 +53,6 @@ def numpy_env():
     return single(gym.envs.registration.EnvSpec("NumpyPBR-v0", NumpyEnv, max_episode_steps=500))
 
 
-def cartpole():
-    return single("CartPole-v1")
-
-
 def sionna():
     """A batch of 1,024 channels from Sionna, and the rates of three precoders on each in torch."""
     import torch

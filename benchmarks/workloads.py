@@ -1,7 +1,4 @@
-"""The work to time. Each builder returns a callable and the steps that one call does, resets included.
-
-A callable that returns a float has timed itself, to leave the env's share out.
-"""
+"""The work to time, as the builders that timing.py describes. Resets are included."""
 
 import itertools
 import time
@@ -15,12 +12,28 @@ import rsma_gym
 
 N_ACTIONS = 61
 
+# Each family's arguments at a small, the default and a large size.
+SIZES = {
+    "precoding": [
+        {"n_antennas": 8, "n_users": 2, "n_precoders": 50},
+        {},
+        {"n_antennas": 200, "n_users": 10, "n_precoders": 3000},
+    ],
+    "beamforming": [{"n_antennas": 2, "n_users": 2}, {}, {"n_antennas": 32, "n_users": 8}],
+    "streaming": [
+        {"n_columns": 4, "n_rows": 2, "max_window": 2},
+        {},
+        {"n_columns": 20, "n_rows": 12, "tile_rate_mbps": 15},
+    ],
+    "ladder": [{"n_columns": 4, "n_rows": 4}, {}, {"n_columns": 32, "n_rows": 20}],
+}
+
 
 def actions_for(space, n=N_ACTIONS):
     """Random actions. Those for tiles serve about ten, as agents do."""
     space.seed(0)
     actions = [space.sample() for _ in range(n)]
-    if space.dtype == np.float32 and space.low.min() == 0:
+    if space.dtype == np.float32 and space.low.min() == 0 and len(space.shape) > 2:
         chance = 10 / np.prod(space.shape[-3:])
         actions = [np.float32(0.09) * (action < chance) for action in actions]
     return itertools.cycle(actions)
@@ -53,10 +66,10 @@ def vector(env_id, lanes=256, **kwargs):
     return work, horizon * lanes
 
 
-def sb3(env_id, lanes=16, **kwargs):
+def sb3(env_id, lanes=16, action=None, **kwargs):
     from rsma_gym.sb3 import make_vec_env
 
-    venv = make_vec_env(env_id, lanes, 0, kwargs)
+    venv = make_vec_env(env_id, lanes, 0, kwargs, action=action)
     actions, horizon = actions_for(venv.vector_env.action_space, 11), rsma_gym.problem(venv).horizon
     venv.reset()
 
