@@ -1,14 +1,12 @@
+# The manual as a site: python -m zensical build --strict
 site_name: rsma-gym
 site_description: Gymnasium environments for rate-splitting radio and 360° video streaming
-strict: true
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 exclude_docs: "*.py"
-hooks: [docs/hooks.py]
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
 extra_css: [site.css]
@@ -18,6 +16,7 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - pymdownx.arithmatex: { generic: true }
+  - docs.mathml:MathML
 plugins:
   - search
   - mkdocstrings:
@@ -41,4 +40,4 @@ nav:
   - Agents: [agents.md, precoding-agents.md, covariance.md, calibrated.md, rl.md, libraries.md]
   - Experiments: [experiments.md, tables.md, benchmark.md, results.md, reproduce.md]
   - How to: [own-data.md, own-channel.md, own-objective.md, own-family.md]
-  - Reference: [glossary.md, file-formats.md, api.md, speed.md, architecture.md, changelog.md]
+  - Reference: [glossary.md, file-formats.md, api.md, speed.md, architecture.md]

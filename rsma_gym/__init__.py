@@ -6,7 +6,7 @@ Importing this package registers the ids and loads nothing heavy.
 import importlib.metadata
 from typing import TYPE_CHECKING
 
-from rsma_gym.access import AnyEnv, Seat, family, privileged, problem, seat
+from rsma_gym.access import AnyEnv, Seat, describe, family, privileged, problem, seat
 from rsma_gym.core.family import Constraint, Family, Metric, ParallelVariant, Variant
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.lazy import lazy_exports
@@ -44,6 +44,7 @@ __all__ = [
     "Streams",
     "Transform",
     "Variant",
+    "describe",
     "environment",
     "family",
     "privileged",
