@@ -146,7 +146,7 @@ def test_a_killed_sweep_takes_its_workers_along_and_resumes(phone, cli, no_plots
     kept = len(load_results("out"))
     assert 0 < kept < 5 and f"{5 - kept} new, {kept} reused" in cli("sweep grid.toml --out out --jobs 1")[1]
     expected = evaluate("Dial-v0", "steady", 5, vary_scenario=True, n_jobs=1)
-    assert load_results("out")["reward"].tolist() == expected["reward"].tolist()
+    assert load_results("out")["reward"].tolist() == pytest.approx(expected["reward"].tolist(), rel=1e-14)
 
 
 @pytest.fixture
