@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Generic, ParamSpec, TypeVar
 
 import numba
+from numba.extending import is_jitted
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -26,7 +27,9 @@ class Specialised(Generic[P, R]):
 
     def __setstate__(self, name: str) -> None:
         self._name = name
-        self.call: Callable[P, R] = pkgutil.resolve_name(name) if numba.config.DISABLE_JIT else self._first_call
+        kernel = pkgutil.resolve_name(name)
+        # Under NUMBA_DISABLE_JIT a kernel is a plain function.
+        self.call: Callable[P, R] = self._first_call if is_jitted(kernel) else kernel
 
     def _first_call(self, *args: P.args, **kwargs: P.kwargs) -> R:
         self.call = pkgutil.resolve_name(self._name).compile(tuple(map(numba.typeof, args)))

@@ -15,7 +15,7 @@ from rsma_gym.radio.fading import Fading
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.metrics import CHANNEL_NAMES
 from rsma_gym.radio.moving import Moving
-from rsma_gym.radio.recorded import RecordedChannel, Selection
+from rsma_gym.radio.recorded import RecordedChannel, Selection, has_path
 from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
 
 DEFAULT_USERS = 4
@@ -112,7 +112,7 @@ def _sizes(
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    usable = DEFAULT_USERS if given is None else max(int(given.any(axis=(0, 2)).sum()), 1)
+    usable = DEFAULT_USERS if given is None else max(int(has_path(given).sum()), 1)
     n_users = agreed_size("n_users", settings.n_users, min(DEFAULT_USERS, usable), {"the codebook": users})
     if available is not None and n_users > available:
         raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")

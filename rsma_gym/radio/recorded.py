@@ -26,7 +26,7 @@ class Selection:
 
     def take(self, channels: np.ndarray, order: np.ndarray, count: int, slots: slice = slice(None)) -> np.ndarray:
         """`slots` of the first `count` users in `order` that have a path, from (slot, user, antenna)."""
-        with_path = order[channels.any(axis=(0, 2))[order]]
+        with_path = order[has_path(channels)[order]]
         if len(with_path) < self.cell.n_users:
             raise ValueError(
                 f"{self.cell.n_users} users are asked for, but the channel has {len(with_path)} that are not zero "
@@ -47,6 +47,11 @@ class Selection:
                     f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize={remedy}"
                 )
         return scaled
+
+
+def has_path(channels: np.ndarray) -> np.ndarray:
+    """Whether each user of channels (slot, user, antenna) is ever reached."""
+    return np.asarray(channels.any(axis=(0, 2)))
 
 
 def mean_gains(channels: np.ndarray) -> np.ndarray:

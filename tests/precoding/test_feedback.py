@@ -92,6 +92,13 @@ def test_a_choice_is_used_after_the_delay(delay):
     assert_allclose(rewards, [sum_rate_of(gains) for gains in gains_of(channels, known.codebook[used])], atol=1e-4)
 
 
+def test_the_precoder_in_use_is_the_one_that_is_paid_for():
+    _, _, rewards, info = episode(feedback_delay=2, objective="energy-efficiency", power_budget=21)
+    assert_allclose(rewards, info["user_rates"].sum(axis=1) / (info["power"] + 1))
+    assert_allclose(info["queue"], np.maximum(np.append(0, info["queue"][:-1]) + info["power"] - 21, 0), atol=1e-9)
+    assert info["queue"].any()
+
+
 def test_a_reset_forgets_the_pending_choices():
     env = gym.make("RSMA-PBR-v0", feedback_delay=2, **SMALL)
     for index in (4, 5):

@@ -170,7 +170,9 @@ def test_no_kind_of_action_recompiles():
     env.step([1, 2, 3])
     compiled = len(slot.run.signatures)
     for action in (np.arange(3, dtype=np.int8), np.arange(6.0)[::2], np.broadcast_to(np.uint16(4), 3)):
-        env.step(action)
+        other = gym.make("RSMA-PBR-v0", n_antennas=8, n_users=2, objective="max-min")
+        other.reset(seed=0)
+        np.testing.assert_array_equal(other.step(action)[4]["sensed"], action)
     assert len(slot.run.signatures) == compiled
 
 

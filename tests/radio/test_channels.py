@@ -104,6 +104,7 @@ def test_a_moving_channel_is_the_sum_of_its_rays(shape):
     waves = np.exp(2j * np.pi * (phases + 3 * dopplers))[..., None] * planar_response(azimuths, elevations, *shape)
     assert_allclose(from_planes(playback.planes[0]), waves.sum(axis=1) / np.sqrt(20 * 4), atol=1e-4)
     assert np.degrees(np.arctan2(sin_a, cos_a).std()) == pytest.approx(9, rel=0.25)
+    assert np.degrees(np.arctan2(sin_e, cos_e).std()) == pytest.approx(9 * (shape[0] > 1), rel=0.25)
 
 
 def test_users_walk_straight_and_turn_back_at_the_edges():
@@ -224,6 +225,12 @@ def test_a_function_is_asked_for_the_episode_and_its_sweep():
     assert_array_equal(rsma_gym.privileged(env).episode_channels(0, 999), calls[-1][1:])
     env.reset(), env.reset(seed=0)
     assert not np.allclose(calls[-3], calls[-2]) and np.array_equal(calls[-3], calls[-1])
+
+
+def test_a_function_without_a_time_limit_gives_500_steps_also_when_blocked():
+    channel = channel_of(channel=lambda rng, n_slots: np.full((n_slots, 1, 2), 3.0), blockage=(0.5, 2, 10))
+    playback = started(channel, 1)
+    assert playback.steps == [500] and playback.mean_gains == [[9]]
 
 
 def test_functions_can_be_named(tmp_path, monkeypatch):

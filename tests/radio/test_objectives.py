@@ -61,6 +61,16 @@ def test_the_objective_values_chooses_and_rewards(name, extras):
         assert_allclose(info["user_rates"], rates[used], atol=1e-4)
 
 
+def test_without_rate_splitting_the_objective_sees_only_private_rates():
+    env = gym.make("RSMA-PBR-v0", objective="max-min", rate_splitting=False, **SMALL)
+    info = env.reset(seed=0)[1]
+    assert_allclose(info["sweep_values"], [rates_of(gains)[1].min() for gains in info["sweep_gains"]])
+    known, channels = rsma_gym.problem(env), rsma_gym.privileged(env).episode_channels(0, 1)
+    expected = [rates_of(gains)[1].min() for gains in gains_of(channels[0], known.codebook)]
+    assert_allclose(known.values(channels)[0], expected, atol=1e-5)
+    assert_allclose(env.step([0, 1, 2])[4]["sensed_values"], expected[:3], atol=1e-5)
+
+
 @pytest.mark.parametrize("objective", ["max-min", lambda rates, power: rates.min(axis=-1)])
 def test_cells_are_rewarded_by_the_objective_of_what_they_achieve(objective):
     cells = pettingzoo.make("parallel", "rsma/multi_cell-v0", objective=objective, cross_gain_db=0, **SMALL)
