@@ -116,6 +116,24 @@ def test_every_episode_has_a_scenario_of_its_own_apart_from_the_scored_ones(gues
             make_vec_env(env_id, env_kwargs=kwargs, vary_scenario=True)
 
 
+def test_a_transform_that_is_rebuilt_for_each_scenario_is_seeded(guess):
+    class Seeded(rsma_gym.Transform):
+        def reset(self, lanes, seeds):
+            self.seed = seeds[0]
+
+        def reward(self, reward, info):
+            return np.array([self.seed], float)
+
+    rsma_gym.FAMILIES["guess"].wrappers["seeded"] = Seeded
+    venv, runs = SB3VecEnv(wrap(make_vec_env(guess, 2, wrap=False, vary_scenario=True).vector_env, "seeded")), []
+    for _ in range(2):
+        venv.seed(0)
+        venv.reset()
+        runs.append([venv.step(np.zeros(2, int))[1] for _ in range(6)])
+    assert_same(*runs)
+    assert len(np.unique(runs)) >= 4
+
+
 @pytest.mark.parametrize("vary", [False, True])
 def test_each_cell_is_shown_its_own_codebook(vary):
     venv = make_vec_env("rsma/multi_cell-v0", 2, 0, CELLS, action="statistics", vary_scenario=vary)
