@@ -21,7 +21,7 @@ _AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibra
 _BANDWIDTHS_MHZ = [350.0, 400.0, 450.0, 500.0, 550.0]
 _HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
 _IMPLIED = "implied by its headline"
-_UNTUNED = "Every agent keeps the settings tuned for the default scenario."
+_UNTUNED = "Every agent keeps its default arguments."
 _THEOREM_FRAMES = 2000
 _DATA = "salient360"
 
