@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.optimize import minimize
-from timing import row, table
 
 import rsma_agents
 import rsma_gym
@@ -20,6 +19,7 @@ from rsma_agents.core.intervals import estimate
 from rsma_agents.sb3.training import build, shipped_settings
 from rsma_gym.beamforming.beams import split_beams, squared
 from rsma_gym.wrappers import wrap
+from timing import row, table
 
 ENV_ID, N_SEEDS, TRAINING_SEEDS = "RSMA-Beamforming-v0", 30, (1000, 2000, 3000)
 

@@ -86,7 +86,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         if not self._transmit.call(lanes, self._slot, self._columns, self._terms, problem.max_power):
             played = self.actions[lanes]
             raise ValueError(f"the action holds {played[~np.isfinite(played)][0]}; give finite numbers from −1 to 1")
-        if problem.objective.function is not None:
+        if problem.objective.function is not None and len(lanes):
             self._value_by_function(lanes)
         self._playback.advance(lanes)
         self._estimator.measure(lanes)

@@ -15,8 +15,7 @@ from rsma_gym.core import checks
 
 
 def _optimizer(problem: BeamformingProblem, scheme: Scheme, method: Method, n_starts: int, n_steps: int) -> Optimizer:
-    counts = checks.integer("n_starts", n_starts), checks.integer("n_steps", n_steps)
-    optimizer = Optimizer(problem.objective, problem.max_power, scheme, method, *counts)
+    optimizer = Optimizer(problem.objective, problem.max_power, scheme, method, n_starts, n_steps)
     if objection := optimizer.objection(problem.n_users):
         raise NotApplicableError(objection)
     return optimizer

@@ -85,8 +85,8 @@ def optimize_precoder(
         power_at(snr_db),
         checks.choice("scheme", scheme, get_args(Scheme)),
         checks.choice("method", method, get_args(Method)),
-        checks.integer("n_starts", n_starts),
-        checks.integer("n_steps", n_steps),
+        n_starts,
+        n_steps,
         judge=method,
     )
     batch, belief, user_weights = _problems(channels, error_variance, weights)

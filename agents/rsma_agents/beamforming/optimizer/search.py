@@ -10,6 +10,7 @@ from rsma_agents.beamforming.optimizer.blocks import Block, solve_in_blocks
 from rsma_agents.beamforming.optimizer.samples import Errors, Samples
 from rsma_gym.beamforming.beams import single_user_streams, squared, with_no_common
 from rsma_gym.beamforming.problem import Belief
+from rsma_gym.core import checks
 from rsma_gym.radio.objectives import Objective
 
 Scheme = Literal["rsma", "sdma", "noma"]
@@ -21,6 +22,7 @@ _START_SPLITS = {"rsma": (0.8, 0.15, 0.01), "sdma": (1.0,), "noma": (1.0, 0.5, 0
 _START_LEVELS = 0.98 * np.logspace(0, -6, 7)
 _FINE_SPLITS = np.concatenate([np.linspace(1, 0.4, 7), 0.28 * 0.5 ** np.arange(16), [0]])
 _FINE_LEVELS = np.logspace(0, -6, 21)
+_MOST_STEPS = 10_000  # a climb keeps every step
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Optimizer:
     n_steps: int
     judge: Method = "direct"
     """Whose objective makes the last choice. An agent is paid by that of `direct`, whichever method it climbs with."""
+
+    def __post_init__(self) -> None:
+        checks.integer("n_starts", self.n_starts)
+        checks.integer("n_steps", self.n_steps, 1, _MOST_STEPS)
 
     def objection(self, n_users: int) -> str | None:
         """Why it cannot solve such a problem, if it cannot."""

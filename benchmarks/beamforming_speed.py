@@ -1,0 +1,163 @@
+"""The speed of the beamforming envs, agents and wrappers, in steps of CartPole and beside CVXPY and Sionna.
+
+python benchmarks/beamforming_speed.py
+
+The peers need `pip install cvxpy sionna-no-rt`.
+"""
+
+import math
+import sys
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import timing
+
+# isort: split
+import gymnasium as gym
+import numpy as np
+
+import rsma_agents
+import rsma_gym
+from rsma_agents.beamforming.optimizer import wmmse
+from rsma_agents.beamforming.optimizer.samples import Samples, unit_errors
+from rsma_agents.core.loop import Match
+from rsma_gym.beamforming.beams import split_beams
+from rsma_gym.wrappers import for_rl
+
+ENV_ID, LANES = "RSMA-Beamforming-v0", 256
+SIZES = {
+    "L = K = 2": (ENV_ID, {"n_antennas": 2, "n_users": 2}),
+    "default": (ENV_ID, {}),
+    "L = 40": (ENV_ID, {"n_antennas": 40}),
+    "K = 40": (ENV_ID, {"n_users": 40}),
+    "Overloaded": ("RSMA-Overloaded-v0", {}),
+    "Aging": ("RSMA-Aging-v0", {}),
+}
+AGENT_TARGETS = {"rs-wmmse": 700, "direct": 1000}
+
+
+def stepping(env_id=ENV_ID, arguments=(), n_lanes=None, action=None):
+    """Builds an episode of random actions and its reset, in a single env or in `n_lanes` lanes."""
+    env = gym.make(env_id, **dict(arguments)) if n_lanes is None else gym.make_vec(env_id, n_lanes, **dict(arguments))
+    env = env if action is None else for_rl(env, action)
+    horizon = rsma_gym.problem(env).horizon
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    actions = [env.action_space.sample() for _ in range(10)]
+
+    def work():
+        env.reset()
+        for step in range(horizon):
+            env.step(actions[step % len(actions)])
+
+    return work, horizon * (n_lanes or 1)
+
+
+def deciding(name, env_id=ENV_ID, arguments=()):
+    """Builds an episode in a single env, of which only the agent's time counts. With many users it is short."""
+    n_slots = 3 if dict(arguments).get("n_users", 0) > 10 else 100
+    env = gym.make(env_id, max_episode_steps=n_slots, **dict(arguments))
+    agent = rsma_agents.make(name, env, 0)
+
+    def work():
+        match = Match(env, agent, 0)
+        match.finish()
+        return match.agent_seconds
+
+    return work, n_slots
+
+
+def in_cartpoles(build):
+    try:
+        build()[0]()
+    except rsma_agents.NotApplicableError:
+        return "–"
+    unit, spent = timing.side_by_side(timing.cartpole, build, rounds=3)
+    return f"{spent / unit:,.{2 if spent < 10 * unit else 0}f}"
+
+
+def sionna_stepping():
+    """Builds the same step in Sionna and torch, in single precision, with only the reward and the next estimate."""
+    import torch
+    from sionna.phy.channel import GenerateFlatFadingChannel
+
+    torch.set_num_threads(1)
+    problem = rsma_gym.problem(gym.make(ENV_ID))
+    draw, error = GenerateFlatFadingChannel(problem.n_antennas, problem.n_users), problem.csi_error
+    actions = torch.rand(LANES, *problem.action_space.shape) * 2 - 1
+
+    @torch.inference_mode()
+    def work():
+        channels = draw(LANES)
+        for _ in range(20):
+            scales = problem.max_power / actions.square().sum(dim=(1, 2, 3)).clamp(min=1)
+            received = channels @ torch.view_as_complex(actions)
+            gains = scales[:, None, None] * (received.real.square() + received.imag.square())
+            total = 1 + gains[..., 1:].sum(dim=2)
+            private = torch.log2(total / (total - gains[..., 1:].diagonal(dim1=1, dim2=2))).sum(dim=1)
+            reward = torch.log2(1 + (gains[..., 0] / total).amin(dim=1)) + private
+            channels = draw(LANES)
+            estimates = (1 - error) * channels + math.sqrt(error * (1 - error)) * draw(LANES)
+        return reward, estimates
+
+    return work, 20 * LANES
+
+
+def beside_cvxpy(n_problems=8):
+    """Both iterate from the same start on the same 64 samples. CVXPY stops when it gains under 0.001 bit."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from beamforming.convex import ConvexWMMSE
+
+    envs = gym.make_vec(ENV_ID, n_problems)
+    problem, rng = rsma_gym.problem(envs), np.random.default_rng(0)
+    means, variances = problem.belief(envs.reset(seed=0)[0])
+    errors = np.sqrt(variances)[..., None, None] * unit_errors(rng, problem.n_users, 64, problem.n_antennas)
+    channels = math.sqrt(problem.max_power) * (means[:, :, None] + errors)
+    shares = np.array([0.85] + [0.15 / problem.n_users] * problem.n_users)
+    starts = split_beams(means, variances, problem.max_power) * np.sqrt(shares)[:, None]
+    weights, peer = np.ones((n_problems, problem.n_users + 1)), ConvexWMMSE(problem.n_users, problem.n_antennas)
+    found = {}
+
+    def ours():
+        found["ours"] = wmmse.iterate(Samples.of(channels), weights, starts[:, None].copy(), 30)[:, 0]
+
+    def theirs():
+        problems = zip(channels.swapaxes(1, 2), starts.mT, weights, strict=True)
+        found["theirs"] = [peer.solve(*each, tolerance=1e-3)[-1] for each in problems]
+
+    builders = (lambda: (theirs, n_problems)), (lambda: (ours, n_problems)), partial(deciding, "rs-wmmse")
+    slow, fast, agent = timing.side_by_side(*builders, rounds=2)
+    share = (found["ours"] / found["theirs"]).min()
+    timing.row(
+        f"`rs-wmmse` from one start, reaching at least {share:.2%} of the value", "CVXPY", 100, f"{slow / fast:.0f}×"
+    )
+    timing.row(
+        "the whole agent, with its search of starts, against that one start", "CVXPY", "", f"{slow / agent:.0f}×"
+    )
+
+
+def main():
+    timing.table("CartPole steps per slot", "target at the default size", *SIZES)
+    rows = [
+        ("a step, resets included", 3, stepping),
+        ("the same per lane, at 64 lanes", "", partial(stepping, n_lanes=64)),
+    ]
+    rows += [(f"a step with `action={name!r}`", "", partial(stepping, action=name)) for name in ("powers", "precoder")]
+    agents = rsma_agents.AGENTS["beamforming"]
+    rows += [(f"`{name}`", AGENT_TARGETS.get(name, ""), partial(deciding, name)) for name in agents]
+    for title, target, build in rows:
+        timing.row(title, target, *(in_cartpoles(partial(build, *size)) for size in SIZES.values()))
+    peaks = (timing.peak_memory(partial(deciding, "direct", *size)) for size in SIZES.values())
+    timing.row("peak MB of `direct` and its env", "", *(f"{peak:.1f}" for peak in peaks))
+
+    timing.table("Work", "Peer", "Target", "Times as fast")
+    if find_spec("cvxpy"):
+        beside_cvxpy()
+    if find_spec("sionna"):
+        slow, fast = timing.side_by_side(sionna_stepping, partial(stepping, n_lanes=LANES))
+        timing.row(f"a step at {LANES} lanes", "Sionna with torch", 2, f"{slow / fast:.1f}×")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,222 @@
+"""The beamforming agents, their forecasts and the RL wrappers."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy.linalg import toeplitz
+from scipy.special import j0
+
+import rsma_agents
+import rsma_gym
+from rsma_agents.beamforming.forecast import Forecaster
+from rsma_agents.core.catalogue import objection
+from rsma_gym.beamforming.beams import common_beams
+from rsma_gym.wrappers import for_rl
+from truth import complex_normal
+
+ID, TWIN = "RSMA-Beamforming-v0", "direct,rate_splitting=False"
+
+
+def rewards(names, env_id=ID, n_lanes=4, n_slots=10, **arguments):
+    """Each agent's mean reward on the same channels."""
+    envs = gym.make_vec(env_id, n_lanes, max_episode_steps=n_slots, **arguments)
+    return {name: rsma_agents.run(envs, rsma_agents.make(name, envs, 0), 0)["reward"].mean() for name in names}
+
+
+def first_precoder(name, env):
+    obs, info = env.reset(seed=0)
+    agent = rsma_agents.make(name, env, 0)
+    agent.reset(obs, info)
+    return obs, agent.act(obs) @ [1, 1j]
+
+
+@pytest.mark.parametrize("n_users", [3, 6])
+def test_the_closed_form_baselines(n_users):
+    env = gym.make("RSMA-Aging-v0", n_users=n_users, gain_spread_db=10)
+    problem, (obs, _) = rsma_gym.problem(env), env.reset(seed=0)
+    rho = problem.delay_correlation
+    means = rho * (obs["estimates"][-1] @ [1, 1j])
+    ridge = n_users / 1000 + (1 - 0.99 * rho**2) * obs["mean_gains"].sum()
+    matched = means.conj().T
+    beams = {
+        "mrt": matched,
+        "rzf": matched @ np.linalg.inv(means @ matched + ridge * np.eye(n_users)),
+    }
+    for name, columns in beams.items():
+        expected = np.column_stack([np.zeros(4), columns / np.linalg.norm(columns, axis=0) / np.sqrt(n_users)])
+        np.testing.assert_allclose(first_precoder(name, env)[1], expected, atol=1e-6)
+    best = np.linalg.norm(means, axis=1).argmax()
+    expected = np.outer(matched[:, best] / np.linalg.norm(means[best]), np.eye(n_users + 1)[best + 1])
+    np.testing.assert_allclose(first_precoder("single-user", env)[1], expected, atol=1e-6)
+    assert np.linalg.norm(first_precoder("random", env)[1]) == pytest.approx(1)
+
+
+def test_the_common_beam_is_near_the_best_for_the_weakest_user():
+    rng = np.random.default_rng(0)
+    channels, tries = complex_normal(rng, 50, 3, 2), complex_normal(rng, 2, 5000)
+    best = (abs(channels @ (tries / np.linalg.norm(tries, axis=0))) ** 2).min(axis=1).max(axis=1)
+    found = (abs(channels @ common_beams(channels, np.zeros((50, 3)))[..., None]) ** 2).min(axis=(1, 2))
+    assert np.mean(found / best) > 0.9
+
+
+def test_rate_splitting_beats_sdma_and_optimising_beats_fixed_beams():
+    got = rewards(
+        ["random", "mrt", "rzf", "single-user", "wmmse", TWIN, "rs-rzf", "rs-wmmse", "direct", "genie"], n_slots=25
+    )
+    assert got["random"] < got["mrt"] < got["rzf"] < got["single-user"] < min(got["wmmse"], got[TWIN])
+    assert max(got["wmmse"], got[TWIN]) < got["rs-rzf"] < min(got["rs-wmmse"], got["direct"])
+    assert 1.15 * got[TWIN] < got["direct"] < got["genie"]
+
+
+def test_direct_leads_when_overloaded_and_when_estimates_age():
+    got = rewards(["rzf", TWIN, "rs-rzf", "direct", "genie"], "RSMA-Overloaded-v0")
+    assert list(got.values()) == sorted(got.values())
+    got = rewards(["rs-wmmse", "direct"], "RSMA-Aging-v0", n_slots=30)
+    assert got["direct"] > 1.25 * got["rs-wmmse"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"n_users": 1},
+        {"n_antennas": 1},
+        {"n_users": 8},
+        {"n_antennas": 64},
+        {"snr_db": -10},
+        {"snr_db": 60},
+        {"csi_error": 0},
+        {"csi_error": 0, "snr_db": 60},
+        {"csi_error": 0.9},
+        {"csi_error": 1},
+        {"csi_delay": 2},
+        {"n_users": 2, "gain_spread_db": 20},
+    ],
+    ids=str,
+)
+def test_extreme_scenarios_give_finite_results_in_a_sensible_order(arguments):
+    env = gym.make(ID, **arguments)
+    got = rewards(
+        [TWIN, *(name for name in rsma_agents.AGENTS["beamforming"] if not objection(name, env))], **arguments
+    )
+    assert np.isfinite(list(got.values())).all()
+    # Where almost nothing is known, 40 slots leave a standard error of 3% between two equally good agents.
+    slack = 0.9 if rsma_gym.problem(env).belief(env.reset()[0]).variances.max() > 0.5 else 0.985
+    for better, others in [
+        ("genie", got),
+        ("direct", got.keys() - {"genie"}),
+        ("rs-wmmse", ["wmmse", "rs-rzf", "single-user"]),
+        ("wmmse", ["single-user", "rzf", "mrt"]),
+        (TWIN, ["single-user", "rzf", "mrt"]),
+        ("rs-rzf", ["rzf", "random"]),
+    ]:
+        assert got[better] >= slack * max(got[name] for name in others), (better, got)
+
+
+def frugal(rates, power):
+    return np.log(0.1 + rates).sum(axis=-1) - 0.1 * power
+
+
+@pytest.mark.parametrize("arguments", [{"objective": "energy-efficiency"}, {"objective": frugal}, {"min_rate": 9}])
+def test_an_agent_pursues_the_objective_or_refuses_it(arguments):
+    got = rewards(["rzf", "rs-rzf", "direct", "genie"], n_lanes=1, n_slots=6, n_users=2, csi_error=0.02, **arguments)
+    assert list(got.values()) == sorted(set(got.values()))
+    env = gym.make(ID, n_users=2, **arguments)
+    assert all("only the plain sum-rate" in objection(name, env) for name in ("wmmse", "rs-wmmse", "noma"))
+
+
+def test_noma_needs_two_users_and_sends_the_weaker_ones_message_as_the_common_stream():
+    assert "two users" in objection("noma", gym.make(ID))
+    obs, precoder = first_precoder("noma", gym.make(ID, n_users=2, csi_error=0.3))
+    weaker = np.square(obs["estimates"]).sum(axis=(0, 2, 3)).argmin()
+    assert not precoder[:, 1 + weaker].any() and precoder[:, 2 - weaker].any()
+    assert not first_precoder(TWIN, gym.make(ID))[1][:, 0].any()
+
+
+def forecast_errors(env_id, **arguments):
+    """The mean squared error of the forecasts after 40 slots, and the mean that they claim."""
+    envs = gym.make_vec(env_id, 6, gain_spread_db=10, **arguments)
+    forecaster, (obs, _) = Forecaster(rsma_gym.problem(envs), 6), envs.reset(seed=0)
+    forecaster.start(np.arange(6), obs)
+    errors = []
+    for slot in range(60):
+        if slot >= 40:
+            means, variances = forecaster.belief(obs)
+            squares = np.mean(abs(rsma_gym.privileged(envs).channels() - means) ** 2, axis=2)
+            errors.append([np.mean(each / obs["mean_gains"]) for each in (squares, variances)])
+        obs = envs.step(np.zeros(envs.action_space.shape))[0]
+        forecaster.update(obs)
+    return np.mean(errors, axis=0)
+
+
+def wiener_error(correlations, delay, error):
+    """That of the best linear forecast from 16 estimates, told the true correlations by lag."""
+    towards = correlations[delay : delay + 16]
+    return 1 - towards @ np.linalg.solve(toeplitz(correlations[:16]) + error / (1 - error) * np.eye(16), towards)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "arguments", "correlations"),
+    [
+        ("RSMA-Aging-v0", {"csi_delay": 1, "csi_error": 0.01}, j0(0.5868 * np.arange(20))),
+        ("RSMA-Aging-v0", {"csi_delay": 3, "csi_error": 0.01}, j0(0.5868 * np.arange(20))),
+        (ID, {"csi_delay": 0, "csi_error": 0.3, "slot_correlation": 0.98}, 0.98 ** np.arange(20)),
+        (ID, {"csi_delay": 0, "csi_error": 0.3}, 0.0 ** np.arange(20)),
+    ],
+)
+def test_forecasts_are_near_the_wiener_filters_and_know_their_error(env_id, arguments, correlations):
+    actual, claimed = forecast_errors(env_id, **arguments)
+    assert actual < 1.3 * wiener_error(correlations, arguments["csi_delay"], arguments["csi_error"])
+    assert claimed == pytest.approx(actual, rel=0.2)
+
+
+def test_exact_estimates_of_a_turning_channel_are_forecast_exactly():
+    slots = np.exp(0.7j * np.arange(30))[:, None, None] * complex_normal(np.random.default_rng(0), 3, 3)
+    got = rewards(["direct", "genie"], n_lanes=1, channel=slots, csi_error=0, csi_delay=2, history=4)
+    assert got["direct"] == pytest.approx(got["genie"], rel=1e-3)
+
+
+@pytest.mark.parametrize("mode", ["SameStep", "NextStep"])
+def test_powers_plays_the_beams_of_the_present_estimates(mode):
+    arguments = {"max_episode_steps": 2, "autoreset_mode": mode, "gain_spread_db": 10}
+    wrapped, bare = for_rl(gym.make_vec(ID, 2, **arguments)), gym.make_vec(ID, 2, **arguments)
+    agent, problem = rsma_agents.make("rzf", gym.make(ID)), rsma_gym.problem(bare)
+    (features, _), (obs, _) = wrapped.reset(seed=0), bare.reset(seed=0)
+    for _ in range(5):
+        precoders, (means, variances) = agent.precoders(obs), problem.belief(obs)
+        received = 4 * abs(means @ precoders[..., 1:]) ** 2 + 1000 * variances[..., None]
+        expected = np.log10((1 + received) / (1 + 1000 * obs["mean_gains"].mean(axis=1)[:, None, None]))
+        np.testing.assert_allclose(features.reshape(2, 4, 5)[..., 1:], expected, atol=1e-5)
+        features, reward, *_ = wrapped.step([[-1, 1, 1, 1, 1]] * 2)
+        obs, plain, *_ = bare.step(problem.action(precoders))
+        np.testing.assert_allclose(reward, plain, rtol=1e-5)
+
+
+def test_powers_can_spend_less_than_the_most():
+    env = for_rl(gym.make(ID))
+    env.reset(seed=0)
+    info = env.step(np.array([0, -1, -1, -1, -1]))[4]
+    assert info["power"] == pytest.approx(np.sqrt(1001) - 1, rel=1e-6) and not info["private_rates"].any()
+
+
+def test_flat_keeps_the_whole_observation_and_action():
+    wrapped, bare = for_rl(gym.make("RSMA-Overloaded-v0"), "precoder"), gym.make("RSMA-Overloaded-v0")
+    (features, _), (obs, _) = wrapped.reset(seed=0), bare.reset(seed=0)
+    gains = obs["mean_gains"]
+    np.testing.assert_allclose(
+        features[:-6].reshape(6, 8) * np.sqrt(gains)[:, None], obs["estimates"].reshape(6, 8), rtol=1e-5
+    )
+    np.testing.assert_allclose(10 ** features[-6:] * gains.mean(), gains, rtol=1e-5)
+    action = bare.action_space.sample()
+    assert wrapped.step(action.ravel())[1] == bare.step(action)[1]
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 20_000), ("sac", 8000)])
+def test_the_shipped_settings_learn(algo, steps):
+    pytest.importorskip("stable_baselines3")
+    from rsma_agents.sb3.training import build
+
+    model, callbacks = build(ID, algo, {}, 1000)
+    untrained = rsma_agents.from_sb3(model)
+    trained = rsma_agents.from_sb3(model.learn(steps, callback=callbacks))
+    got = rewards([untrained, trained], n_slots=50)
+    assert got[trained] > got[untrained] + 1.5
