@@ -10,6 +10,7 @@ import numpy as np
 from rsma_gym.numerics.kernels import kernel
 
 _COMMON_BEAM_TURNS = 30
+_LEAST_RIDGE = 1e-14  # of the total gain; a smaller one is lost to rounding, and users who are alike become singular
 
 
 def matched_beams(estimates: np.ndarray) -> np.ndarray:
@@ -36,7 +37,8 @@ def rzf_beams(estimates: np.ndarray, regularization: np.ndarray) -> np.ndarray:
     """
     n_users, n_antennas = estimates.shape[-2:]
     adjoint = estimates.conj().swapaxes(-1, -2)
-    ridge = regularization[..., None, None] * np.eye(min(n_users, n_antennas))
+    least = _LEAST_RIDGE * squared(estimates).sum(axis=(-2, -1))
+    ridge = np.maximum(regularization, least)[..., None, None] * np.eye(min(n_users, n_antennas))
     if n_users <= n_antennas:
         return _unit_rows(np.linalg.solve(estimates @ adjoint + ridge, estimates).conj())
     return _unit_rows(np.linalg.solve(adjoint @ estimates + ridge, adjoint).swapaxes(-1, -2))

@@ -36,7 +36,7 @@ class Painter:
         beams.set(theta_zero_location="N", theta_direction=-1, thetamin=-90, thetamax=90)
         beams.set(ylim=(-_RANGE_DB, 0), yticks=range(10 - _RANGE_DB, 1, 10))
         beams.tick_params(labelsize=8)
-        figure.text(0.28, 0.015, "power sent in each direction (dB below the most possible)", ha="center")
+        figure.text(0.28, 0.015, "power sent in each direction (dB, relative to the most possible)", ha="center")
         self._common_area = beams.fill(_ANGLES, 0 * _ANGLES, color=GREY, alpha=0.7, linewidth=0)[0]
         self._lines = [beams.plot(_ANGLES, 0 * _ANGLES, color=colour)[0] for colour in colours]
 

@@ -176,7 +176,7 @@ def test_a_problem_is_solved_alike_in_any_batch():
 
 
 @pytest.mark.parametrize("method", ["direct", "wmmse"])
-@pytest.mark.parametrize("snr_db", [-10, 20, 60])
+@pytest.mark.parametrize("snr_db", [-10, 60, 200])
 def test_sdma_never_trails_a_single_user_even_among_twins_and_zeros(method, snr_db):
     channels = complex_normal(np.random.default_rng(0), 30, 6, 3) * [1, 0.1, 0.01]
     channels[0, 1], channels[1, 2], channels[2] = channels[0, 0], 0, 0
