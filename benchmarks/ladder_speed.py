@@ -5,12 +5,12 @@ python benchmarks/ladder_speed.py
 
 from functools import partial
 
+import timing  # isort: skip
+
 import gymnasium as gym
 
 import rsma_agents
 import rsma_gym
-import timing
-from rsma_agents.core.loop import Match
 
 ENV_ID = "VR-Ladder-v0"
 TARGETS = {"blend": 100}
@@ -41,16 +41,25 @@ def stepping(n_lanes=None, action=None, **arguments):
 
 
 def deciding(name, **arguments):
-    """Builds an episode in a single env, of which only the agent's time counts."""
+    """Builds an agent's work on one episode of a single env, by showing it that episode again."""
     env = gym.make(ENV_ID, **arguments)
-    agent = rsma_agents.make(name, env, 0)
+    agent, horizon = rsma_agents.make(name, env, 0), rsma_gym.problem(env).horizon
+    obs, info = start = env.reset(seed=0)
+    agent.reset(obs, info)
+    steps = []
+    for _ in range(horizon):
+        outcome = env.step(agent.act(obs))
+        agent.learn(*outcome)
+        steps.append((obs, outcome))
+        obs = outcome[0]
 
     def work():
-        match = Match(env, agent, 0)
-        match.finish()
-        return match.agent_seconds
+        agent.reset(*start)
+        for obs, outcome in steps:
+            agent.act(obs)
+            agent.learn(*outcome)
 
-    return work, rsma_gym.problem(env).horizon
+    return work, horizon
 
 
 def many_lanes(**arguments):

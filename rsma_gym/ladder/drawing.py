@@ -28,7 +28,7 @@ class Painter:
 
         main = figure.add_axes((0.07, 0.2, 0.52, 0.65), xlabel="yaw (°)", ylabel="pitch (°)")
         main.set(xticks=range(-180, 181, 60), yticks=range(-90, 91, 45))
-        greens = ListedColormap(colormaps["Greens"](np.linspace(0.1, 0.75, problem.n_levels)))
+        greens = ListedColormap(colormaps["Greens"](np.linspace(0.08, 0.62, problem.n_levels)))
         self._levels = self._tiles(main, "the segment just downloaded", greens, (-0.5, problem.n_levels - 0.5))
         scale = figure.add_axes((0.6, 0.2, 0.012, 0.65))
         figure.colorbar(self._levels, scale, ticks=range(problem.n_levels), label="level")
@@ -36,7 +36,7 @@ class Painter:
         (self._now,) = main.plot([], [], "--", color=BLUE, lw=1.5, label="where the viewer looks now")
 
         ahead = figure.add_axes((0.7, 0.47, 0.28, 0.38), xticks=[], yticks=[])
-        self._crowd = self._tiles(ahead, "the crowd in the next segment", colormaps["Greys"], (0, 1.3))
+        self._crowd = self._tiles(ahead, "the crowd in the next segment", colormaps["Greys"], (-0.15, 1.3))
         gauge = figure.add_axes((0.7, 0.2, 0.28, 0.09), xlim=(0, problem.max_buffer_s), yticks=[])
         gauge.set_title("buffer (s)", fontsize=9, pad=3)
         (self._buffer,) = gauge.barh([0], [0], color=ORANGE)

@@ -8,9 +8,10 @@ import pytest
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.ladder.belief import GUESSES
+from rsma_agents.ladder.belief import GUESSES, ViewBelief
 from rsma_agents.ladder.forecast import LinkForecast
 from rsma_agents.ladder.lookahead import LookAhead
+from rsma_agents.ladder.pyramids import Pyramids
 from rsma_gym.ladder import LinkTrace, Viewing, knapsack
 from rsma_gym.wrappers import for_rl
 
@@ -96,6 +97,14 @@ def test_a_pyramid_falls_in_rings_from_its_view_and_keeps_the_rate_rule(make, fi
         assert (action[:, None] >= action)[rings[:, None] < rings - 0.5].all()
 
 
+def test_a_pyramid_is_flat_within_its_radius(make):
+    peak = np.zeros((1, 8, 8))
+    peak[0, 3, 4] = 1
+    levels = Pyramids(rsma_gym.problem(make()), radius_deg=90, step_deg=45).around(peak.reshape(1, 64))[0]
+    equator = {tuple(row) for row in levels.reshape(-1, 8, 8)[:, 3].tolist()}
+    assert {(0,) * 8, (1, 2, 3, 3, 3, 3, 3, 2), (5,) * 8} <= equator
+
+
 def test_bola360_takes_each_tiles_best_score_per_bit(make):
     levels = set()
     for obs, action, utility in decisions(make(n_segments=12), "bola360,v=80,gamma=0.02"):
@@ -171,7 +180,23 @@ def test_blend_learns_whether_to_trust_the_crowd(make, film, follows_the_crowd):
     agent = rsma_agents.make("blend", env, 0)
     rsma_agents.run(env, agent, 0, {"viewing": 0})
     crowd_share = agent.belief.shares[0, 3, ["crowd" in name for name in GUESSES]].sum()
-    assert crowd_share == pytest.approx(follows_the_crowd, abs=0.2)  # from a third
+    assert crowd_share == pytest.approx(float(follows_the_crowd), abs=0.2)  # from a third
+
+
+def test_blend_expects_a_viewer_back_where_it_has_mostly_looked(make):
+    belief, (first, usual, now) = ViewBelief(rsma_gym.problem(make()), 1), np.eye(64)[[24, 26, 30]]
+
+    def seeing(weights):
+        return dict.fromkeys(["weights", "predicted", "crowd"], weights.reshape(1, 8, 8)) | {
+            "buffer_s": np.ones((1, 1))
+        }
+
+    belief.start(np.arange(1), seeing(first))
+    for weights in [usual] * 30 + [now]:
+        belief.expect(seeing(usual))
+        belief.learn(seeing(weights))
+    (expected,) = belief.expect(seeing(now))
+    assert expected @ now > expected @ usual > 10 * expected @ first
 
 
 def test_blend_follows_the_penalties(make):
