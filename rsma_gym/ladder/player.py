@@ -7,7 +7,7 @@ import numpy as np
 from rsma_gym.ladder.content import Content
 from rsma_gym.ladder.link import Link, transfer_s
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.video.predictors import extrapolate
+from rsma_gym.video.predictors import OWN_PREDICTOR, extrapolate
 from rsma_gym.video.tiles import write_weights
 
 _LEAST_DOWNLOAD_S = 1e-9  # keeps the throughput finite where a download is too short for the clock to resolve
@@ -86,10 +86,12 @@ def download(lanes: np.ndarray, levels: np.ndarray, predicted: np.ndarray, parts
     progress, history = Progress(*parts[3]), History(*parts[4])
     n_tiles, n_levels = content.sizes_mbit.shape[1:]
     forecast, last_levels = predicted.reshape(levels.shape), history.last_levels.reshape(levels.shape)
+    n_illegal = 0
     for lane in lanes:
         for tile in range(n_tiles):
-            if not 0 <= levels[lane, tile] < n_levels:
-                return False
+            n_illegal += (levels[lane, tile] < 0) | (levels[lane, tile] >= n_levels)
+    if n_illegal:
+        return False
 
     for lane in lanes:
         segment, info = progress.elapsed[lane], progress.info[lane]
@@ -162,38 +164,42 @@ def look_ahead(
     """Show the pose at the playhead and the coming segment, which is all zeros after the last one.
 
     `forecasts` (lanes, frames, 2) are the predicted poses of that segment. They are extrapolated here with `damping`,
-    unless that is negative. `table` and `reach` are the tile grid's.
+    unless that is `OWN_PREDICTOR`. `table` and `reach` are the tile grid's.
     """
     content, progress, outlook = Content(*parts[0]), Progress(*parts[1]), Outlook(*parts[2])
     n_frames = forecasts.shape[1]
     n_tiles, n_levels = content.sizes_mbit.shape[1:]
     one_pose, total = np.empty(outlook.weights.shape[1:]), np.empty(n_tiles)
-    one_flat = one_pose.reshape(-1)
+    one_flat, all_sizes = one_pose.reshape(-1), content.sizes_mbit.reshape(-1, n_tiles * n_levels)
+    weights, predicted = outlook.weights.reshape(-1, n_tiles), outlook.predicted.reshape(-1, n_tiles)
+    crowd, sizes = outlook.crowd.reshape(-1, n_tiles), outlook.sizes_mbit.reshape(-1, n_tiles * n_levels)
     for lane in lanes:
         segment, first = progress.elapsed[lane], content.viewing_start[lane] * n_frames
         coming = min(segment, progress.length[lane] - 1)
         played = playhead_frame(segment, progress.buffer_s[lane] / segment_s, n_frames)
         newest = first + min(played, progress.length[lane] * n_frames - 1)
         outlook.pose[lane, 0], outlook.pose[lane, 1] = content.poses[newest, 0], content.poses[newest, 1]
-        if damping >= 0:
+        if damping != OWN_PREDICTOR:
             extrapolate(content.poses, first, newest, segment * n_frames - played, damping, forecasts[lane])
 
-        weights, predicted = outlook.weights[lane].reshape(-1), outlook.predicted[lane].reshape(-1)
+        yaw, pitch = content.poses[newest, 0], content.poses[newest, 1]
         for frame in range(-1, n_frames):  # first the playhead's pose, then the forecasts
-            pose = content.poses[newest] if frame < 0 else forecasts[lane, frame]
-            write_weights(table, reach, pose[0], pose[1], one_pose)
+            moved = frame >= 0 and (forecasts[lane, frame, 0] != yaw or forecasts[lane, frame, 1] != pitch)
+            if moved:
+                yaw, pitch = forecasts[lane, frame, 0], forecasts[lane, frame, 1]
+            if moved or frame < 0:  # the weights are most of a step's time, and a head is often at rest
+                write_weights(table, reach, yaw, pitch, one_pose)
             if frame < 0:
                 for tile in range(n_tiles):
-                    weights[tile], total[tile] = one_flat[tile], 0.0
+                    weights[lane, tile], total[tile] = one_flat[tile], 0.0
             else:
                 for tile in range(n_tiles):
                     total[tile] += one_flat[tile]
 
         shown = 1.0 if coming == segment else 0.0
-        crowd, crowd_shown = content.crowd[content.viewing_start[lane] + coming], outlook.crowd[lane].reshape(-1)
+        viewing_row, video_row = content.viewing_start[lane] + coming, content.video_start[lane] + coming
         for tile in range(n_tiles):
-            predicted[tile], crowd_shown[tile] = shown / n_frames * total[tile], shown * crowd[tile]
-        sizes = content.sizes_mbit[content.video_start[lane] + coming].reshape(-1)
-        sizes_shown = outlook.sizes_mbit[lane].reshape(-1)
+            predicted[lane, tile] = shown / n_frames * total[tile]
+            crowd[lane, tile] = shown * content.crowd[viewing_row, tile]
         for index in range(n_tiles * n_levels):
-            sizes_shown[index] = shown * sizes[index]
+            sizes[lane, index] = shown * all_sizes[video_row, index]

@@ -17,8 +17,6 @@ from rsma_gym.ladder.problem import LadderProblem, WeightAccess
 from rsma_gym.video import predictors
 from rsma_gym.video.traces import data_files
 
-_OWN_PREDICTOR = -1.0  # in place of a damping
-
 
 class LadderSimulator(Simulator[LadderProblem]):
     """Hidden state: the viewer's poses beyond the playhead, the later segments, and the link's trace."""
@@ -28,7 +26,7 @@ class LadderSimulator(Simulator[LadderProblem]):
 
     def __init__(self, n_lanes: int, settings: scenario.LadderSettings) -> None:
         self._predictor = predictors.resolve(settings.predictor)
-        self._damping = _OWN_PREDICTOR if self._predictor else predictors.DAMPING[str(settings.predictor)]
+        self._damping = predictors.damping(settings.predictor)
         problem, self.videos, self.links = scenario.build(settings, n_lanes)
         super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields)))
         self.observation = obs = {
