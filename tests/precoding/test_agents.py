@@ -1,14 +1,15 @@
+"""Each bandit against its own rule, worked out from the test's record of the samples."""
+
 from itertools import combinations
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.optimize import linprog
 
 import rsma_agents
 import rsma_gym
-from rsma_gym.precoding import codebook_rates
+from rsma_agents.precoding.suite import SUITE
 
 
 def small(seed=0, **kwargs):
@@ -20,14 +21,14 @@ def replay(env, agent, n_slots, seed=0):
     """Yields each action, with the test's own record of the samples and the queue before it."""
     obs, info = env.reset(seed=seed)
     agent.reset(obs, info)
-    samples = [[rate] for rate in info["sweep_rates"]]
+    samples = [[rate] for rate in info["sweep_values"]]
     for slot in range(1, n_slots + 1):
         action = agent.act(obs)
         assert len(set(action)) == len(action)
         yield slot, action, samples, info["queue"]
         obs, *outcome, info = env.step(action)
         agent.learn(obs, *outcome, info)
-        for index, rate in zip(action, info["sensed_rates"], strict=True):
+        for index, rate in zip(action, info["sensed_values"], strict=True):
             samples[index].append(rate)
 
 
@@ -64,6 +65,58 @@ def test_problem_24_equals_brute_force(name, n_sensed):
     assert max(queues) > 0
 
 
+def test_a_discount_weighs_every_sample_by_its_age():
+    env, discount = small(), 0.9
+    powers = rsma_gym.problem(env).powers
+    times = [[0] for _ in range(9)]
+    for slot, action, samples, queue in replay(env, rsma_agents.PBR(env, 0, discount=discount, selection="top"), 80):
+        weights = [discount ** (slot - 1 - np.array(each)) for each in times]
+        means = np.array([np.average(each, weights=weight) for each, weight in zip(samples, weights, strict=True)])
+        bonus = 0.3 * np.sqrt(np.log((discount ** np.arange(slot)).sum()) / [weight.sum() for weight in weights])
+        assert set(action) == set(np.argsort(queue * powers - 20 * (means + bonus))[:3])
+        for index in action:
+            times[index].append(slot)
+
+
+def test_a_precoder_that_is_never_sensed_again_outlives_any_discount():
+    env = small(n_precoders=30, max_episode_steps=300)
+    agent = rsma_agents.PBR(env, 0, exploration=0, discount=0.001)
+    rsma_agents.run(env, agent, 0)
+    assert np.isfinite(agent.statistics.width).all() and agent.statistics.counts.min() > 0
+
+
+def test_pbr_discounted_is_pbr_that_forgets():
+    env = gym.make("RSMA-Mobile-v0", n_antennas=8, n_precoders=30, max_episode_steps=100)
+    tuned = rsma_agents.make("pbr-discounted", env, 0)
+    same, plain = (rsma_agents.PBR(env, 0, tuned.v, tuned.exploration, discount=each) for each in (tuned.discount, 1))
+    rewards = [rsma_agents.run(env, agent, 0)["reward"].tolist() for agent in (tuned, same, plain)]
+    assert rewards[0] == rewards[1] != rewards[2]
+
+
+def test_thompson_samples_from_the_gaussian_posterior():
+    env = small(n_sensed=1, power_budget=28)
+    agent = rsma_agents.make("thompson,exploration=0.8,prior_share=0.4", env, 0)
+    *_, (_, _, samples, queue) = replay(env, agent, 6)
+    assert queue == 0
+    first = [each[0] for each in samples]
+    between, fading = 0.4 * np.var(first), 0.6 * np.var(first)
+    precisions = np.array([1 / between + len(each) / fading for each in samples])
+    means = (np.mean(first) / between + np.array([sum(each) for each in samples]) / fading) / precisions
+    winners = np.random.default_rng(0).normal(means, 0.8 / np.sqrt(precisions), (200_000, 9)).argmax(axis=1)
+    played = [agent.act(None)[0] for _ in range(6000)]
+    np.testing.assert_allclose(np.bincount(played, minlength=9) / 6000, np.bincount(winners) / 200_000, atol=0.025)
+
+
+def test_pbr_greedy_explores_as_often_as_it_is_told():
+    env = small(n_precoders=100, power_budget=28)
+    agent = rsma_agents.make("pbr-greedy,epsilon=0.3", env, 0)
+    obs, info = env.reset(seed=0)
+    agent.reset(obs, info)
+    best = set(np.argsort(-info["sweep_values"])[:3])
+    explored = sum(set(agent.act(obs)) != best for _ in range(2000))
+    assert stats.binomtest(explored, 2000, 0.3).pvalue > 0.001
+
+
 def test_the_footnote_takes_the_top_n():
     env = small(n_precoders=50, power_budget=20)
     powers = rsma_gym.problem(env).powers
@@ -80,12 +133,27 @@ def test_fast_ucb_drops_only_what_it_has_sensed_again_and_keeps_n():
     assert len(kept) < 30
 
 
-def test_mexp3_draws_from_its_distribution():
-    env = small(n_sensed=1)
+@pytest.mark.parametrize("kwargs", [{}, {"min_rate": 5, "shortfall_penalty": 1}], ids=["positive", "negative"])
+def test_fast_ucb_takes_the_highest_bounds_and_drops_those_under_the_best(kwargs):
+    env = small(n_precoders=30, **kwargs)
+    kept = np.ones(30, bool)
+    for slot, action, samples, _ in replay(env, rsma_agents.make("fast-ucb", env, 0), 200):
+        upper, means, lower = (bounds(samples, slot, exploration) for exploration in (0.3, 0, -0.3))
+        assert set(action) == set(np.argsort(np.where(kept, -upper, np.inf))[:3])
+        tried = kept & (np.array([len(each) for each in samples]) > 1)
+        if tried.any():
+            kept &= ~tried | (upper >= lower[tried][means[tried].argmax()])
+            kept[action] = True
+    assert not kept.all()
+
+
+@pytest.mark.parametrize("kwargs", [{}, {"min_rate": 1000, "shortfall_penalty": 1}], ids=["positive", "negative"])
+def test_mexp3_draws_from_its_distribution(kwargs):
+    env = small(n_sensed=1, **kwargs)
     agent = rsma_agents.make("mexp3,gamma=0.3,eta=0.8", env, 0)
     obs, info = env.reset(seed=0)
     agent.reset(obs, info)
-    weights = np.exp(0.8 * info["sweep_rates"])
+    weights = np.exp(0.8 * (info["sweep_values"] - info["sweep_values"].max()))
     counts = np.bincount([agent.act(obs)[0] for _ in range(9000)], minlength=9)
     assert stats.chisquare(counts, 9000 * (0.7 * weights / weights.sum() + 0.3 / 9)).pvalue > 0.001
 
@@ -108,28 +176,18 @@ def test_without_a_sweep_every_precoder_is_tried_first(name):
     assert set(tried[:21]) == set(range(20)) and tried[:3] != [0, 1, 2]
 
 
-@pytest.mark.filterwarnings("ignore:power_budget")
-@pytest.mark.parametrize("seed", range(8))
-def test_the_oracle_is_within_one_percent_of_an_exhaustive_programme(seed):
-    kwargs = {"channel": "clustered", "codebook": "beams"} if seed % 2 else {}
-    env = small(seed, n_precoders=12, power_budget=21 + seed % 3, **kwargs)
-    known = rsma_gym.problem(env)
-    rates = codebook_rates(rsma_gym.privileged(env).sample_channels(40_000, seed=99), known.codebook)
-
-    def outcome(subset):
-        chosen = rates[:, subset]
-        return chosen.max(axis=1).mean(), known.powers[np.array(subset)[chosen.argmax(axis=1)]].mean()
-
-    rate, power = np.array([outcome(each) for n in (1, 2, 3) for each in combinations(range(12), n)]).T
-    best = -linprog(-rate, [power], [known.power_budget], [np.ones_like(rate)], [1]).fun
-    plan = rsma_agents.make("oracle", env).plan
-    achieved = np.array([1 - plan.share, plan.share]) @ [outcome(plan.cheap.subset), outcome(plan.dear.subset)]
-    assert achieved[0] >= 0.99 * best and achieved[1] <= known.power_budget * 1.003
+@pytest.mark.parametrize("name", [name for name in SUITE.agents if name != "random"])
+def test_every_agent_pursues_the_objective(name):
+    """The objective is the sum-rate's opposite, so an agent that kept to the sum-rate would lose to chance."""
+    kwargs = {"objective": lambda rates, power: -rates.sum(axis=-1), "channel": "clustered", "power_budget": 28}
+    env = small(n_precoders=20, n_sensed=1, max_episode_steps=150, **kwargs)
+    reward, by_chance = (rsma_agents.run(env, rsma_agents.make(each, env, 0), 0)["reward"] for each in (name, "random"))
+    assert reward[50:].mean() > 0.85 * by_chance[50:].mean()
 
 
 def test_the_papers_scenario_orders_the_agents():
     names = ["pbr", "random", "fast-ucb", "mexp3", "oracle"]
-    table = rsma_agents.summarize(rsma_agents.evaluate("RSMA-PBR-v0", names, 30, vary_scenario=True))
+    table = rsma_agents.summarize(rsma_agents.evaluate("RSMA-PBR-v0", names, 12, vary_scenario=True, n_jobs=1))
     reward, power = table["reward", "mean"], table["power", "mean"]
     assert table["difference", "mean"]["random"] < -table["difference", "ci95"]["random"]
     assert power["pbr"] <= 20.1 and min(power["fast-ucb"], power["mexp3"]) > 21

@@ -1,40 +1,68 @@
 """PBR, Algorithm 1 of the PBR paper, and its variants."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsma_agents.precoding.bandit import COUNT, MEAN, SQUARES, WIDTH, Bandit, pick_top
-from rsma_agents.precoding.unconstrained import draw_distinct
+from rsma_agents.precoding.bandit import Bandit, Statistics, pick_top
+from rsma_agents.precoding.unconstrained import LOWEST, draw_distinct
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
 from rsma_gym.numerics.ranking import top_n
 
 
-class _DriftPlusPenalty(Bandit):
-    """Weighs an estimate R̂ of each rate against the power queue, by (24)."""
+class _Estimates(NamedTuple):
+    """R̂ = min(`mean` + λ·√(ln `slot`)·`width`, `max_rate`), where λ is `exploration`. Arrays lead with the lane."""
 
-    def __init__(self, env: Any, seed: int | None, v: float, selection: str, max_rate: float = math.inf) -> None:
+    mean: np.ndarray
+    width: np.ndarray
+    slot: np.ndarray
+    exploration: float
+    max_rate: float
+
+
+class _Penalty(NamedTuple):
+    """What R̂ is weighed against: each lane's `queue`, and the `powers` of the precoders in `order`."""
+
+    v: float
+    exact: bool
+    queue: np.ndarray
+    powers: np.ndarray
+    order: np.ndarray
+
+
+class _DriftPlusPenalty(Bandit):
+    """Senses the subset with the highest V·max R̂ − Q·max power, where Q is the power queue.
+
+    Each subclass sets `estimates`, which says how R̂ is made.
+    """
+
+    estimates: _Estimates
+
+    def __init__(self, env: Any, seed: int | None, v: float, selection: str) -> None:
         super().__init__(env, seed)
         self.v = checks.positive("v", v)
-        self.max_rate = math.inf if max_rate == math.inf else checks.positive("max_rate", max_rate)
-        self._exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
+        exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
+        self._penalty = _Penalty(self.v, exact, self.queue, self.powers, self.order)
 
-    def solve(self, lanes: np.ndarray, statistics: np.ndarray, exploration: float) -> None:
-        """Choose by R̂ = min(mean + exploration·√(ln t)·width, max_rate), which is (21) where width = 1/√z."""
-        _solve(
-            lanes, statistics, exploration, self.slot, self.max_rate, self.v, self.queue, self._exact,
-            self.powers, self.order, self.streams.handles, self.actions,
-        )  # fmt: skip
+    def select(self, lanes: np.ndarray) -> None:
+        _solve(lanes, self.estimates, self._penalty, self.streams.handles, self.actions)
 
 
 class PBR(_DriftPlusPenalty):
-    """Upper confidence bounds (21) for the rates and a virtual queue (22) for the power.
+    """Upper confidence bounds for the values, and a virtual queue for the power.
 
-    `v` trades regret against the queue, `exploration` is λ and `max_rate` r_max. `selection="exact"` solves
-    (24); `"top"` is the paper's footnote, the top N of V·R̂ − w.
+    In slot t, a precoder with z samples has R̂ = min(mean + λ·√(ln t / z), `max_rate`).
+
+    Args:
+        v: V, which trades regret against the length of the queue.
+        exploration: λ.
+        max_rate: The cap on R̂.
+        selection: "exact" maximises V·max R̂ − Q·max power over subsets. "top" is the paper's shortcut, the top N of
+            V·R̂ − Q·power.
+        discount: Every slot multiplies the weight of all earlier samples by this, in the mean, z and t alike.
     """
 
     def __init__(
@@ -45,12 +73,30 @@ class PBR(_DriftPlusPenalty):
         exploration: float = 0.3,
         max_rate: float = math.inf,
         selection: str = "exact",
+        discount: float = 1.0,
     ) -> None:
-        super().__init__(env, seed, v, selection, max_rate)
+        super().__init__(env, seed, v, selection)
         self.exploration = checks.number("exploration", exploration, 0)
+        self.max_rate = math.inf if max_rate == math.inf else checks.positive("max_rate", max_rate)
+        self.discount = checks.number("discount", discount, 0.001, 1)
+        statistics = self.statistics
+        self.estimates = _Estimates(statistics.mean, statistics.width, statistics.slot, self.exploration, self.max_rate)
 
-    def select(self, lanes: np.ndarray) -> None:
-        self.solve(lanes, self.statistics, self.exploration)
+
+class PBRDiscounted(PBR):
+    """PBR with the defaults that do best on `RSMA-Mobile-v0` within its budget."""
+
+    def __init__(
+        self,
+        env: Any,
+        seed: int | None = None,
+        v: float = 100.0,
+        exploration: float = 0.1,
+        max_rate: float = math.inf,
+        selection: str = "exact",
+        discount: float = 0.99,
+    ) -> None:
+        super().__init__(env, seed, v, exploration, max_rate, selection, discount)
 
 
 class PBRTuned(PBR):
@@ -59,28 +105,32 @@ class PBRTuned(PBR):
     The variance of the first samples of all precoders counts as one more observation of it.
     """
 
+    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+        super().start(lanes, obs, info)
+        self.estimates = self.estimates._replace(width=np.zeros_like(self.statistics.width))
+
     def select(self, lanes: np.ndarray) -> None:
-        scaled = np.empty_like(self.statistics)
-        _scale_by_spread(lanes, self.statistics, self.first_rates, scaled)
-        self.solve(lanes, scaled, self.exploration)
+        _scale_by_spread(lanes, self.statistics, self.estimates.width)
+        super().select(lanes)
 
 
 class PBRGreedy(_DriftPlusPenalty):
-    """With probability `epsilon`, distinct precoders at random; otherwise (24) on the mean rates."""
+    """With probability `epsilon`, distinct precoders at random; otherwise PBR's choice with the means as R̂."""
 
     def __init__(
         self, env: Any, seed: int | None = None, v: float = 20.0, epsilon: float = 0.1, selection: str = "exact"
     ) -> None:
         super().__init__(env, seed, v, selection)
         self.epsilon = checks.number("epsilon", epsilon, 0, 1)
+        self.estimates = _Estimates(self.statistics.mean, self.statistics.width, self.statistics.slot, 0.0, math.inf)
 
     def select(self, lanes: np.ndarray) -> None:
-        self.solve(lanes, self.statistics, 0.0)
+        super().select(lanes)
         draw_distinct(lanes, self.epsilon, len(self.order), self.streams.handles, self.actions)
 
 
 class Thompson(_DriftPlusPenalty):
-    """PBR with a Gaussian posterior sample in place of (21).
+    """PBR with a sample from a Gaussian posterior as R̂.
 
     The first samples of all precoders give the prior's mean and a variance, of which `prior_share` is put
     down to the precoders and the rest to fading. `exploration` scales the posterior's standard deviation.
@@ -98,44 +148,36 @@ class Thompson(_DriftPlusPenalty):
         super().__init__(env, seed, v, selection)
         self.exploration = checks.number("exploration", exploration, 0)
         self.prior_share = checks.number("prior_share", prior_share, 0.001, 0.999)
+        drawn = np.zeros_like(self.statistics.mean)
+        self.estimates = _Estimates(drawn, self.statistics.width, self.statistics.slot, 0.0, math.inf)
 
     def select(self, lanes: np.ndarray) -> None:
-        drawn = np.empty_like(self.statistics)
-        handles = self.streams.handles
-        _sample_posterior(lanes, self.statistics, self.first_rates, self.prior_share, self.exploration, handles, drawn)
-        self.solve(lanes, drawn, 0.0)
+        drawn = self.estimates.mean
+        _sample_posterior(lanes, self.statistics, self.prior_share, self.exploration, self.streams.handles, drawn)
+        super().select(lanes)
 
 
 @kernel
 def _solve(
-    lanes: np.ndarray,
-    statistics: np.ndarray,
-    exploration: float,
-    slot: np.ndarray,
-    max_rate: float,
-    v: float,
-    queue: np.ndarray,
-    exact: bool,
-    powers: np.ndarray,
-    order: np.ndarray,
-    handles: np.ndarray,
-    actions: np.ndarray,
+    lanes: np.ndarray, estimates: _Estimates, penalty: _Penalty, handles: np.ndarray, actions: np.ndarray
 ) -> None:
-    """Problem (24), for precoders in order of rising power.
+    """Maximise V·max R̂ − Q·max power over the subsets of N precoders, which are in order of rising power.
 
-    A subset's value is set by its best R̂ and its highest power. Any N precoders cost at least the N-th
-    power, so the best subset led by precoder j is worth V·R̂ⱼ − Q·max(Pⱼ, that power).
+    Any N precoders cost at least the N-th power, so the best subset led by precoder j is worth
+    V·R̂ⱼ − Q·max(Pⱼ, that power). The other places go to the best R̂ that cost no more.
     """
+    mean, width, slot, exploration, max_rate = estimates
+    v, exact, queue, powers, order = penalty
     n_precoders, n_sensed = len(powers), actions.shape[1]
-    estimates, values = np.empty(n_precoders), np.empty(n_precoders)
+    bounds, values = np.empty(n_precoders), np.empty(n_precoders)
     least_cap = powers[n_sensed - 1] if exact else 0.0
     leader = np.empty(1, np.int64)
     for lane in lanes:
         bonus, backlog = exploration * math.sqrt(math.log(slot[lane])), queue[lane]
         for j in range(n_precoders):
-            estimate = min(statistics[lane, MEAN, j] + bonus * statistics[lane, WIDTH, j], max_rate)
-            estimates[j] = estimate
-            values[j] = v * estimate - backlog * max(powers[j], least_cap)
+            bound = min(mean[lane, j] + bonus * width[lane, j], max_rate)
+            bounds[j] = bound
+            values[j] = v * bound - backlog * max(powers[j], least_cap)
         if not exact:
             pick_top(values, order, handles, lane, actions[lane])
             continue
@@ -143,47 +185,46 @@ def _solve(
         under_cap = max(leader[0] + 1, n_sensed)
         while under_cap < n_precoders and powers[under_cap] == powers[under_cap - 1]:
             under_cap += 1
-        actions[lane, 0], estimates[leader[0]] = order[leader[0]], -np.finfo(np.float64).max
-        pick_top(estimates[:under_cap], order, handles, lane, actions[lane, 1:])
+        actions[lane, 0], bounds[leader[0]] = order[leader[0]], LOWEST
+        pick_top(bounds[:under_cap], order, handles, lane, actions[lane, 1:])
 
 
 @kernel
-def _moments(rates: np.ndarray) -> tuple[float, float]:
+def _moments(values: np.ndarray) -> tuple[float, float]:
     total = squares = 0.0
-    for j in range(len(rates)):
-        total += rates[j]
-        squares += rates[j] ** 2
-    return total / len(rates), max(squares / len(rates) - (total / len(rates)) ** 2, 0.0)
+    for j in range(len(values)):
+        total += values[j]
+        squares += values[j] ** 2
+    return total / len(values), max(squares / len(values) - (total / len(values)) ** 2, 0.0)
 
 
 @kernel
-def _scale_by_spread(lanes: np.ndarray, statistics: np.ndarray, first_rates: np.ndarray, out: np.ndarray) -> None:
+def _scale_by_spread(lanes: np.ndarray, statistics: Statistics, widths: np.ndarray) -> None:
+    counts, _, squares, _, first, _ = statistics
     for lane in lanes:
-        variance = _moments(first_rates[lane])[1]
-        for j in range(statistics.shape[2]):
-            out[lane, MEAN, j] = statistics[lane, MEAN, j]
-            out[lane, WIDTH, j] = math.sqrt(statistics[lane, SQUARES, j] + variance) / statistics[lane, COUNT, j]
+        variance = _moments(first[lane])[1]
+        for j in range(widths.shape[1]):
+            widths[lane, j] = math.sqrt(squares[lane, j] + variance) / counts[lane, j]
 
 
 @kernel
 def _sample_posterior(
     lanes: np.ndarray,
-    statistics: np.ndarray,
-    first_rates: np.ndarray,
+    statistics: Statistics,
     prior_share: float,
     exploration: float,
     handles: np.ndarray,
-    out: np.ndarray,
+    drawn: np.ndarray,
 ) -> None:
-    n_precoders = statistics.shape[2]
+    counts, means, _, _, first, _ = statistics
+    n_precoders = drawn.shape[1]
     noise = np.empty(n_precoders + n_precoders % 2, np.float32)
     prior_count = (1 - prior_share) / prior_share
     for lane in lanes:
-        prior_mean, variance = _moments(first_rates[lane])
+        prior_mean, variance = _moments(first[lane])
         scale = exploration * math.sqrt(variance * (1 - prior_share))
         fill_normal(handles, lane, noise)
         for j in range(n_precoders):
-            weight = 1 / (statistics[lane, COUNT, j] + prior_count)
-            mean = (statistics[lane, COUNT, j] * statistics[lane, MEAN, j] + prior_count * prior_mean) * weight
-            out[lane, MEAN, j] = mean + scale * math.sqrt(weight) * noise[j]
-            out[lane, WIDTH, j] = 0.0
+            weight = 1 / (counts[lane, j] + prior_count)
+            mean = (counts[lane, j] * means[lane, j] + prior_count * prior_mean) * weight
+            drawn[lane, j] = mean + scale * math.sqrt(weight) * noise[j]

@@ -6,16 +6,23 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
-from rsma_agents.precoding.bandit import COUNT, MEAN, WIDTH, Bandit, pick_top
+from rsma_agents.precoding.bandit import Bandit, Statistics, pick_top
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import uniform
+from rsma_gym.precoding import PrecodingProblem
+
+LOWEST = -np.finfo(np.float64).max
+"""A score that ranks last. A value may be negative, under a penalty or a user's own objective."""
+
+_LEAST_EXPONENT = -600  # keeps N precoders drawable when gamma is zero
 
 
 class RandomPrecoders(BatchAgent):
     """N distinct precoders, uniformly at random."""
 
     kind = "precoding"
+    problem: PrecodingProblem
 
     def choose(self, obs: Any) -> np.ndarray:
         actions = np.empty((self.n_lanes, self.problem.n_sensed), np.int64)
@@ -39,12 +46,11 @@ class FastUCB(Bandit):
         self.kept[lanes] = True
 
     def select(self, lanes: np.ndarray) -> None:
-        handles = self.streams.handles
-        _fast_ucb(lanes, self.statistics, self.exploration, self.slot, self.kept, self.order, handles, self.actions)
+        _fast_ucb(lanes, self.statistics, self.exploration, self.kept, self.order, self.streams.handles, self.actions)
 
 
 class MEXP3(Bandit):
-    """N draws without replacement from (1 − `gamma`)·softmax(`eta`·cumulative rate) + `gamma`/J."""
+    """N draws without replacement from (1 − `gamma`)·softmax(`eta`·cumulative value) + `gamma`/J."""
 
     def __init__(self, env: Any, seed: int | None = None, gamma: float = 0.02, eta: float = 2.0) -> None:
         super().__init__(env, seed)
@@ -73,27 +79,27 @@ def draw_distinct(lanes: np.ndarray, chance: float, n_precoders: int, handles: n
 @kernel
 def _fast_ucb(
     lanes: np.ndarray,
-    statistics: np.ndarray,
+    statistics: Statistics,
     exploration: float,
-    slot: np.ndarray,
     kept: np.ndarray,
     order: np.ndarray,
     handles: np.ndarray,
     actions: np.ndarray,
 ) -> None:
+    counts, means, _, widths, _, slot = statistics
     upper = np.empty(len(order))
     for lane in lanes:
         bonus = exploration * math.sqrt(math.log(slot[lane]))
         best_mean = bar = -np.inf
         for j in range(len(order)):
-            mean, margin = statistics[lane, MEAN, j], bonus * statistics[lane, WIDTH, j]
-            upper[j] = mean + margin if kept[lane, j] else -1.0
-            if statistics[lane, COUNT, j] > 1 and kept[lane, j] and mean > best_mean:
+            mean, margin = means[lane, j], bonus * widths[lane, j]
+            upper[j] = mean + margin if kept[lane, j] else LOWEST
+            if counts[lane, j] > 1 and kept[lane, j] and mean > best_mean:
                 best_mean, bar = mean, mean - margin
         # The N chosen are safe from dropping, so that N always remain.
         pick_top(upper, order, handles, lane, actions[lane])
         for j in range(len(order)):
-            if statistics[lane, COUNT, j] > 1 and kept[lane, j] and upper[j] < bar:
+            if counts[lane, j] > 1 and kept[lane, j] and upper[j] < bar:
                 kept[lane, j] = False
                 for index in actions[lane]:
                     kept[lane, j] |= index == order[j]
@@ -102,23 +108,23 @@ def _fast_ucb(
 @kernel
 def _mexp3(
     lanes: np.ndarray,
-    statistics: np.ndarray,
+    statistics: Statistics,
     gamma: float,
     eta: float,
     order: np.ndarray,
     handles: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    n_precoders = len(order)
+    counts, means, n_precoders = statistics.counts, statistics.mean, len(order)
     chances = np.empty(n_precoders)
     for lane in lanes:
-        peak = total = 0.0
+        peak, total = LOWEST, 0.0
         for j in range(n_precoders):
-            chances[j] = eta * statistics[lane, COUNT, j] * statistics[lane, MEAN, j]
+            chances[j] = eta * counts[lane, j] * means[lane, j]
             peak = max(peak, chances[j])
         for j in range(n_precoders):
-            # The floor keeps N precoders drawable when gamma is zero.
-            chances[j] = math.exp(chances[j] - peak) if chances[j] - peak > -600 else math.exp(-600)
+            exponent = chances[j] - peak
+            chances[j] = math.exp(exponent) if exponent > _LEAST_EXPONENT else math.exp(_LEAST_EXPONENT)
             total += chances[j]
         for j in range(n_precoders):
             chances[j] = (1 - gamma) / total * chances[j] + gamma / n_precoders
