@@ -1,126 +1,129 @@
-"""Planning from sampled rates: the mix of subsets with the best expected best-of-N rate within a budget.
+"""Planning from sampled outcomes: the mix of subsets with the best expected value within a budget.
 
-`rates` is always float32 (precoders, draws). A subset is N indices; a repeat makes it a smaller one.
+A subset is N indices; a repeat makes it a smaller one. Power is counted as `excess`, a precoder's power minus the
+budget. A mean of powers that all equal the budget could be rounded above it, but a mean of zeros cannot.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rsma_agents.precoding.outcomes import Outcomes
 from rsma_gym.numerics.kernels import fast_kernel
 
-_NO_RATE = np.float32(-1)
+EMPTY = -1
+"""A place in a subset that is still to be filled."""
+
+_BELOW_ANY_VALUE = np.finfo(np.float32).min
+_MOST_PASSES = 20  # rounding could make swaps go round in a circle
+_HULL_TOLERANCE = 1e-4  # of the rise in value along an edge
 
 
 class Option(NamedTuple):
-    """A subset, with its expected best rate and the expected power of the precoder that gives it."""
+    """A subset, with the expected value and excess power of the precoder that the env picks from it."""
 
     subset: np.ndarray
-    rate: float
-    power: float
+    value: float
+    excess: float
 
 
-class Plan(NamedTuple):
-    """Play `dear` for `share` of the slots and `cheap` for the rest. `price` is the rate that one more W buys."""
+class Mix(NamedTuple):
+    """Play `dear` for `share` of the slots and `cheap` for the rest. `price` is the value that one more W buys."""
 
     cheap: Option
     dear: Option
     share: float
     price: float
 
-    @property
-    def rate(self) -> float:
-        return self.cheap.rate + self.share * (self.dear.rate - self.cheap.rate)
 
-
-def mix(cheap: Option, dear: Option, budget: float) -> Plan:
-    """The blend of two options that spends the budget, as far as they allow."""
-    gap = dear.power - cheap.power
+def blend(cheap: Option, dear: Option) -> Mix:
+    """The mix of two options that spends the budget, as far as they allow."""
+    gap = dear.excess - cheap.excess
     if gap <= 0:
-        return Plan(cheap, cheap, 0.0, 0.0)
-    return Plan(cheap, dear, min(max((budget - cheap.power) / gap, 0.0), 1.0), (dear.rate - cheap.rate) / gap)
+        return Mix(cheap, cheap, 0.0, 0.0)
+    return Mix(cheap, dear, min(max(-cheap.excess / gap, 0.0), 1.0), (dear.value - cheap.value) / gap)
 
 
-def assess(rates: np.ndarray, powers: np.ndarray, subset: np.ndarray) -> Option:
-    by_power = subset[np.argsort(powers[subset])]  # the env gives a tie to the cheaper
-    chosen = rates[by_power]
-    return Option(subset, float(chosen.max(axis=0).mean()), float(powers[by_power[chosen.argmax(axis=0)]].mean()))
+def assess(outcomes: Outcomes, excess: np.ndarray, subset: np.ndarray) -> Option:
+    """What `subset` earns and spends on average."""
+    by_power = subset[np.argsort(excess[subset])]  # the env gives a tie to the cheaper
+    picked = by_power[outcomes.seen[by_power].argmax(axis=0)]
+    earned = outcomes.earned[picked, np.arange(len(picked))]
+    return Option(subset, float(earned.mean(dtype=float)), float(excess[picked].mean()))
 
 
-def best_subset(rates: np.ndarray, powers: np.ndarray, price: float, starts: list[np.ndarray]) -> Option:
-    """A local optimum of expected rate − price·power, by swaps from each start. A −1 is a place to fill."""
-    costs = (price * powers).astype(np.float32)
-    options = [assess(rates, powers, improve(rates, costs, start.copy())) for start in starts]
-    return max(options, key=lambda option: option.rate - price * option.power)
+def best_subset(outcomes: Outcomes, excess: np.ndarray, price: float, start: np.ndarray) -> np.ndarray:
+    """A local optimum of expected value − price·power, by swaps from `start`. `EMPTY` places are filled greedily."""
+    return _search(outcomes, excess, price, start)[0]
 
 
-def plan(rates: np.ndarray, powers: np.ndarray, n_sensed: int, budget: float) -> Plan:
-    """Walk the upper concave hull of (power, rate) to the edge that crosses the budget."""
-    empty = np.full(n_sensed, -1)
-    dear = best_subset(rates, powers, 0.0, [empty])
-    if dear.power <= budget:
-        return mix(dear, dear, budget)
-    lowest = np.flatnonzero(powers == powers.min())
-    among_lowest = best_subset(rates[lowest], powers[lowest], 0.0, [empty])
-    cheap = among_lowest._replace(subset=lowest[among_lowest.subset])
-    for _ in range(30):
-        price = max(mix(cheap, dear, budget).price, 0.0)
-        found = best_subset(rates, powers, price, [empty, cheap.subset, dear.subset])
-        if found.rate - cheap.rate - price * (found.power - cheap.power) <= 1e-5 * dear.rate:
-            break
-        cheap, dear = (found, dear) if found.power <= budget else (cheap, found)
-    return mix(cheap, dear, budget) if dear.rate > cheap.rate else mix(cheap, cheap, budget)
+def best_mix(outcomes: Outcomes, excess: np.ndarray, n_sensed: int) -> Mix:
+    """Walk the upper concave hull of (power, value) to the edge that crosses the budget."""
+    empty = np.full(n_sensed, EMPTY)
+    dear = assess(outcomes, excess, best_subset(outcomes, excess, 0.0, empty))
+    if dear.excess <= 0:
+        return blend(dear, dear)
+    within = np.flatnonzero(excess <= 0)
+    cheap = assess(outcomes, excess, within[best_subset(outcomes.of(within), excess[within], 0.0, empty)])
+    while dear.value > cheap.value:
+        price = blend(cheap, dear).price
+        subsets = [best_subset(outcomes, excess, price, start) for start in (empty, cheap.subset, dear.subset)]
+        options = [assess(outcomes, excess, subset) for subset in subsets]
+        found = max(options, key=lambda option: option.value - price * option.excess)
+        above_edge = found.value - cheap.value - price * (found.excess - cheap.excess)
+        if above_edge <= _HULL_TOLERANCE * (dear.value - cheap.value):
+            return blend(cheap, dear)
+        cheap, dear = (found, dear) if found.excess <= 0 else (cheap, found)
+    return blend(cheap, cheap)
 
 
-def shortlist(rates: np.ndarray, powers: np.ndarray, rough: Plan, size: int) -> np.ndarray:
-    """The `size` precoders worth a closer look: the best stand-ins for a member of `rough`, at nearby prices."""
-    standing = np.full(len(rates), len(rates))
-    values = np.empty(len(rates), np.float32)
-    for factor in (0.6, 1.0, 1.6):
-        costs = (factor * rough.price * powers).astype(np.float32)
-        for subset in (rough.cheap.subset, rough.dear.subset):
-            for place in range(min(len(subset), 4)):
-                _values_in_place(rates, costs, subset, len(subset) - 1 - place, values)
-                standing = np.minimum(standing, np.argsort(np.argsort(-values)))
-    standing[[*rough.cheap.subset, *rough.dear.subset, powers.argmin()]] = -1
-    return np.argsort(standing, kind="stable")[: max(size, (standing < 0).sum())]
+def shortlist(outcomes: Outcomes, excess: np.ndarray, prices: np.ndarray, n_sensed: int, size: int) -> np.ndarray:
+    """The `size` precoders worth a closer look: the best for each place of the best subset, at each of `prices`."""
+    empty = np.full(n_sensed, EMPTY)
+    return leaders(np.concatenate([_search(outcomes, excess, price, empty)[1] for price in prices]), size)
 
 
-@fast_kernel
-def _values_in_place(rates: np.ndarray, costs: np.ndarray, subset: np.ndarray, place: int, out: np.ndarray) -> None:
-    """The mean of rate − cost that the subset would give with each precoder at `place`."""
-    n_draws = rates.shape[1]
-    best, net = np.empty(n_draws, np.float32), np.empty(n_draws, np.float32)
-    for draw in range(n_draws):
-        best[draw], net[draw] = _NO_RATE, 0
-    for other in range(len(subset)):
-        j = subset[other]
-        if other != place and j >= 0:
-            for draw in range(n_draws):
-                if rates[j, draw] > best[draw]:
-                    best[draw], net[draw] = rates[j, draw], rates[j, draw] - costs[j]
-    for j in range(len(rates)):
-        total, cost = np.float32(0), costs[j]
-        for draw in range(n_draws):
-            rate, otherwise = rates[j, draw], net[draw]
-            total += rate - cost if rate > best[draw] else otherwise
-        out[j] = total / n_draws
+def leaders(scores: np.ndarray, size: int) -> np.ndarray:
+    """`size` distinct columns of `scores`: the best of every row, then the second best of every row, and so on."""
+    by_rank = np.argsort(-scores, axis=1)[:, :size].T.ravel()
+    return np.array(list(dict.fromkeys(by_rank.tolist()))[:size])
+
+
+def _search(outcomes: Outcomes, excess: np.ndarray, price: float, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best subset, and the net value (places, precoders) that it would have with each precoder in each place."""
+    subset, values = start.copy(), np.empty((len(start), len(excess)), np.float32)
+    _swap(outcomes.seen, outcomes.earned, (price * excess).astype(np.float32), subset, values)
+    return subset, values
 
 
 @fast_kernel
-def improve(rates: np.ndarray, costs: np.ndarray, subset: np.ndarray) -> np.ndarray:
-    """Give each place in turn its best precoder, until none changes. From empty places that is greedy choice."""
-    values = np.empty(len(rates), np.float32)
+def _swap(seen: np.ndarray, earned: np.ndarray, costs: np.ndarray, subset: np.ndarray, values: np.ndarray) -> None:
+    """Give each place in turn its best precoder, until none changes."""
+    n_places, n_draws = len(subset), seen.shape[1]
+    # In each draw, the highest value seen in the other places, and what that precoder earns less its cost.
+    bar, net = np.empty(n_draws, np.float32), np.empty(n_draws, np.float32)
     settled = 0
-    for turn in range(20 * len(subset)):
-        place = turn % len(subset)
-        _values_in_place(rates, costs, subset, place, values)
+    for turn in range(_MOST_PASSES * n_places):
+        place = turn % n_places
+        for draw in range(n_draws):
+            bar[draw], net[draw] = _BELOW_ANY_VALUE, 0
+        for other in range(n_places):
+            j = subset[other]
+            if other != place and j != EMPTY:
+                for draw in range(n_draws):
+                    if seen[j, draw] > bar[draw]:
+                        bar[draw], net[draw] = seen[j, draw], earned[j, draw] - costs[j]
+        for j in range(len(costs)):
+            total, cost = np.float32(0), costs[j]
+            for draw in range(n_draws):
+                if_picked, otherwise = earned[j, draw] - cost, net[draw]
+                total += if_picked if seen[j, draw] > bar[draw] else otherwise
+            values[place, j] = total / n_draws
         best = max(subset[place], 0)
-        for j in range(len(values)):
-            if values[j] > values[best]:
+        for j in range(len(costs)):
+            if values[place, j] > values[place, best]:
                 best = j
         settled = settled + 1 if best == subset[place] else 1
         subset[place] = best
-        if settled == len(subset):
-            break
-    return subset
+        if settled == n_places:
+            return

@@ -8,7 +8,8 @@ SUITE = Suite(
     agents={
         "pbr": Listing(f"{__package__}.pbr:PBR", "the paper's Algorithm 1"),
         "pbr-ucbt": Listing(f"{__package__}.pbr:PBRTuned", "PBR with a bonus scaled by each precoder's spread"),
-        "pbr-greedy": Listing(f"{__package__}.pbr:PBRGreedy", "PBR with ε-greedy exploration"),
+        "pbr-discounted": Listing(f"{__package__}.pbr:PBRDiscounted", "PBR that forgets, tuned for moving users"),
+        "pbr-greedy": Listing(f"{__package__}.pbr:PBRGreedy", "PBR with epsilon-greedy exploration"),
         "fast-ucb": Listing(f"{__package__}.unconstrained:FastUCB", "UCB with elimination; ignores power"),
         "mexp3": Listing(f"{__package__}.unconstrained:MEXP3", "exponential weights; ignores power"),
         "thompson": Listing(f"{__package__}.pbr:Thompson", "PBR with posterior sampling"),
@@ -20,8 +21,13 @@ SUITE = Suite(
             "knows the channel's distribution; the reference",
             knows="the channel's distribution",
         ),
+        "genie": Listing(
+            f"{__package__}.genie:Genie",
+            "sees every slot's channels; the reference where they have no fixed distribution",
+            knows="the whole episode's channels",
+        ),
     },
-    references=("oracle",),
+    references=("oracle", "genie"),
     training=TRAINING,
     paper=f"{__package__}.paper",
 )
