@@ -5,17 +5,19 @@ import pickle
 import gymnasium as gym
 import numpy as np
 import pytest
+from scipy import stats
 
 import rsma_agents
 import rsma_gym
 from rsma_agents.precoding.covariance import Covariance
 from rsma_agents.precoding.covariance.columns import Columns
-from rsma_agents.precoding.covariance.correction import corrected
+from rsma_agents.precoding.covariance.directions import OwnBeams, PlaneWaves, directions_for
 from rsma_agents.precoding.covariance.model import Model
+from rsma_agents.precoding.covariance.normals import Normals
 from rsma_agents.precoding.covariance.retrieval import Retrieval
 from rsma_agents.precoding.covariance.tracker import Tracker
-from rsma_agents.precoding.covariance.variation import Contrasts
-from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_agents.precoding.covariance.variation import Contrasts, Variation
+from rsma_gym.precoding import dft_beams, steering
 from truth import complex_normal, gains_of
 
 MEDIUM = {"n_antennas": 16, "n_precoders": 200, "max_episode_steps": 200, "scenario_seed": 1000}
@@ -24,7 +26,7 @@ MEDIUM = {"n_antennas": 16, "n_precoders": 200, "max_episode_steps": 200, "scena
 def scores(env_id, agents, n_seeds=4, **kwargs):
     seeds = range(1000, 1000 + n_seeds)
     table = rsma_agents.evaluate(env_id, {"covariance": Covariance, **agents}, seeds, kwargs, n_jobs=1)
-    return table.groupby("agent").mean()
+    return table.groupby("agent").mean(numeric_only=True)
 
 
 def likeness(a, b):
@@ -39,11 +41,24 @@ def gauss_markov(rng, correlation, n_slots, *shape):
     return channels
 
 
-def learnt_model(channels, **kwargs):
-    env = gym.make("RSMA-PBR-v0", channel=channels, n_precoders=200, **kwargs)
+def learner_after(channels, **kwargs):
+    env = gym.make("RSMA-PBR-v0", channel=lambda rng, n_slots: channels[:n_slots], n_precoders=200, **kwargs)
     agent = Covariance(env, 0)
     rsma_agents.run(env, agent, 0)
-    return agent.episodes[0].estimator.model()
+    return agent.learners[0]
+
+
+def cluster_of_rays(rng, angles_deg, n_antennas, spread_deg=5):
+    """Channels (slots, 1, L) of one user, whose rays lie evenly about `angles_deg` (slots,), and their covariances."""
+    offsets = spread_deg * stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    rays = steering(np.radians(np.add.outer(angles_deg, offsets)), 0, (1, n_antennas)) / np.sqrt(20)
+    return complex_normal(rng, len(rays), 1, 20) @ rays, rays.swapaxes(1, 2) @ rays.conj()
+
+
+def error(found, true):
+    """How far a covariance is off, as a share of how far a white one would be."""
+    white = np.trace(true).real / len(true) * np.eye(len(true))
+    return np.linalg.norm(found - true) / np.linalg.norm(white - true)
 
 
 def test_the_sweep_gives_the_channel_up_to_a_phase():
@@ -57,66 +72,130 @@ def test_the_sweep_gives_the_channel_up_to_a_phase():
         assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(true), rel=0.01)
 
 
-@pytest.mark.parametrize("initial_sweep", [True, False])
-def test_the_covariance_of_a_cluster_is_learnt_at_any_scale(initial_sweep):
+@pytest.mark.parametrize("kwargs", [{}, {"initial_sweep": False}, {"feedback_noise_db": 5}], ids=str)
+def test_the_covariance_of_a_cluster_is_learnt_at_any_scale(kwargs):
+    channels, true = cluster_of_rays(np.random.default_rng(1), np.full(501, 20), 16)
+    learner = learner_after(1e-5 * channels, noise_power=1e-12, **kwargs)
+    assert error(learner.model.scatter()[0], 100 * true[0]) < 0.3
+    assert not learner.estimator.filter.drift.any()
+
+
+def test_two_clusters_are_learnt_though_the_filter_knows_only_one():
     rng = np.random.default_rng(1)
-    rays = np.exp(1j * np.outer(np.linspace(0.7, 1.3, 20), np.arange(16))) / np.sqrt(20)
-    channels = 1e-5 * complex_normal(rng, 500, 1, 20) @ rays
-    found = learnt_model(channels, noise_power=1e-12, initial_sweep=initial_sweep).scatter[0]
-    true = 100 * rays.T @ rays.conj()
-    assert np.linalg.norm(found - true) < 0.6 * np.linalg.norm(100 * np.eye(16) - true)
+    (left, of_left), (right, of_right) = (cluster_of_rays(rng, np.full(501, each), 32, 3) for each in (-30, 10))
+    model = learner_after(left + right / 2, codebook="beams", n_sensed=10).model
+    assert error(model.scatter()[0], of_left[0] + of_right[0] / 4) < 0.35
 
 
 def test_a_white_channel_stays_white():
-    model = learnt_model(complex_normal(np.random.default_rng(2), 500, 4, 16))
-    assert np.linalg.norm(model.scatter - np.eye(16), axis=(1, 2)).mean() < 0.2 * np.linalg.norm(np.eye(16))
-    assert not model.correlation.any() and not model.steady.any()
+    model = learner_after(complex_normal(np.random.default_rng(2), 501, 4, 16)).model
+    assert np.linalg.norm(model.scatter() - np.eye(16), axis=(1, 2)).mean() < 0.2 * np.linalg.norm(np.eye(16))
+    assert not model.variation.correlation.any() and not model.steady.any()
 
 
-def test_the_correction_finds_a_covariance_of_no_geometry_and_spares_a_right_one():
-    rng = np.random.default_rng(3)
-    factor, probes = complex_normal(rng, 6, 2), complex_normal(rng, 150, 6)
-    probes = (probes / np.linalg.norm(probes, axis=1, keepdims=True)).astype(np.complex64)
-    true = factor @ factor.conj().T / 2 + 0.1 * np.eye(6)
-    gains = np.einsum("mi,ij,mj->m", probes.conj(), true, probes).real * rng.gamma(20, 1 / 20, 150)
-    wrong, right = corrected(np.array([np.eye(6), true]), probes, np.array([gains, gains]), np.full((2, 150), 20.0))
-    assert np.linalg.norm(wrong - true) < 0.4 * np.linalg.norm(np.eye(6) - true)
-    np.testing.assert_array_equal(right, true)
+def test_a_moving_cluster_is_followed():
+    channels, true = cluster_of_rays(np.random.default_rng(3), np.linspace(-25, 25, 301), 32)
+    learner = learner_after(channels, codebook="beams", max_episode_steps=300)
+    found = learner.model.scatter()[0]
+    assert learner.estimator.filter.drift.all()
+    assert error(found, true[-1]) < 0.5 and error(found, true[-100]) > 1
+
+
+def test_a_line_of_sight_is_found_with_its_share():
+    rng, direct = np.random.default_rng(4), steering(0.4, 0, (1, 16))
+    model = learner_after(np.sqrt(0.8) * direct + np.sqrt(0.2) * complex_normal(rng, 501, 1, 16), n_sensed=8).model
+    assert likeness(model.steady[0], direct) > 0.97
+    assert np.mean(abs(model.steady) ** 2) == pytest.approx(0.8, abs=0.15)
+    assert np.trace(model.scatter()[0]).real / 16 + np.mean(abs(model.steady) ** 2) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("shape", [(1, 8), (8, 1), (2, 4), (1, 1)])
+def test_plane_waves_are_the_arrays_responses(shape):
+    waves, n_antennas = PlaneWaves(shape), np.prod(shape)
+    n_directions = waves.distances.shape[1]
+    responses = waves.synthesise(np.eye(n_directions, dtype=np.complex64))
+    assert abs(responses @ dft_beams(shape).conj().T).max(axis=0) == pytest.approx(np.sqrt(n_antennas), rel=1e-5)
+    np.testing.assert_allclose(responses.T @ responses.conj() / n_directions, np.eye(n_antennas), atol=1e-5)
+    vectors = complex_normal(np.random.default_rng(0), 3, n_antennas)
+    np.testing.assert_allclose(waves.analyse(vectors), vectors @ responses.conj().T, atol=1e-5)
 
 
 @pytest.mark.parametrize(
-    ("correlation", "steady", "shadowing"), [(0, 0, 0), (0.7, 0, 0), (0.99, 0, 0), (0, 0.75, 0), (0, 0, 1.5)]
+    ("codebook", "order", "expected"),
+    [("beams", slice(None), PlaneWaves), ("beams", "shuffled", OwnBeams), ("random", "shuffled", PlaneWaves)],
 )
-def test_memory_a_steady_part_and_shadowing_are_told_apart(correlation, steady, shadowing):
+def test_an_unknown_geometry_is_read_from_a_codebook_of_beams(codebook, order, expected):
+    order = np.random.default_rng(0).permutation(16) if order == "shuffled" else order
+    precoders = rsma_gym.problem(gym.make("RSMA-PBR-v0", codebook=codebook, **MEDIUM)).codebook[:, order]
+    assert type(directions_for(Columns(precoders), None)) is expected
+
+
+@pytest.mark.parametrize(
+    ("correlation", "steady", "shadowing", "noise_db"),
+    [(0, 0, 0, 0), (0.7, 0, 0, 0), (0.99, 0, 0, 0), (0, 0.75, 0, 0), (0, 0, 1.5, 0), (0.99, 0, 0, 1.5), (0, 0, 0, 6)],
+)
+def test_memory_a_steady_part_shadowing_and_noise_are_told_apart(correlation, steady, shadowing, noise_db):
     rng = np.random.default_rng(4)
-    values = np.sqrt(1 - steady) * gauss_markov(rng, correlation, 300, 30, 4, 5)
-    values += np.sqrt(steady) * complex_normal(rng, 30, 4, 5)
-    gains = abs(values) ** 2 * np.exp(shadowing * rng.standard_normal((300, 1, 4, 1))) * rng.uniform(1, 99, (30, 4, 5))
-    contrasts = Contrasts(30, 4)
+    values = np.sqrt(1 - steady) * gauss_markov(rng, correlation, 300, 30, 5, 4)
+    values += np.sqrt(steady) * complex_normal(rng, 30, 5, 4)
+    gains = abs(values) ** 2 * np.exp(shadowing * rng.standard_normal((300, 1, 1, 4))) * rng.uniform(1, 99, (30, 5, 4))
+    gains *= 10 ** (rng.normal(0, noise_db, gains.shape) / 10)
+    contrasts = Contrasts(rsma_gym.problem(gym.make("RSMA-PBR-v0", n_precoders=30, feedback_noise_db=noise_db)))
     for slot in range(300):
         sensed = rng.choice(30, 8, replace=False)
-        contrasts.add(slot, sensed, gains[slot, sensed])
-    found = np.median(contrasts.variation(), axis=1)
-    assert 1 - found[0] == pytest.approx(1 - correlation, rel=0.3)
-    assert found[1:] == pytest.approx([steady, shadowing], rel=0.25)
+        contrasts.add(np.full(8, slot), sensed, gains[slot, sensed])
+    found = [np.median(each) for each in contrasts.variation()[:3]]
+    assert 1 - found[0] == pytest.approx(1 - correlation, rel=0.3 + 0.3 * noise_db)
+    assert found[1:] == pytest.approx([steady, shadowing], rel=0.25, abs=0.05 * noise_db)
 
 
-@pytest.mark.parametrize("known_start", [True, False])
-def test_the_tracker_follows_a_channel_and_knows_its_error(known_start):
-    rng, streams = np.random.default_rng(5), Streams(1, Purpose.AGENT)
-    streams.seed([0], [0])
+def white_model(n_antennas, correlation, report_noise=0.0):
+    variation = Variation(*np.array([[correlation], [0]], np.float32), 0.0, report_noise)
+    return Model(PlaneWaves((1, n_antennas)), np.full((1, 64), 1 / 64, np.float32), variation)
+
+
+def test_draws_have_the_models_covariance_and_its_correlation_after_a_delay():
+    rng, model = np.random.default_rng(0), white_model(4, 0.9)
+    scattered = model.scattered(Normals(64, rng).draw(1, 20_000, 64))
+    (sensed,), (used,), _ = model.draws(scattered, scattered, 3, rng)
+    for a, b, expected in [(sensed, sensed, 1), (used, used, 1), (sensed, used, 0.9**3)]:
+        np.testing.assert_allclose(a.T @ b.conj() / 20_000, expected * np.eye(4), atol=0.05)
+
+
+@pytest.mark.parametrize(("known_start", "noise"), [(True, 0), (False, 0), (True, 0.1)])
+def test_the_tracker_follows_a_channel_and_knows_its_error(known_start, noise):
+    rng = np.random.default_rng(5)
     channels = gauss_markov(rng, 0.99, 200, 1, 8)
-    model = Model(np.zeros((1, 8), complex), np.eye(8, dtype=complex)[None], np.array([0.99]), np.zeros(1))
-    tracker = Tracker(model, model.draw_scattered(256, streams, 0), channels[0] if known_start else None, 0, streams, 0)
-    missed, claimed = [], []
+    tracker = Tracker(white_model(8, 0.99, noise), Normals(64, rng), rng)
+    if known_start:
+        tracker.recall(channels[0], 0)
+    missed, claimed, drawn = [], [], []
     for channel in channels[1:]:
-        mean, errors = tracker.forecast()
-        missed.append((1 - likeness(mean[0, 0] + 1j * mean[0, 1] + 1e-9, channel[0])) * (abs(channel) ** 2).mean())
-        claimed.append(2 * (errors**2).mean())
+        mean, unknown, scattered, _ = tracker.forecast()
+        missed.append((1 - likeness(mean[0] + 1e-9, channel[0])) * (abs(channel) ** 2).mean())
+        claimed.append(unknown[0])
+        drawn.append((abs(scattered - mean) ** 2).mean())
         probes = complex_normal(rng, 10, 8) / np.sqrt(8)
-        tracker.observe(probes, abs(channel @ probes.conj().T) ** 2)
-    assert np.mean(missed[50:]) < 0.1  # of a unit gain; one slot's change alone is 0.02
+        tracker.observe(probes, abs(channel @ probes.conj().T) ** 2 * rng.lognormal(0, np.sqrt(noise), 10))
+    assert (missed[0] < 0.1) == known_start
+    assert np.mean(missed[50:]) < 0.1 + noise  # of a unit gain; one slot's change alone is 0.02
     assert 0.5 < np.mean(missed[50:]) / np.mean(claimed[50:]) < 2
+    assert np.mean(drawn[50:]) == pytest.approx(np.mean(claimed[50:]), rel=0.2)
+
+
+def test_it_follows_moving_users_better_than_pbr():
+    regret = scores("RSMA-Mobile-v0", {"pbr": "pbr-discounted"}, 2, speed_mps=25, scenario_seed=1000).regret
+    assert regret["covariance"] < 0.6 * regret["pbr"]
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_it_learns_a_planar_array_even_if_not_told_its_shape(told):
+    kwargs = {"array_shape": (4, 4), "codebook": "dft", "n_precoders": 200, "scenario_seed": 1000}
+    if not told:
+        env = gym.make("RSMA-Clustered-v0", **kwargs)
+        kwargs = {"channel": rsma_gym.privileged(env).sample_channels(2000), "codebook": rsma_gym.problem(env).codebook}
+    regret = scores("RSMA-Clustered-v0", {"pbr": "pbr"}, **kwargs).regret
+    assert regret["covariance"] < regret["pbr"] / (3 if told else 2)
 
 
 @pytest.mark.parametrize("channel", ["rayleigh", "clustered"])
@@ -143,8 +222,8 @@ def test_it_learns_with_the_antennas_in_any_order():
     order = np.random.default_rng(0).permutation(16)
     channel = rsma_gym.privileged(env).sample_channels(2000)[..., order]
     codebook = rsma_gym.problem(env).codebook[:, order]
-    regret = scores("RSMA-PBR-v0", {"prior": "prior"}, channel=channel, codebook=codebook).regret
-    assert regret["covariance"] < regret["prior"] / 2
+    regret = scores("RSMA-PBR-v0", {"pbr": "pbr"}, channel=channel, codebook=codebook).regret
+    assert regret["covariance"] < regret["pbr"] / 2
 
 
 def test_it_copes_with_a_drifting_interference_level():
@@ -179,9 +258,15 @@ def awkward_codebook():
         {"rician_k": 1e6, "angular_spread_deg": 0},
         {"initial_sweep": False, "noise_power": 1e3},
         {"rate_splitting": False},
+        {"feedback_noise_db": 6, "feedback_step_db": 3},
+        {"feedback_delay": 2},
+        {"feedback_delay": 2, "slot_correlation": 0.99},
+        {"objective": "max-min"},
+        {"objective": "energy-efficiency"},
+        {"objective": "proportional", "min_rate": 0.5},
         {"noise_power": 1e-20, "slot_correlation": 0.99},
         {"codebook": awkward_codebook()},
-        {"channel": complex_normal(np.random.default_rng(8), 150, 2, 8) * (np.arange(150) % 3 > 0)[:, None, None]},
+        {"channel": complex_normal(np.random.default_rng(8), 151, 2, 8) * (np.arange(151) % 3 > 0)[:, None, None]},
     ],
     ids="-".join,
 )
@@ -190,8 +275,10 @@ def test_it_is_near_the_oracle_in_odd_scenarios(kwargs):
     assert reward["covariance"] > 0.9 * reward["oracle"]
 
 
-@pytest.mark.parametrize("n_slots", [1, 3, 20, 150])
-@pytest.mark.parametrize("kwargs", [{}, {"slot_correlation": 0.99}, {"n_sensed": 32}, {"power_range": (1, 100)}])
+@pytest.mark.parametrize("n_slots", [1, 3, 20, 100])
+@pytest.mark.parametrize(
+    "kwargs", [{}, {"slot_correlation": 0.99}, {"n_sensed": 32}, {"power_range": (1, 100)}, {"feedback_delay": 4}]
+)
 @pytest.mark.filterwarnings("ignore:power_budget")
 def test_no_episode_of_known_length_overspends(n_slots, kwargs):
     envs = gym.make_vec("RSMA-Small-v0", 3, max_episode_steps=n_slots, **kwargs)
@@ -227,7 +314,7 @@ def test_a_tracking_lane_equals_a_single_run_even_when_copied_midway():
         obs, *outcome, info = env.step(agent.act(obs))
         agent.learn(obs, *outcome, info)
         assert outcome[0] == reward
-    assert agent.episodes[0].tracker is not None
+    assert agent.learners[0].tracker is not None
 
 
 @pytest.mark.parametrize("argument", [{"window": 0}, {"window": 2.5}, {"effort": 0}, {"tracking": "no"}])

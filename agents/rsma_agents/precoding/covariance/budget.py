@@ -1,41 +1,44 @@
 """Keeping the mean power within budget, whatever the model gets wrong."""
 
-from rsma_agents.precoding.subsets import Plan
+import math
+
 from rsma_gym.precoding import PrecodingProblem
 
-_REPAYMENT_SLOTS = 5.0  # a debt of this many slots' budget raises the price by the plan's whole rate per W
-_SETTLING_SLOTS = 40.0
-_LONGEST_LOAN = 100
+# The price is the natural logarithm of what a whole budget of power must buy, in standard deviations of the values.
+_FIRST_PRICE, _FIRST_PRICE_SLOTS = 0.5, 50  # a guess, and the slots of experience that it is worth
+_PRICE_LIMIT = 5.0  # beyond ± this, power is as good as free or forbidden
+_RESPONSE = 0.025  # the share of the budget that a price higher by 1 is expected to save
+_LONGEST_VIEW = 500  # slots, back and ahead; it bounds the debt in an episode without end
 
 
 class Budget:
-    """`debt` is the energy spent beyond the budget. Unlike the env's queue it goes negative, so savings are kept."""
+    """Turns the `debt`, the energy spent beyond the budget, into a `price` on power and a `ceiling`.
+
+    Unlike the env's queue, the debt goes negative, so savings are kept. A choice is charged when it is made, though
+    under delayed feedback it is used later: the first one for the slots until then too, and the last ones never.
+    """
 
     def __init__(self, problem: PrecodingProblem) -> None:
         self._budget = problem.power_budget
         self._most_saved = problem.power_budget - float(problem.powers.min())
-        self._slots_left = problem.horizon
-        self._planned_price = self._correction = self._stiffness = 0.0
+        self._slots_left = problem.horizon or math.inf
+        self._uses = min(1 + problem.feedback_delay, self._slots_left)
+        self.price = self._mean_price = _FIRST_PRICE
+        self._slots_past = _FIRST_PRICE_SLOTS
         self.debt = 0.0
 
-    def adopt(self, plan: Plan) -> None:
-        self._planned_price = max(plan.price, 0.0)
-        self._stiffness = plan.rate / self._budget**2 / _REPAYMENT_SLOTS
-
     def spend(self, power: float) -> None:
-        self.debt += power - self._budget
-        # A debt that lasts shows the plan's price to be wrong. The correction stops where power is free.
-        self._correction = max(self._correction + self._stiffness * self.debt / _SETTLING_SLOTS, -self._planned_price)
-        if self._slots_left is not None:
-            self._slots_left = max(self._slots_left - 1, 1)
-
-    @property
-    def price(self) -> float:
-        """The rate that one W must buy in the coming slot."""
-        return max(self._planned_price + self._correction + self._stiffness * self.debt, 0.0)
+        """Charge the coming slot's choice."""
+        self._slots_past = min(self._slots_past + 1, _LONGEST_VIEW)
+        self._mean_price += (self.price - self._mean_price) / self._slots_past
+        self.debt += self._uses * (power - self._budget)
+        self._slots_left, self._uses = max(self._slots_left - self._uses, 1), 1
+        # The mean price so far overspent by debt / past in each slot, and debt / left more must be saved in each.
+        to_save = self.debt * (1 / self._slots_past + 1 / min(self._slots_left, _LONGEST_VIEW))
+        self.price = min(max(self._mean_price + to_save / (_RESPONSE * self._budget), -_PRICE_LIMIT), _PRICE_LIMIT)
 
     @property
     def ceiling(self) -> float:
-        """The highest power after which the cheapest precoder could still clear the debt in time."""
-        later = _LONGEST_LOAN if self._slots_left is None else min(self._slots_left - 1, _LONGEST_LOAN)
-        return self._budget - self.debt + later * self._most_saved
+        """The most power beyond the budget after which the cheapest precoder could still clear the debt in time."""
+        later = min(self._slots_left - self._uses, _LONGEST_VIEW)
+        return (later * self._most_saved - self.debt) / self._uses

@@ -1,101 +1,129 @@
 """From one episode's gains to a model of the channel."""
 
-from collections import deque
-
 import numpy as np
 
-from rsma_agents.precoding.covariance.columns import Columns, mean_gains
-from rsma_agents.precoding.covariance.correction import corrected, with_swept
+from rsma_agents.precoding.covariance.averages import Averages, doubt
+from rsma_agents.precoding.covariance.cluster import ClusterFilter
+from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.model import Model
-from rsma_agents.precoding.covariance.spectrum import Spectrum
+from rsma_agents.precoding.covariance.spectra import TINY, Evidence, Spectra, fit, small_exp
 from rsma_agents.precoding.covariance.variation import Contrasts
 from rsma_gym.precoding import PrecodingProblem
 
+_STALE = 1.5  # the squared drift, in steps between centres, after which a gain keeps 1/e of its weight
+_JUDGES = 60  # the most sensed precoders, whose mean gains test a cluster
+# The standard errors by which the gains must miss a spectrum before it is refitted, which changes every mean gain,
+# and before single mean gains are corrected, which is safer.
+_TO_REFIT, _TO_CORRECT = 2.0, 0.5
+_TOLERATED_WHILE_MOVING = 0.3  # of doubt; a few recent gains shape a spectrum worse than a cluster that nearly fits
+_ELSEWHERE = 0.2  # the share of a refit's start that is spread over all clusters
 _LEVEL_NOISE = 0.15  # the variance that fading alone gives the logarithm of a slot's mean gain
-_MOST_STEADY = 0.98
-_FAINTEST = 1e-30
 
 
 class Estimator:
-    """`slot` counts the steps seen, and `swept` (K, L) is the channel of the sweep, if there was one."""
+    """Follows each user's cluster, and departs from it as far as the mean gains contradict it.
 
-    def __init__(self, problem: PrecodingProblem, columns: Columns, spectrum: Spectrum, window: int) -> None:
-        self._columns, self._spectrum = columns, spectrum
-        self._contrasts = Contrasts(problem.n_precoders, problem.n_users)
-        self._recent: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=window)
+    `slot` counts the slots taken in. Gains are held relative to each user's `_scale`, so that single precision serves.
+    """
+
+    def __init__(self, problem: PrecodingProblem, columns: Columns, spectra: Spectra, window: int) -> None:
+        self._columns, self._spectra, self._window = columns, spectra, window
+        n_precoders, n_users = problem.n_precoders, problem.n_users
+        self.filter = ClusterFilter(spectra, n_users)
+        self._contrasts = Contrasts(problem)
+        self._variation = self._contrasts.variation()
+        sums = np.zeros((n_precoders, n_users + 1, n_users), np.float32)
+        self._averages = Averages(np.arange(n_precoders), sums, np.zeros((n_precoders, n_users), np.float32))
         # Until a gain arrives, the only guess at the scale is a channel of unit gain.
-        self._level = np.full((problem.n_users, 1), 1 / problem.noise_power)
-        self._shape = np.tile(np.eye(problem.n_antennas, dtype=np.complex64), (problem.n_users, 1, 1))
-        self.swept: np.ndarray | None = None
+        self._scale = np.full(n_users, 1 / problem.noise_power, np.float32)
+        self._sweep: tuple[np.ndarray, Evidence] | None = None
+        self._sweep_weight = np.ones(n_users, np.float32)
+        self._levels = np.zeros((0, n_users))
         self.slot = 0
 
-    def add_sweep(self, gains: np.ndarray, channels: np.ndarray) -> None:
-        self._contrasts.add(0, np.arange(len(gains)), gains)
-        self.swept = channels
-        self._level = (abs(channels) ** 2).mean(axis=1, keepdims=True) + _FAINTEST
+    def add_sweep(self, gains: np.ndarray) -> None:
+        """Take in the sweep's unit gains (J, K+1, K)."""
+        self._contrasts.add(np.zeros(len(gains), int), np.arange(len(gains)), gains)
+        evidence = self._spectra.of_sweep((gains / self._scale).astype(np.float32))
+        self.filter.observe(evidence)
+        levels = np.einsum("jsk->k", gains) / np.einsum("jsk->k", self._spectra.mean_gains(self.filter.spectra))
+        self._scale = np.where(levels > 0, levels, self._scale).astype(np.float32)
+        self._sweep = (gains / self._scale).astype(np.float32), evidence
 
-    def add(self, precoders: np.ndarray, gains: np.ndarray) -> None:
-        """Take in one slot's unit gains (n, K, K+1), of distinct precoders."""
-        self.slot += 1
-        self._contrasts.add(self.slot, precoders, gains)
-        if self._columns.active[precoders].any():
-            self._recent.append((precoders, gains))
+    def add(self, n_slots: int, slots: np.ndarray, precoders: np.ndarray, gains: np.ndarray) -> None:
+        """Take in the next `n_slots`: the unit gains (m, K+1, K) of `precoders` (m,), each sensed in one of `slots`."""
+        self._contrasts.add(self.slot + 1 + slots, precoders, gains)
+        self._variation = variation = self._contrasts.variation()
+        self.slot += n_slots
+        # Noise that has no bias in dB raises the mean.
+        gains = (gains / self._scale / np.exp(variation.report_noise / 2)).astype(np.float32)
+        if variation.shadowing:
+            gains = self._without_shadowing(slots, precoders, gains)
+        latest = Averages.of_samples(precoders, gains)
+        self.filter.advance(n_slots)
+        self.filter.observe(latest.evidence(self._columns, self._spectra, variation))
+        kept = small_exp(-n_slots * (1 / self._window + self.filter.drift / _STALE))
+        self._sweep_weight = np.maximum(self._sweep_weight * kept, TINY)
+        self._averages.fade(kept)
+        self._averages.add(latest)
 
     def model(self) -> Model:
-        correlation, steady_share, shadowing = self._contrasts.variation()
-        precoders, gains, counts = self._averages(shadowing)
-        active = self._columns.active[precoders]
-        probes, gains = self._columns.measurements(precoders, gains)
-        # Gains of nearby slots repeat each other.
-        renewal = (1 - correlation**2) / (1 + correlation**2)
-        counts = 1 + np.outer(renewal, counts[np.nonzero(active)[0]] - 1)
-        if len(probes):
-            self._level = np.average(gains, axis=1, weights=counts, keepdims=True) + _FAINTEST
-        shape = self._shape.astype(complex)
-        if len(probes) or self.swept is not None:
-            gains = gains / self._level
-            shape = self._spectrum.fit(precoders, active, gains, counts, self.swept)
-        if len(probes):
-            if self.swept is not None:
-                shape = with_swept(shape, self.swept, probes, gains, counts)
-            shape = corrected(shape, probes, gains, counts)
-        self._shape = shape.astype(np.complex64)
-        covariance = shape * self._level[..., None]
-        steady = np.zeros(covariance.shape[:2], complex)
-        if steady_share.any() and len(probes):
-            steady = _steady_part(covariance, steady_share, probes, counts)
-        return Model(steady, covariance - steady[:, :, None] * steady[:, None].conj(), correlation, shadowing)
+        """The model for the coming slots."""
+        spectra, judges = self.filter.spectra, self._averages.most_sensed(_JUDGES)
+        evidence = judges.evidence(self._columns, self._spectra, self._variation)
+        if not len(evidence.patterns):
+            return Model(self._spectra.directions, spectra * self._scale[:, None], self._variation)
+        levels = evidence.levels(spectra)
+        spectra *= levels[:, None]
+        # A flat spectrum may be that of an array whose geometry is not the one assumed, and then no other fits.
+        tolerated = np.where(self.filter.drift > 0, _TOLERATED_WHILE_MOVING, 0)
+        refitted = np.flatnonzero(~self.filter.flat & (doubt(evidence, spectra, _TO_REFIT) > tolerated))
+        if len(refitted):
+            spectra[refitted] = self._refit(refitted, evidence.of(refitted), levels[refitted])
+        doubts = doubt(evidence, spectra, _TO_CORRECT)
+        factors = self._corrections(spectra, doubts) if doubts.any() else None
+        model = Model(self._spectra.directions, spectra * self._scale[:, None], self._variation, factors)
+        if self._variation.steady.any():
+            probes = self._columns.probes[judges.precoders][self._columns.active[judges.precoders]]
+            model.hold_steady(probes, evidence)
+        return model
 
-    def _averages(self, shadowing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The precoders (n,) sensed in the window, their mean gains (n, K, K+1) and their counts (n,)."""
-        n_users = len(shadowing)
-        if not self._recent:
-            return np.zeros(0, int), np.zeros((0, n_users, n_users + 1)), np.zeros(0)
-        sensed, gains = (np.concatenate(part) for part in zip(*self._recent, strict=True))
-        precoders, which, counts = np.unique(sensed, return_inverse=True, return_counts=True)
-        if shadowing.any():
-            # Otherwise a precoder would get the credit for the strong slots in which it happened to be sensed.
-            active = self._columns.active[precoders]
-            expected = np.ones((len(precoders), n_users, n_users + 1))
-            expected.swapaxes(0, 1)[:, active] = mean_gains(self._shape, self._columns.probes[precoders][active])
-            sizes = np.array([len(indices) for indices, _ in self._recent])
-            starts = sizes.cumsum() - sizes
-            totals = np.add.reduceat((gains / np.maximum(expected[which], 1e-6)).sum(axis=2), starts)
-            levels = np.log(totals / np.add.reduceat(active[which].sum(axis=1), starts)[:, None] + _FAINTEST)
-            levels = (levels - np.median(levels, axis=0)) * shadowing**2 / (shadowing**2 + _LEVEL_NOISE)
-            gains = gains / np.exp(levels).repeat(sizes, axis=0)[..., None]
-        sums = np.add.reduceat(gains[which.argsort(kind="stable")], counts.cumsum() - counts)
-        return precoders, sums / counts[:, None, None], counts
+    def _without_shadowing(self, slots: np.ndarray, precoders: np.ndarray, gains: np.ndarray) -> np.ndarray:
+        """Otherwise a precoder would get the credit for the strong slots in which it happened to be sensed."""
+        expected = self._spectra.mean_gains(self.filter.spectra, precoders)
+        starts = np.flatnonzero(np.diff(slots, prepend=-1))
+        ratios = np.add.reduceat((gains / (expected + TINY)).sum(axis=1), starts)
+        n_active = np.add.reduceat(self._columns.active[precoders].sum(axis=1), starts)
+        levels = np.log((ratios + TINY) / (n_active[:, None] + TINY))
+        self._levels = np.concatenate([self._levels, levels])[-self._window :]
+        variance = self._variation.shadowing**2
+        shadows = (levels - np.median(self._levels, axis=0)) * variance / (variance + _LEVEL_NOISE)
+        return gains / np.exp(shadows, dtype=np.float32)[slots, None]
 
+    def _refit(self, users: np.ndarray, evidence: Evidence, levels: np.ndarray) -> np.ndarray:
+        """The spectra of `users` as sums of many clusters, fitted to the mean gains and to the sweep."""
+        patterns, gains, worth = evidence
+        gains = gains / levels[:, None]
+        if self._sweep is not None:
+            sweep = self._sweep[1].of(users)
+            patterns, gains = np.vstack([patterns, sweep.patterns]), np.hstack([gains, sweep.gains])
+            worth = np.hstack([worth, self._variation.worth(self._sweep_weight)[users, None] * sweep.worth])
+        # Start from the cluster believed in, and from all widths about its centre, where a line of sight would be.
+        belief, clusters = self.filter.belief[users].sum(axis=1), self._spectra.clusters
+        near = (belief + belief.mean(axis=1, keepdims=True)).reshape(len(users), -1) / 2
+        start = (1 - _ELSEWHERE) * near + _ELSEWHERE / len(clusters)
+        return levels[:, None] * fit(Evidence(patterns, gains, worth), start, clusters)
 
-def _steady_part(covariance: np.ndarray, share: np.ndarray, probes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Vectors (K, L) along each covariance's strongest mode that hold `share` (K,) of the probes' gains."""
-    means = mean_gains(covariance, probes)
-    mode = probes[means.argmax(axis=1), :, None].astype(complex)
-    for _ in range(12):  # power iteration, from the strongest probe
-        direction = mode / np.linalg.norm(mode, axis=1, keepdims=True)
-        mode = covariance @ direction
-    # Rv / √(vᴴRv) leaves a valid covariance behind, even if v has not converged.
-    largest = (mode / np.sqrt((direction.conj() * mode).sum(axis=1, keepdims=True).real))[..., 0]
-    held = np.average(abs(largest.conj() @ probes.T) ** 2 / means, axis=1, weights=counts)
-    return largest * np.sqrt(np.minimum(share / held, _MOST_STEADY))[:, None]
+    def _corrections(self, spectra: np.ndarray, doubts: np.ndarray) -> np.ndarray:
+        """Factors (J, K+1, K) that move the mean gains of `spectra` toward each column's own, given `doubts` (K,)."""
+        means = self._spectra.mean_gains(spectra)
+        counts = self._averages.counts[:, None]
+        worth = self._variation.worth(counts)
+        seen = self._averages.sums / (means + TINY) * (worth / (counts + TINY))
+        if self._sweep is not None:
+            ratios = self._sweep[0] / (means + TINY)
+            # One draw's level says little, so only its shape is taken. An exponential's median is ln 2 of its mean.
+            level = np.median(ratios[self._columns.active], axis=0) / np.float32(np.log(2))
+            sweep_worth = self._variation.worth(self._sweep_weight)
+            seen, worth = seen + sweep_worth * ratios / (level + TINY), worth + sweep_worth
+        return (1 + doubts * seen) / (1 + doubts * worth)

@@ -1,36 +1,77 @@
 """The channel model that the agent fits and draws from."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from rsma_gym.numerics.randomness import Streams, fill_normal
-from rsma_gym.radio.rates import planes
+from rsma_agents.precoding.covariance.directions import Directions
+from rsma_agents.precoding.covariance.spectra import TINY, Evidence
+from rsma_agents.precoding.covariance.variation import Variation
+from rsma_agents.precoding.outcomes import Draws
+
+_POWER_STEPS = 10  # toward the strongest mode; with a line of sight, each divides the error several times
 
 
-class Model(NamedTuple):
-    """h = √level · (`steady` + x), for each user.
+class Model:
+    """h = √level · (`steady` + x) for each user, divided by the noise amplitude.
 
-    `steady` is (K, L). x is Gaussian with covariance `scatter` (K, L, L) and first-order Gauss–Markov with
-    `correlation` (K,). ln(level) is normal with standard deviation `shadowing` (K,).
+    `steady` (K, L) never changes. x is Gaussian, and first-order Gauss–Markov over slots. Together they have the
+    covariance of `spectra` (K, D). ln(level) is normal, and independent from slot to slot. `factors` (J, K+1, K), if
+    any, multiply the gains of such channels.
     """
 
-    steady: np.ndarray
-    scatter: np.ndarray
-    correlation: np.ndarray
-    shadowing: np.ndarray
+    def __init__(
+        self, directions: Directions, spectra: np.ndarray, variation: Variation, factors: np.ndarray | None = None
+    ) -> None:
+        self._directions, self.spectra, self.variation, self.factors = directions, spectra, variation, factors
+        # The directions' amplitudes are √spectra times white z. The steady part is a fixed share of z along `_mode`.
+        self._mode = np.zeros(spectra.shape, np.complex64)
+        self._fixed = np.zeros((len(spectra), 1), np.float32)
+        self.steady = directions.synthesise(self._mode.copy())
 
-    def draw_scattered(self, n: int, streams: Streams, lane: int) -> np.ndarray:
-        """Independent draws of x, as planes (n, K, 2, L)."""
-        n_users, n_antennas = self.steady.shape
-        white = np.empty((n_users, n, 2 * n_antennas), np.float32)
-        fill_normal(streams.handles, lane, white.reshape(-1))
-        factors = np.linalg.cholesky(self.scatter / 2).astype(np.complex64)
-        return planes((white.view(np.complex64) @ factors.swapaxes(1, 2)).swapaxes(0, 1), np.float32)
+    def hold_steady(self, probes: np.ndarray, evidence: Evidence) -> None:
+        """Fix so much of the strongest mode that it gives the steady share of the gains on `probes` (M, L)."""
+        directions, amplitudes = self._directions, np.sqrt(self.spectra)
+        mode = (self.spectra == self.spectra.max(axis=1, keepdims=True)).astype(np.complex64)
+        for _ in range(_POWER_STEPS):
+            mode = amplitudes * directions.analyse(directions.synthesise(amplitudes * mode))
+            mode /= abs(mode).max(axis=1, keepdims=True)
+        self._mode = mode / np.linalg.norm(mode, axis=1, keepdims=True)
+        whole = directions.synthesise(amplitudes * self._mode)
+        shares = abs(whole @ probes.conj().T) ** 2 / (self.spectra @ evidence.patterns.T)
+        held = np.average(shares, axis=1, weights=evidence.worth + TINY)
+        self._fixed = np.minimum(self.variation.steady / (held + TINY), 1)[:, None]
+        self.steady = np.sqrt(self._fixed) * whole
 
-    def channels(self, scattered: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draws of h from draws of x, in the same layout."""
-        channels = scattered + planes(self.steady, np.float32)
-        if self.shadowing.any():
-            channels *= np.exp(self.shadowing * rng.standard_normal(scattered.shape[:2]) / 2)[..., None, None]
+    def scattered(self, white: np.ndarray) -> np.ndarray:
+        """Draws of x (K, n, L), from `white` (K, n, D) with standard normal real and imaginary parts.
+
+        `white` is overwritten.
+        """
+        if self._fixed.any():
+            removed = (1 - np.sqrt(1 - self._fixed)) * self._mode
+            white -= (white @ self._mode.conj()[..., None]) * removed[:, None]
+        white.view(np.float32)[...] *= np.sqrt(self.spectra / 2).repeat(2, axis=1)[:, None]
+        return self._directions.synthesise(white)
+
+    def scatter(self) -> np.ndarray:
+        """The covariance (K, L, L) of x."""
+        n_users, n_directions = self.spectra.shape
+        factor = self.scattered(np.tile(np.eye(n_directions, dtype=np.complex64), (n_users, 1, 1)))
+        return 2 * factor.swapaxes(1, 2) @ factor.conj()
+
+    def draws(self, scattered: np.ndarray, fresh: np.ndarray, delay: int, rng: np.random.Generator) -> Draws:
+        """Channels whose x is `scattered` (K, n, L), and the same `delay` slots later.
+
+        `fresh` are draws of x that renew it in between. They are taken in reverse, so they may be `scattered` itself.
+        """
+        used = None
+        if delay:
+            kept = self.variation.correlation[:, None, None] ** delay
+            used = self._channels(kept * scattered + np.sqrt(1 - kept**2) * fresh[:, ::-1], rng)
+        return Draws(self._channels(scattered, rng), used, self.factors)
+
+    def _channels(self, scattered: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        channels = scattered + self.steady[:, None] if self._fixed.any() else scattered
+        if self.variation.shadowing:
+            logs = self.variation.shadowing * rng.standard_normal(channels.shape[:2], np.float32)
+            channels = channels * np.exp(logs / 2)[..., None]
         return channels

@@ -26,8 +26,8 @@ class Retrieval:
         self._basis = probes.conj() @ self._to_channel
 
     def recover(self, gains: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Channels (K, L), each up to a phase, that give the unit gains (J, K, K+1)."""
-        measured = np.sqrt(gains[self._precoders, :, self._streams].T)
+        """Channels (K, L), each up to a phase, that give the unit gains (J, K+1, K)."""
+        measured = np.sqrt(gains[self._precoders, self._streams].T)
         scale = measured.mean(axis=1, keepdims=True)
         amplitudes = np.ascontiguousarray(measured / np.where(scale > 0, scale, 1), np.float32)
         point = (amplitudes * np.exp(2j * np.pi * rng.random(amplitudes.shape))).astype(np.complex64)

@@ -1,73 +1,117 @@
-"""Following a slowly changing channel from slot to slot, on gains without phases."""
+"""Following slow fading from slot to slot, on gains without phases."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from rsma_agents.precoding.covariance.model import Model
+from rsma_agents.precoding.covariance.normals import Normals
 from rsma_gym.numerics.kernels import fast_kernel
-from rsma_gym.numerics.randomness import Streams, fill_normal
 from rsma_gym.radio.rates import planes
 
-_ENSEMBLE = 40
-_NOISE = 1e-3  # assumed in each measurement, relative to a slot's change, so that float32 suffices
+_ENSEMBLE = 40  # draws of the forecast's error; they are paid for in every slot
+_ROUNDING = 1e-3  # noise assumed in each measurement, relative to a slot's change, so that float32 suffices
+
+
+class Forecast(NamedTuple):
+    """The coming slot's channel: its `mean` (K, L), and the share (K,) of its power that is `unknown`.
+
+    `scattered` (K, draws, L) are draws of its scattered part, and `fresh` are draws that know nothing of it.
+    """
+
+    mean: np.ndarray
+    unknown: np.ndarray
+    scattered: np.ndarray
+    fresh: np.ndarray
+
+
+class _Belief(NamedTuple):
+    """As planes: the mean (K, 2, L), the columns of its error covariance (K, L, 2, L), and errors (K, draws, 2, L).
+
+    The errors are cheaper to carry along than to draw anew in each slot.
+    """
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    errors: np.ndarray
+
+
+class _Reports(NamedTuple):
+    """One slot's `amplitudes` (K, M) on `probes` (M, 2, L), the variances of their `noise`, and each user's `order`."""
+
+    probes: np.ndarray
+    amplitudes: np.ndarray
+    noise: np.ndarray
+    order: np.ndarray
 
 
 class Tracker:
-    """A Kalman filter per user. An amplitude puts aᴴh on a circle; the Gaussian with that posterior's moments is kept.
+    """A Kalman filter per user. An amplitude puts aᴴh on a circle, and a Gaussian with those moments is kept."""
 
-    All state is planes: the mean (K, 2, L), the columns of its error covariance (K, L, 2, L), and an ensemble
-    of errors (draws, K, 2, L), which is cheaper to carry along than to draw anew in each slot.
-    """
+    def __init__(self, model: Model, normals: Normals, rng: np.random.Generator) -> None:
+        self._normals, self._rng = normals, rng
+        self._take(model)
+        errors = self._fresh_planes[:, :_ENSEMBLE]
+        self._belief = _Belief(self._steady_planes.copy(), self._scatter.copy(), errors.copy())
 
-    def __init__(
-        self, model: Model, scattered: np.ndarray, known: np.ndarray | None, age: int, streams: Streams, lane: int
-    ) -> None:
-        """Start from the channels `known` (K, L), if any, of `age` slots before the latest."""
-        self._streams, self._lane = streams, lane
-        kept = (model.correlation**age * (known is not None))[:, None]
-        known = model.steady if known is None else _turned(known, model.steady)
-        unknown = 1 - kept[..., None] ** 2
-        self._mean = planes(model.steady + kept * (known - model.steady), np.float32)
-        self._covariance = planes(unknown * model.scatter.swapaxes(1, 2), np.float32)
-        self._errors = (np.sqrt(unknown) * scattered[:_ENSEMBLE]).astype(np.float32)
-        self.adopt(model, scattered)
+    def recall(self, channels: np.ndarray, age: int) -> None:
+        """Start from the `channels` (K, L), each known up to a phase, of `age` slots before the latest."""
+        mean, covariance, errors = self._belief
+        mean[...], covariance[...], errors[...] = _planes(_turned(channels, self._steady)), 0, 0
+        self._advance(self._correlation**age)
 
-    def adopt(self, model: Model, scattered: np.ndarray) -> None:
-        """Go on under a new model. Its draws `scattered` serve as the ensemble's innovations."""
-        self._steady = planes(_turned(model.steady, self._mean[:, 0] + 1j * self._mean[:, 1]), np.float32)
-        self._scatter = planes(model.scatter.swapaxes(1, 2), np.float32)
-        self._correlation = model.correlation.astype(np.float32)
-        self._innovations = scattered
-        level = np.diagonal(model.scatter, axis1=1, axis2=2).real.mean(axis=1)
-        self._noise = (_NOISE * level * (1.01 - model.correlation**2)).astype(np.float32)
+    def adopt(self, model: Model) -> None:
+        """Go on under a new model."""
+        mean = self._belief.mean
+        mean[...] = _planes(_turned(_complex(mean), model.steady))
+        self._take(model)
 
-    def forecast(self) -> tuple[np.ndarray, np.ndarray]:
-        """Move on one slot, and return the mean and the ensemble of errors."""
-        first = int(self._streams.generators[self._lane].random() * (len(self._innovations) - _ENSEMBLE))
-        innovations = self._innovations[first : first + _ENSEMBLE]
-        _advance(
-            self._correlation, self._steady, self._scatter, innovations, self._mean, self._covariance, self._errors
-        )
-        return self._mean, self._errors
+    def forecast(self) -> Forecast:
+        """Move on one slot."""
+        self._advance(self._correlation)
+        mean, errors = _complex(self._belief.mean), self._belief.errors
+        unknown = np.einsum("kii->k", self._belief.covariance[:, :, 0]) / (mean.shape[1] * self._level)
+        scattered = _complex(errors) + (mean - self._steady)[:, None]
+        return Forecast(mean, unknown, scattered, self._fresh[:, -_ENSEMBLE:])
 
     def observe(self, probes: np.ndarray, gains: np.ndarray) -> None:
-        """Take in the slot's gains (K, M) on `probes` (M, L)."""
-        normals = np.empty((*gains.shape, _ENSEMBLE, 2), np.float32)
-        fill_normal(self._streams.handles, self._lane, normals.reshape(-1))
-        amplitudes = np.sqrt(gains, dtype=np.float32, order="C")
+        """Take in the slot's unit gains (K, M) on `probes` (M, L)."""
+        normals = self._normals.draw(*gains.shape, _ENSEMBLE)
+        gains = np.ascontiguousarray(gains, np.float32)
+        rounding = _ROUNDING * self._level * (1.01 - self._correlation**2)
+        noise = rounding[:, None] + gains * (self._report_noise / 2)
         # Strong gains first: their phases are the best known, and they sharpen the others'.
-        order = np.argsort(-amplitudes, axis=1)
-        _observe(
-            planes(probes, np.float32),
-            amplitudes,
-            order,
-            normals,
-            self._noise,
-            self._mean,
-            self._covariance,
-            self._errors,
-        )
+        _observe(_Reports(_planes(probes), np.sqrt(gains), noise, np.argsort(-gains, axis=1)), normals, self._belief)
+
+    def _take(self, model: Model) -> None:
+        n_users, n_directions = model.spectra.shape
+        self._steady, self._steady_planes = model.steady, _planes(model.steady)
+        self._scatter = _planes(model.scatter().swapaxes(1, 2))
+        self._correlation, self._report_noise = model.variation.correlation, model.variation.report_noise
+        self._level = model.spectra.sum(axis=1)
+        # Each slot renews the errors with a random stretch of these draws. The last stretch is kept apart.
+        self._fresh = model.scattered(self._normals.draw(n_users, 6 * _ENSEMBLE, n_directions))
+        self._fresh_planes = _planes(self._fresh)
+
+    def _advance(self, kept: np.ndarray) -> None:
+        """Keep the share `kept` (K,) of the scattered part's amplitude, and renew the rest."""
+        mean, covariance, errors = self._belief
+        first = self._rng.integers(self._fresh.shape[1] - 2 * _ENSEMBLE)
+        mean += (1 - kept[:, None, None]) * (self._steady_planes - mean)
+        kept = kept[:, None, None, None]
+        renewed = 1 - kept**2
+        covariance += renewed * (self._scatter - covariance)
+        errors *= kept
+        errors += np.sqrt(renewed) * self._fresh_planes[:, first : first + _ENSEMBLE]
+
+
+def _planes(vectors: np.ndarray) -> np.ndarray:
+    return planes(vectors, np.float32)
+
+
+def _complex(parts: np.ndarray) -> np.ndarray:
+    return parts[..., 0, :] + 1j * parts[..., 1, :]
 
 
 def _turned(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -76,46 +120,17 @@ def _turned(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 @fast_kernel
-def _advance(
-    correlation: np.ndarray,
-    steady: np.ndarray,
-    scatter: np.ndarray,
-    innovations: np.ndarray,
-    mean: np.ndarray,
-    covariance: np.ndarray,
-    errors: np.ndarray,
-) -> None:
-    one = np.float32(1)
-    for user in range(len(correlation)):
-        kept = correlation[user]
-        renewed = one - kept * kept
-        _blend(kept, mean[user], one - kept, steady[user])
-        for column in range(covariance.shape[1]):
-            _blend(kept * kept, covariance[user, column], renewed, scatter[user, column])
-        for draw in range(len(errors)):
-            _blend(kept, errors[draw, user], np.sqrt(renewed), innovations[draw, user])
-
-
-@fast_kernel
-def _observe(
-    probes: np.ndarray,
-    amplitudes: np.ndarray,
-    order: np.ndarray,
-    normals: np.ndarray,
-    noise: np.ndarray,
-    mean: np.ndarray,
-    covariance: np.ndarray,
-    errors: np.ndarray,
-) -> None:
+def _observe(reports: _Reports, normals: np.ndarray, belief: _Belief) -> None:
+    mean, covariance, errors = belief
     n_antennas = mean.shape[2]
     gain = np.empty((2, n_antennas), np.float32)  # the Kalman gain
-    for user in range(len(amplitudes)):
-        for turn in range(amplitudes.shape[1]):
-            index = order[user, turn]
-            probe, amplitude = probes[index], amplitudes[user, index]
+    for user in range(len(mean)):
+        for turn in range(len(reports.probes)):
+            index = reports.order[user, turn]
+            probe, amplitude, noise = reports.probes[index], reports.amplitudes[user, index], reports.noise[user, index]
             for i in range(n_antennas):
                 gain[0, i], gain[1, i] = _inner(covariance[user, i], probe)
-            before = max(_inner(probe, gain)[0], 0.0) + noise[user]
+            before = max(_inner(probe, gain)[0], 0.0) + noise
             for i in range(n_antennas):
                 gain[0, i] /= before
                 gain[1, i] /= before
@@ -135,18 +150,11 @@ def _observe(
             change = after - before
             for i in range(n_antennas):
                 _add_multiple(change * gain[0, i], -change * gain[1, i], gain, covariance[user, i])
-            spread = math.sqrt((after + noise[user]) / 2)
-            for draw in range(len(errors)):
-                x, y = _inner(probe, errors[draw, user])
-                real, imag = spread * normals[user, index, draw, 0], spread * normals[user, index, draw, 1]
-                _add_multiple(real - x, imag - y, gain, errors[draw, user])
-
-
-@fast_kernel
-def _blend(kept: float, target: np.ndarray, added: float, source: np.ndarray) -> None:
-    for part in range(2):
-        for i in range(target.shape[1]):
-            target[part, i] = kept * target[part, i] + added * source[part, i]
+            spread = math.sqrt((after + noise) / 2)
+            for draw in range(errors.shape[1]):
+                x, y = _inner(probe, errors[user, draw])
+                normal = normals[user, index, draw]
+                _add_multiple(spread * normal.real - x, spread * normal.imag - y, gain, errors[user, draw])
 
 
 @fast_kernel
