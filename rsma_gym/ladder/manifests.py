@@ -9,8 +9,8 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
+from rsma_gym.core.cache import SizedCache
 from rsma_gym.ladder import video
-from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.traces.errors import excerpt, located, require
 from rsma_gym.video.traces.headers import named_table
 from rsma_gym.video.traces.records import member, parse_json

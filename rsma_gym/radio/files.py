@@ -6,14 +6,18 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
 
+from rsma_gym.core.cache import SizedCache
+
 # Counted in entries because a MAT v5 header does not say whether they are complex.
 MAX_ENTRIES = 2**27
+
+# Every env of an experiment reads the same files. This has room for the largest array, and a codebook beside it.
+_ARRAYS: SizedCache[np.ndarray] = SizedCache(3 * 2**30)
 
 _PART_NAMES = (("real", "imag"), ("re", "im"))  # of HDF5's pairs; h5py itself joins ("r", "i")
 _MATLAB_HEADER = b"MATLAB"
@@ -55,12 +59,11 @@ def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument
     if key is not None and not isinstance(key, str):
         raise ValueError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
     status = file.stat()
-    return _read(file, (status.st_size, status.st_mtime_ns), suffix, key, argument)
+    version = file, status.st_size, status.st_mtime_ns, suffix, key
+    return _ARRAYS.get(version, lambda: _read(file, suffix, key, argument), lambda array: array.nbytes)
 
 
-@lru_cache(maxsize=4)
-def _read(file: Path, version: tuple[int, int], suffix: str, key: str | None, argument: str) -> np.ndarray:
-    """`version` is only part of the cache's key."""
+def _read(file: Path, suffix: str, key: str | None, argument: str) -> np.ndarray:
     with _reporting_damage(file, suffix):
         variables = _FORMATS[suffix].variables(file)
     wanted = [key] if key is None or key in variables else [name.strip() for name in key.split(",", 1)]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
+from rsma_gym.core.cache import SizedCache
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.sphere import arc, as_poses, clip_pitch, wrap
 
 _MERIDIANS = 512

@@ -11,10 +11,10 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
+from rsma_gym.core.cache import SizedCache
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.randomness import uniform as draw
-from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.predictors import ViewingInfo
 from rsma_gym.video.sphere import clip_pitch, wrap
 from rsma_gym.video.traces import Viewing

@@ -1,7 +1,7 @@
 import numpy as np
 
+from rsma_gym.core.cache import SizedCache
 from rsma_gym.video import viewers
-from rsma_gym.video.cache import SizedCache
 from rsma_gym.video.traces import Viewing, read_head_traces, reading
 
 MB = 2**20

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rsma_gym.core import checks
-from rsma_gym.video.cache import SizedCache
+from rsma_gym.core.cache import SizedCache
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.columns import Columns
 from rsma_gym.video.traces.errors import LayoutError, excerpt
