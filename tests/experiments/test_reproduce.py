@@ -55,6 +55,7 @@ def test_a_run_without_a_value_is_not_averaged_away():
         claims.at_least("", 0, Runs(table, table)["reward"])
 
 
+@pytest.mark.slow
 def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
     """Two seeds, and only one figure is rendered: that is most of the cost."""
 
@@ -85,6 +86,15 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
     loss = 100 * (1 - rate("pbr,v=60,exploration=0", 2, power_budget=18) / rate("pbr,v=60,exploration=0", 2))
     assert pd.read_csv(out / "figure-budget-loss.csv").query("x == 0")["mean"].item() == pytest.approx(loss)
     assert cli("reproduce --quick --figure 2 --out out")[0] == 2
+
+
+def test_one_figure_makes_a_report(cli, tmp_path):
+    assert cli("reproduce --quick --jobs 1 --figure 3 --out out")[0] == 0
+    judged = pd.read_csv(tmp_path / "out/claims.csv")
+    assert judged["paper"].tolist() == ["at most 18.09 W", "at most 20.1 W", "at most 22.11 W"]
+    power = rsma_agents.evaluate("RSMA-PBR-v0", ["pbr,v=60"], 3, vary_scenario=True, n_jobs=1)["power"].mean()
+    assert judged["ours"][1].startswith(f"{power:.2f} ± ")
+    assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("data:image/png") == 1
 
 
 def test_recorded_videos_are_compared(cli, data, tmp_path):

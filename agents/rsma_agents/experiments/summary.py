@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 import rsma_gym
 from rsma_agents.core.intervals import coverage, estimates, holm, indexed
@@ -163,7 +162,3 @@ def _rows(results: pd.DataFrame, names: list[str], keys: list[str]) -> Iterator[
             seats = [seat for _, seat in runs.groupby("seat")] if "seat" in runs else [runs]
             row["overspends"] = any(overspends(seat[spent].mean(), seat["budget"].mean()) for seat in seats)
         yield row | {"covers": coverage(own.index)}
-
-
-def ci95(deviation: float, count: int) -> float:
-    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(count)
