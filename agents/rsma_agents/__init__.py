@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from rsma_agents.experiments.sweeps import run_sweep as run_sweep
     from rsma_agents.experiments.tables import tabulate as tabulate
     from rsma_agents.precoding.covariance import Covariance as Covariance
+    from rsma_agents.precoding.genie import Genie as Genie
     from rsma_agents.precoding.pbr import PBR as PBR
+    from rsma_agents.precoding.pbr import PBRDiscounted as PBRDiscounted
     from rsma_agents.precoding.pbr import PBRGreedy as PBRGreedy
     from rsma_agents.precoding.pbr import PBRTuned as PBRTuned
     from rsma_agents.precoding.pbr import Thompson as Thompson

@@ -18,6 +18,8 @@ class InfoTable:
         floats, n_floats = _columns({key: width for key, width in widths.items() if key not in index_keys})
         indices, n_indices = _columns({key: widths[key] for key in index_keys})
         self._floats, self._indices = floats, indices
+        self._places = list(floats.items()), list(indices.items())
+        self._blank: dict[str, Any] = dict.fromkeys([*floats, *indices])  # copying it is quicker than growing a dict
         self.floats = np.zeros((n_lanes, n_floats))
         self.indices = np.zeros((n_lanes, n_indices), np.int64)
 
@@ -35,12 +37,13 @@ class InfoTable:
 
     def lane(self, lane: int) -> dict[str, Any]:
         """One lane's info, in fresh arrays."""
-        info, row = {}, self.floats[lane].copy()
-        for key, place in self._floats.items():
+        info, row = self._blank.copy(), self.floats[lane].copy()
+        float_places, index_places = self._places
+        for key, place in float_places:
             info[key] = row[place]
-        if self._indices:
+        if index_places:
             row = self.indices[lane].copy()
-            for key, place in self._indices.items():
+            for key, place in index_places:
                 info[key] = row[place]
         return info
 
