@@ -98,7 +98,7 @@ class VectorTransformed(VectorWrapper):
         """Under SAME_STEP, `obs` and `info` already belong to the next episode in the lanes that ended."""
         final, ended = info["final_obs"], info["_final_obs"]
         lanes, last = np.flatnonzero(ended), copy_batch(obs)
-        for lane in lanes:
+        for lane in lanes.tolist():
             for key, part in last.items() if isinstance(last, dict) else [(..., last)]:
                 part[lane] = final[lane][key]
         _keep_true_reward(info, reward, self._everywhere)

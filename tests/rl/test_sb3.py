@@ -25,16 +25,21 @@ from rsma_gym.sb3.policies import DistinctRows  # noqa: E402
 
 SMALL = "RSMA-Small-v0"
 QUICK = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "seed": 0}
+FIRST_IDS = [next(iter(family.ids)) for family in rsma_gym.FAMILIES.values()]
 CELLS = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2, "max_cycles": 12}
 
 
-@pytest.mark.parametrize("env_id", [next(iter(family.ids)) for family in rsma_gym.FAMILIES.values()])
+@pytest.mark.parametrize(
+    "env_id", [each if each in FIRST_IDS else pytest.param(each, marks=pytest.mark.slow) for each in rsma_gym.ENV_IDS]
+)
 def test_sb3s_checker(env_id, recwarn):
     env = gym.make(env_id)
     for action in rsma_gym.family(env).rl_actions:
         check_env(for_rl(env, action), warn=action != "statistics")  # its table is not for SB3's own policies
     assert not recwarn
-    check_env(env, warn=False)
+    check_env(env)  # the bare spaces draw advice that the wrappers follow
+    forced = ("infinity", "unconventional shape", "image", "symmetric and normalized")
+    assert [str(each.message) for each in recwarn if not any(text in str(each.message) for text in forced)] == []
 
 
 @pytest.mark.parametrize("env_id", [SMALL, "VR-Tiles-v0"])
@@ -74,13 +79,15 @@ def test_nested_infos_reach_the_lanes_that_have_them(guess):
             assert (info["stats"]["r"], info["stats"]["l"]) == (info["episode"]["r"], lengths.min())
 
 
-def test_a_subprocess():
-    makers = [partial(gym.make, f"rsma_gym:{SMALL}")]
-    remote, local = SubprocVecEnv(makers, start_method="spawn"), DummyVecEnv(makers)
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_subprocesses(method):
+    makers = [partial(gym.make, f"rsma_gym:{SMALL}")] * 2
+    remote, local = SubprocVecEnv(makers, start_method=method), DummyVecEnv(makers)
     for venv in (remote, local):
         venv.seed(0)
         venv.reset()
-    assert_same(remote.step(np.ones((1, 2), int))[0], local.step(np.ones((1, 2), int))[0])
+    assert_same(remote.step(np.ones((2, 2), int))[0], local.step(np.ones((2, 2), int))[0])
     remote.close()
 
 
