@@ -1,5 +1,6 @@
 """What the shells, the loop and the declarations do for any family, shown on one that counts down."""
 
+import copy
 from dataclasses import dataclass, replace
 
 import gymnasium as gym
@@ -39,7 +40,8 @@ class Countdown(rsma_gym.Simulator):
     def step(self, actions, lanes, batched):
         self.elapsed[lanes] += 1
         self.observation[lanes] -= 1
-        self.reward[:], self.terminated[:] = self.elapsed, self.observation[:, 0] == 0
+        self.reward[:] = self.elapsed
+        self.terminated[self.observation[:, 0] == 0] = True
         self.info["spent"], self.info["secret"] = 10 * self.elapsed, 100 * self.elapsed[:, None]
 
     def describe(self, lane):
@@ -138,6 +140,25 @@ def test_an_episode_that_ends_by_itself_is_not_truncated():
         env.step(0)
 
 
+def test_a_lane_that_ends_by_itself_is_not_truncated_and_its_agent_waits_for_a_reset():
+    envs = gym.make_vec("Countdown-v0", 1)
+    agent = Vandal(envs)
+    agent.reset(*envs.reset(seed=2))
+    obs, reward, terminated, truncated, info = [envs.step([0]) for _ in range(4)][-1]
+    assert (terminated.item(), truncated.item()) == (True, False)
+    rsma_agents.BatchAgent.learn(agent, obs, reward, terminated, truncated, info)
+    with pytest.raises(RuntimeError, match="no episode"):
+        agent.act(obs)
+
+
+def test_copies_of_an_unseeded_agent_draw_differently():
+    env = gym.make("Countdown-v0")
+    first, second = (copy.deepcopy(agent) for agent in [Vandal(env)] * 2)
+    for agent in (first, second):
+        agent.reset(*env.reset())
+    assert first.streams.generators[0].random() != second.streams.generators[0].random()
+
+
 def test_a_simulator_knows_the_tightest_time_limit():
     env = gym.wrappers.TimeLimit(gym.make("Countdown-v0", max_episode_steps=7), 9)
     env.reset()
@@ -145,6 +166,16 @@ def test_a_simulator_knows_the_tightest_time_limit():
     env.unwrapped.reset()
     assert env.unwrapped.simulator.time_limit is None
     assert gym.make_vec("Countdown-v0", 2, max_episode_steps=7).simulator.time_limit == 7
+    assert pettingzoo.make("parallel", "rsma/multi_viewer-v0", max_cycles=7).simulators["viewer_2"].time_limit == 7
+
+
+def test_a_generator_that_is_set_seeds_one_reset_only():
+    env, twin = gym.make("VR-Tiles-v0"), gym.make("VR-Tiles-v0")
+    for each in (env, twin):
+        each.np_random = np.random.default_rng(0)
+        each.reset()
+    twin.np_random.random()
+    assert_same(env.reset(), twin.reset())
 
 
 def test_a_metric_is_a_mean_a_ratio_of_sums_or_a_rule():
