@@ -138,6 +138,8 @@ def test_an_episode_that_ends_by_itself_is_not_truncated():
     assert [env.step(0)[2:4] for _ in range(4)][-1] == (True, False)
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
+    env.reset(seed=0)
+    assert [env.step(0)[2] for _ in range(2)] == [False, True]
 
 
 def test_a_lane_that_ends_by_itself_is_not_truncated_and_its_agent_waits_for_a_reset():

@@ -100,7 +100,7 @@ def _interpreted_call(function: np.uintp, state: np.uintp) -> np.uint64:
     return np.uint64(_NextUint64(int(function))(int(state)))
 
 
-_next_uint64 = _interpreted_call if config.DISABLE_JIT else _compiled_call
+_next_uint64: Any = _interpreted_call if config.DISABLE_JIT else _compiled_call
 
 
 @kernel
@@ -113,10 +113,16 @@ def uniform(handles: np.ndarray, lane: int) -> float:
 def fill_normal(handles: np.ndarray, lane: int, out: np.ndarray) -> None:
     """Fill the flat float32 array `out`, of even length, with standard normal draws."""
     bits = np.empty(out.size // 2, np.uint64)
+    fill_bits(handles, lane, bits)
+    box_muller(bits.view(np.int32), out[: bits.size], out[bits.size :])
+
+
+@kernel
+def fill_bits(handles: np.ndarray, lane: int, bits: np.ndarray) -> None:
+    """Fill the flat uint64 array `bits`. With `box_muller`, it lets a loop over lanes allocate only once."""
     function, state = handles[lane, 0], handles[lane, 1]
     for i in range(bits.size):
         bits[i] = _next_uint64(function, state)
-    box_muller(bits.view(np.int32), out[: bits.size], out[bits.size :])
 
 
 _LOG_SERIES = tuple(np.float32(2 / n) for n in (9, 7, 5, 3, 1))

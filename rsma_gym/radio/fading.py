@@ -6,7 +6,7 @@ import numpy as np
 
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import fast_kernel
-from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, generator
+from rsma_gym.numerics.randomness import Purpose, Streams, box_muller, fill_bits, generator
 from rsma_gym.numerics.threads import one_thread
 from rsma_gym.radio import geometry
 from rsma_gym.radio.channel import Cell, Channel, Playback, from_planes
@@ -119,10 +119,13 @@ def _fade(
     n_copies, n_users, rank, _, n_antennas = modes.shape
     kept, renewed = np.float32(correlation), np.float32(scale * math.sqrt(1 - correlation**2))
     noise = np.empty(weights.shape[1], np.float32)
+    bits = np.empty(noise.size // 2, np.uint64)
+    words, first_half, second_half = bits.view(np.int32), noise[: bits.size], noise[bits.size :]
     flat_direct, flat_out = direct.reshape(n_copies, -1), out.reshape(len(out), -1)
     for lane in lanes:
         own = min(lane, n_copies - 1)
-        fill_normal(handles, lane, noise)
+        fill_bits(handles, lane, bits)
+        box_muller(words, first_half, second_half)
         if correlation > 0:
             for i in range(noise.size):
                 weights[lane, i] = kept * weights[lane, i] + renewed * noise[i]
