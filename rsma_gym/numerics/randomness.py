@@ -100,7 +100,7 @@ def _interpreted_call(function: np.uintp, state: np.uintp) -> np.uint64:
     return np.uint64(_NextUint64(int(function))(int(state)))
 
 
-_next_uint64: Any = _interpreted_call if config.DISABLE_JIT else _compiled_call
+_next_uint64: Any = _interpreted_call if config.DISABLE_JIT else _compiled_call  # type: ignore[attr-defined]
 
 
 @kernel
