@@ -77,31 +77,38 @@ def in_cartpoles(build):
     return f"{spent / unit:,.{2 if spent < 10 * unit else 0}f}"
 
 
-def sionna_stepping():
-    """Builds the same step in Sionna and torch, in single precision, with only the reward and the next estimate."""
+def sionna_stepping(whole):
+    """Builds a step in Sionna and torch. Unless `whole`, it is in single precision and leaves out the info's rates."""
     import torch
     from sionna.phy.channel import GenerateFlatFadingChannel
 
     torch.set_num_threads(1)
     problem = rsma_gym.problem(gym.make(ENV_ID))
     draw, error = GenerateFlatFadingChannel(problem.n_antennas, problem.n_users), problem.csi_error
-    actions = torch.rand(LANES, *problem.action_space.shape) * 2 - 1
+    actions, counts = torch.rand(LANES, *problem.action_space.shape) * 2 - 1, torch.arange(1, problem.n_users + 1)
+    dtype = torch.complex128 if whole else torch.complex64
+
+    def rates(channels):
+        scales = problem.max_power / actions.square().sum(dim=(1, 2, 3)).clamp(min=1)
+        received = channels.to(dtype) @ torch.view_as_complex(actions).to(dtype)
+        gains = scales[:, None, None] * (received.real.square() + received.imag.square())
+        total = 1 + gains[..., 1:].sum(dim=2)
+        private = torch.log2(total / (total - gains[..., 1:].diagonal(dim1=1, dim2=2)))
+        common = torch.log2(1 + gains[..., 0] / total).amin(dim=1, keepdim=True)
+        if not whole:
+            return common[:, 0] + private.sum(dim=1)
+        level = ((common + private.sort().values.cumsum(dim=1)) / counts).amin(dim=1, keepdim=True)
+        return torch.maximum(private, level).sum(dim=1)
 
     @torch.inference_mode()
     def work():
         channels = draw(LANES)
-        for _ in range(20):
-            scales = problem.max_power / actions.square().sum(dim=(1, 2, 3)).clamp(min=1)
-            received = channels @ torch.view_as_complex(actions)
-            gains = scales[:, None, None] * (received.real.square() + received.imag.square())
-            total = 1 + gains[..., 1:].sum(dim=2)
-            private = torch.log2(total / (total - gains[..., 1:].diagonal(dim1=1, dim2=2))).sum(dim=1)
-            reward = torch.log2(1 + (gains[..., 0] / total).amin(dim=1)) + private
-            channels = draw(LANES)
+        for _ in range(100):
+            reward, channels = rates(channels), draw(LANES)
             estimates = (1 - error) * channels + math.sqrt(error * (1 - error)) * draw(LANES)
         return reward, estimates
 
-    return work, 20 * LANES
+    return work, 100 * LANES
 
 
 def beside_cvxpy(n_problems=8):
@@ -137,6 +144,13 @@ def beside_cvxpy(n_problems=8):
     )
 
 
+def beside_sionna():
+    builders = partial(sionna_stepping, True), partial(sionna_stepping, False), partial(stepping, n_lanes=LANES)
+    whole, lean, ours = timing.side_by_side(*builders)
+    timing.row(f"a step at {LANES} lanes", "Sionna with torch", 2, f"{whole / ours:.1f}×")
+    timing.row("the same, against the reward alone in single precision", "Sionna with torch", "", f"{lean / ours:.1f}×")
+
+
 def main():
     timing.table("CartPole steps per slot", "target at the default size", *SIZES)
     rows = [
@@ -155,8 +169,7 @@ def main():
     if find_spec("cvxpy"):
         beside_cvxpy()
     if find_spec("sionna"):
-        slow, fast = timing.side_by_side(sionna_stepping, partial(stepping, n_lanes=LANES))
-        timing.row(f"a step at {LANES} lanes", "Sionna with torch", 2, f"{slow / fast:.1f}×")
+        beside_sionna()
 
 
 if __name__ == "__main__":

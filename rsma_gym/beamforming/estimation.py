@@ -12,6 +12,8 @@ from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
 from rsma_gym.radio.channel import Playback
 
+_DRAWS_AT_ONCE = 256  # a draw costs half as much among this many as among one small slot's
+
 
 class _Records(NamedTuple):
     """Each has the lanes first."""
@@ -20,6 +22,8 @@ class _Records(NamedTuple):
     """(K, 2, L): the present slot."""
     factors: np.ndarray
     """(2, K): what an estimate multiplies the channel by, and each standard normal draw."""
+    noise: np.ndarray
+    """Standard normal draws for a whole number of slots."""
     waiting: np.ndarray
     """(delay, K·L·2): a ring of the estimates that have not arrived."""
     n_measured: np.ndarray
@@ -39,10 +43,12 @@ class Estimator:
         self.spreads = np.ones((n_lanes, n_users))
         self.shown = np.zeros((n_lanes, problem.history, n_users, n_antennas, 2), np.float32)
         self.shown_gains = np.zeros((n_lanes, n_users), np.float32)
+        size = n_users * n_antennas * 2
         self._records = _Records(
             channels=playback.planes,
             factors=np.zeros((n_lanes, 2, n_users)),
-            waiting=np.zeros((n_lanes, problem.csi_delay, n_users * n_antennas * 2), np.float32),
+            noise=np.zeros((n_lanes, size * math.ceil(_DRAWS_AT_ONCE / size)), np.float32),
+            waiting=np.zeros((n_lanes, problem.csi_delay, size), np.float32),
             n_measured=np.zeros(n_lanes, np.int64),
             shown=self.shown,
         )
@@ -52,11 +58,14 @@ class Estimator:
         """Draw the users' gains, and measure the first slot, which the playback has just started."""
         problem, error = self._problem, self._problem.csi_error
         self._streams.seed(lanes, seeds)
-        depths = np.array([self._streams.generators[lane].random(problem.n_users) for lane in lanes])
-        self.spreads[lanes] = spreads = 10 ** (-problem.gain_spread_db / 10 * depths)
+        if problem.gain_spread_db:
+            depths = np.array([self._streams.generators[lane].random(problem.n_users) for lane in lanes])
+            self.spreads[lanes] = 10 ** (-problem.gain_spread_db / 10 * depths)
+        spreads = self.spreads[lanes]
         self.shown_gains[lanes] = gains = spreads * self._playback.mean_gains[lanes]
         self._records.factors[lanes, 0] = (1 - error) * np.sqrt(spreads)
         self._records.factors[lanes, 1] = math.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
+        self._records.n_measured[lanes] = 0
         self.measure(lanes)
 
     def measure(self, lanes: np.ndarray) -> None:
@@ -66,26 +75,26 @@ class Estimator:
 
 @kernel
 def _measure(handles: np.ndarray, lanes: np.ndarray, records: _Records) -> None:
-    channels, factors, waiting = records.channels, records.factors, records.waiting
-    _, n_users, _, n_antennas = channels.shape
+    channels, factors, noise, waiting, n_measured, estimates = records
+    n_lanes, n_users, _, n_antennas = channels.shape
     delay, size = waiting.shape[1:]
-    shown = records.shown.reshape(len(channels), -1)
+    draws, shown = noise.reshape(n_lanes, -1, n_users, n_antennas, 2), estimates.reshape(n_lanes, -1)
     newest = shown.shape[1] - size
-    estimate = np.empty(size, np.float32)
     for lane in lanes:
-        fill_normal(handles, lane, estimate)
-        for user in range(n_users):
-            for i in range(n_antennas):
-                for part in range(2):
-                    place = np.uint64(2 * (user * n_antennas + i) + part)
-                    noise = factors[lane, 1, user] * estimate[place]
-                    estimate[place] = factors[lane, 0, user] * channels[lane, user, part, i] + noise
-        if delay:
-            turn = records.n_measured[lane] % delay
-            for i in range(size):
-                estimate[i], waiting[lane, turn, i] = waiting[lane, turn, i], estimate[i]
-        records.n_measured[lane] += 1
         for i in range(newest):
             shown[lane, i] = shown[lane, np.uint64(i + size)]
-        for i in range(size):
-            shown[lane, np.uint64(newest + i)] = estimate[i]
+        turn = n_measured[lane] % draws.shape[1]
+        if turn == 0:
+            fill_normal(handles, lane, noise[lane])
+        for user in range(n_users):
+            kept, added = factors[lane, 0, user], factors[lane, 1, user]
+            for i in range(n_antennas):
+                for part in range(2):
+                    entry = kept * channels[lane, user, part, i] + added * draws[lane, turn, user, i, part]
+                    estimates[lane, -1, user, i, part] = entry
+        if delay:
+            turn = n_measured[lane] % delay
+            for i in range(size):
+                place = np.uint64(newest + i)
+                shown[lane, place], waiting[lane, turn, i] = waiting[lane, turn, i], shown[lane, place]
+        n_measured[lane] += 1

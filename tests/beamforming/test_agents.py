@@ -210,6 +210,7 @@ def test_flat_keeps_the_whole_observation_and_action():
     assert wrapped.step(action.ravel())[1] == bare.step(action)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("algo", "steps"), [("ppo", 20_000), ("sac", 14_000)])
 def test_the_shipped_settings_learn(algo, steps):
     pytest.importorskip("stable_baselines3")

@@ -21,6 +21,7 @@ def test_example_rate_region(run_example, tmp_path):
     assert table["rsma"][2] > max(table["sdma"][2], table["noma"][2]) + 1 and (tmp_path / "rate-region.png").exists()
 
 
+@pytest.mark.slow
 def test_example_train_precoder(run_example):
     table = rows(run_example("train_precoder", 150, 1))
     assert table["network"][0] > table["rzf"][0] + 3

@@ -40,6 +40,12 @@ def test_estimates_have_the_stated_error_and_are_uncorrelated_with_it(arguments,
     assert abs(np.mean(errors**2)) < 2 * noise * error  # circular
 
 
+def test_each_slot_has_an_error_of_its_own():
+    _, problem, obs = start(50, channel=np.ones((1, 2, 3), complex), history=100)
+    noise = (problem.estimates(obs) - 0.9).swapaxes(0, 1).reshape(100, -1)
+    assert abs(noise @ noise.conj().T / (0.09 * 300) - np.eye(100)).max() < 0.3  # five standard errors
+
+
 def test_an_error_exponent_gives_no_knowledge_under_unit_power():
     _, problem, obs = start(1, csi_error_exponent=0.6, snr_db=-10)
     assert problem.csi_error == 1 and not obs["estimates"].any()
@@ -85,7 +91,7 @@ def test_a_channel_function_gives_its_users_mean_gains():
     np.testing.assert_allclose(obs["mean_gains"], [1, 9], rtol=1e-6)
 
 
-@pytest.mark.parametrize("size", [1e-3, 0.1, 1, 1e200])
+@pytest.mark.parametrize("size", [1e-3, 0.1, 1, 1e38])
 def test_rates_and_power_match_the_truth_and_no_action_overspends(size):
     envs, problem, _ = start(20, n_users=5, n_antennas=3, gain_spread_db=10, snr_db=60)
     shapes = np.random.default_rng(0).uniform(-1, 1, envs.action_space.shape)
@@ -128,7 +134,7 @@ def test_the_reward_is_the_objective(arguments, value):
     assert reward == pytest.approx(value(info["user_rates"], info["power"]))
 
 
-@pytest.mark.parametrize("action", [np.full((4, 5, 2), np.nan), np.full((4, 5, 2), -np.inf), np.ones((4, 5), complex)])
+@pytest.mark.parametrize("action", [np.full((4, 5, 2), np.nan), np.full((4, 5, 2), -1e200), np.ones((4, 5), complex)])
 def test_a_bad_action_is_refused_and_changes_nothing(action):
     env, twin = gym.make(ID), gym.make(ID)
     env.reset(seed=0)

@@ -7,8 +7,8 @@ from scipy.optimize import minimize, minimize_scalar
 from beamforming import convex
 from rsma_agents import optimize_precoder
 from rsma_agents.beamforming.optimizer import ascent, wmmse
-from rsma_agents.beamforming.optimizer.reception import log2
 from rsma_agents.beamforming.optimizer.samples import Samples, unit_errors
+from rsma_gym.beamforming.logarithm import log2
 from rsma_gym.radio.objectives import Objective
 from truth import complex_normal, gains_of, rates_of
 
@@ -118,7 +118,7 @@ def test_direct_ends_where_scipy_can_gain_nothing(objective, truth):
 
 def test_the_logarithm_is_exact():
     values = np.concatenate([np.linspace(1, 4, 200), np.logspace(0, 30, 200)])
-    assert [log2(value) for value in values] == pytest.approx(np.log2(values), abs=1e-12)
+    assert [log2(value) for value in values] == pytest.approx(np.log2(values), abs=2e-14)
 
 
 def test_drawn_errors_are_white_and_circular():

@@ -13,9 +13,10 @@ from rsma_agents.beamforming.optimizer.quasi_newton import (
     guess_curvature,
     streams_in,
 )
-from rsma_agents.beamforming.optimizer.reception import BITS_PER_NAT, Reception, find_rates, pull_back, receive
+from rsma_agents.beamforming.optimizer.reception import Reception, find_rates, pull_back, receive
 from rsma_agents.beamforming.optimizer.samples import Samples
 from rsma_agents.beamforming.optimizer.slopes import Terms, assess
+from rsma_gym.beamforming.logarithm import BITS_PER_NAT
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.objectives import Objective, user_rates
 

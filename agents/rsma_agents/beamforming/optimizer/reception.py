@@ -4,14 +4,12 @@ The sample is the last axis of each array, so that every loop vectorises. Two ma
 antennas, on real and imaginary parts that are kept apart.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
-
-BITS_PER_NAT = 1 / math.log(2)
 
 
 class Reception(NamedTuple):
@@ -101,23 +99,6 @@ def find_rates(at: Reception) -> None:
     flat = rates.reshape(-1)
     for i in range(len(flat)):
         flat[i] = log2(flat[i])
-
-
-_LOG_SERIES = tuple(2 * BITS_PER_NAT / n for n in (15, 13, 11, 9, 7, 5, 3, 1))
-_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-
-
-@fast_kernel
-def log2(x: float) -> float:
-    """log₂ x to 1e-13, since a call to libm does not vectorise. With x = m·2ᵉ, ln m = 2 artanh((m − 1)/(m + 1))."""
-    pattern = np.float64(x).view(np.int64)
-    exponent = (pattern - _ROOT_HALF_BITS) >> 52
-    mantissa = np.int64(pattern - (exponent << 52)).view(np.float64)
-    ratio = (mantissa - 1) / (mantissa + 1)
-    series = 0.0
-    for coefficient in _LOG_SERIES:
-        series = series * ratio * ratio + coefficient
-    return np.int32(exponent) + ratio * series
 
 
 @fast_kernel

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.reception import BITS_PER_NAT, Reception, log2
+from rsma_agents.beamforming.optimizer.reception import Reception
+from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.objectives import Objective
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.reception import BITS_PER_NAT, Reception, links_of, log2, receive
+from rsma_agents.beamforming.optimizer.reception import Reception, links_of, receive
 from rsma_agents.beamforming.optimizer.samples import Samples
 from rsma_agents.beamforming.optimizer.subproblem import COMMON, MULTIPLIERS, PRIVATE, Subproblem, maximize_bounds
+from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
 
 _TOLERANCE = 1e-6  # the iteration ends when it gains less than this share of the value
