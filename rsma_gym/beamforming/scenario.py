@@ -55,12 +55,12 @@ def build(settings: BeamformingSettings) -> tuple[BeamformingProblem, Channel]:
         lane_bytes(channel, lead_in),
         "lower n_antennas, n_users, csi_delay or history",
     )
-    observed = {
-        "estimates": spaces.Box(-np.inf, np.inf, (history, n_users, n_antennas, 2), np.float32),
-        "mean_gains": spaces.Box(0, np.inf, (n_users,), np.float32),
-    }
+    observed = spaces.Dict(
+        estimates=spaces.Box(-np.inf, np.inf, (history, n_users, n_antennas, 2), np.float32),
+        mean_gains=spaces.Box(0, np.inf, (n_users,), np.float32),
+    )
     problem = BeamformingProblem(
-        observation_space=spaces.Dict(observed),
+        observation_space=observed,
         action_space=spaces.Box(-1, 1, (n_antennas, n_users + 1, 2), np.float32),
         horizon=channel.horizon,
         n_antennas=n_antennas,

@@ -51,7 +51,7 @@ def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray,
     decoded = np.zeros((n_lanes, n_users, 2))
     for lane in lanes:
         sense(channels, lane, precoders, lane, gains)
-        unit_power = max_power / max(norms[lane], 1.0)
+        unit_power = max_power / max(float(norms[lane]), 1.0)
         for user in range(n_users):
             scale, private = unit_power * spreads[lane, user], 0.0
             for stream in range(n_streams):
@@ -75,7 +75,7 @@ def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray,
         for user in range(n_users):
             info[lane, columns.user_rates + user] = rates[user]
         info[lane, columns.common_rate] = common
-        info[lane, columns.power] = info[lane, columns.cost] = power = max_power * min(norms[lane], 1.0)
+        info[lane, columns.power] = info[lane, columns.cost] = power = max_power * min(float(norms[lane]), 1.0)
         reward[lane] = slot_value(terms, rates, power)
         elapsed[lane] += 1
     return True

@@ -127,8 +127,8 @@ def pull_back(rows: np.ndarray, at: Reception, gradient: np.ndarray) -> None:
     for row in range(2 * n_streams):
         for user in range(n_streams - 1):
             role = common if row < 2 else own if row // 2 == user + 1 else other
-            for link in links_of(user, n_samples):
-                amplitudes[row, link] *= spare[role, link]
+            for place in links_of(user, n_samples):
+                amplitudes[row, place] *= spare[role, place]
     np.dot(amplitudes, rows, weights)
 
     scale = 2 * BITS_PER_NAT / n_samples
