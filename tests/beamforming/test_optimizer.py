@@ -7,8 +7,11 @@ from scipy.optimize import minimize, minimize_scalar
 from beamforming import convex
 from rsma_agents import optimize_precoder
 from rsma_agents.beamforming.optimizer import ascent, wmmse
-from rsma_agents.beamforming.optimizer.samples import Samples, unit_errors
+from rsma_agents.beamforming.optimizer.samples import Errors, Samples, unit_errors
+from rsma_agents.beamforming.optimizer.search import Optimizer
+from rsma_agents.beamforming.optimizer.starts import user_subsets
 from rsma_gym.beamforming.logarithm import log2
+from rsma_gym.beamforming.problem import Belief
 from rsma_gym.radio.objectives import Objective
 from truth import complex_normal, gains_of, rates_of
 
@@ -166,6 +169,20 @@ def test_the_reported_rates_are_those_on_fresh_channels():
         least = common.min(axis=1).mean() if method == "direct" else common.mean(axis=0).min()
         assert found.common_rate == pytest.approx(least, abs=0.1)
         assert found.private_rates == pytest.approx(private.mean(axis=0), abs=0.1)
+
+
+def test_a_subset_grows_by_the_user_who_is_easiest_to_tell_apart():
+    subsets = user_subsets(np.array([[[3, 0], [2j, 0.1], [0, 1]]]), np.ones((1, 3)))
+    assert subsets[0, :, 0].astype(int).tolist() == [[1, 0, 0], [1, 0, 1], [1, 1, 1]]
+
+
+def test_the_last_choice_is_made_on_fresh_samples():
+    """The fitted samples show no error, and so favour serving everyone. The fresh ones show a large error."""
+    rng = np.random.default_rng(0)
+    belief = Belief(complex_normal(rng, 1, 4, 4), np.full((1, 4), 3.0))
+    errors = Errors(np.zeros((1, 4, 8, 4), complex), unit_errors(rng, 4, 256, 4)[None])
+    precoder = Optimizer(Objective(), 1000.0, "sdma", "direct", n_starts=2, n_steps=10).solve(belief, errors)[0]
+    assert precoder.any(axis=0).sum() == 1
 
 
 def test_a_problem_is_solved_alike_in_any_batch():
