@@ -1,4 +1,4 @@
-"""The speed of the beamforming envs, agents and wrappers, in steps of CartPole and beside CVXPY and Sionna.
+"""The speed of the beamforming envs and agents, in steps of CartPole and beside CVXPY and Sionna.
 
 python benchmarks/beamforming_speed.py
 
@@ -19,11 +19,10 @@ import numpy as np
 
 import rsma_agents
 import rsma_gym
+import workloads
 from rsma_agents.beamforming.optimizer import wmmse
 from rsma_agents.beamforming.optimizer.samples import Samples, unit_errors
-from rsma_agents.core.loop import Match
 from rsma_gym.beamforming.beams import split_beams
-from rsma_gym.wrappers import for_rl
 
 ENV_ID, LANES = "RSMA-Beamforming-v0", 256
 SIZES = {
@@ -37,35 +36,10 @@ SIZES = {
 AGENT_TARGETS = {"rs-wmmse": 700, "direct": 1000}
 
 
-def stepping(env_id=ENV_ID, arguments=(), n_lanes=None, action=None):
-    """Builds an episode of random actions and its reset, in a single env or in `n_lanes` lanes."""
-    env = gym.make(env_id, **dict(arguments)) if n_lanes is None else gym.make_vec(env_id, n_lanes, **dict(arguments))
-    env = env if action is None else for_rl(env, action)
-    horizon = rsma_gym.problem(env).horizon
-    env.reset(seed=0)
-    env.action_space.seed(0)
-    actions = [env.action_space.sample() for _ in range(10)]
-
-    def work():
-        env.reset()
-        for step in range(horizon):
-            env.step(actions[step % len(actions)])
-
-    return work, horizon * (n_lanes or 1)
-
-
-def deciding(name, env_id=ENV_ID, arguments=()):
-    """Builds an episode in a single env, of which only the agent's time counts. With many users it is short."""
-    n_slots = 3 if dict(arguments).get("n_users", 0) > 10 else 100
-    env = gym.make(env_id, max_episode_steps=n_slots, **dict(arguments))
-    agent = rsma_agents.make(name, env, 0)
-
-    def work():
-        match = Match(env, agent, 0)
-        match.finish()
-        return match.agent_seconds
-
-    return work, n_slots
+def deciding(name, env_id=ENV_ID, **arguments):
+    """Builds the agent's time over an episode, which with many users is short."""
+    n_slots = 3 if arguments.get("n_users", 0) > 10 else 100
+    return workloads.agent(name, env_id, max_episode_steps=n_slots, **arguments)
 
 
 def in_cartpoles(build):
@@ -145,7 +119,7 @@ def beside_cvxpy(n_problems=8):
 
 
 def beside_sionna():
-    builders = partial(sionna_stepping, True), partial(sionna_stepping, False), partial(stepping, n_lanes=LANES)
+    builders = partial(sionna_stepping, True), partial(sionna_stepping, False), partial(workloads.vector, ENV_ID, LANES)
     whole, lean, ours = timing.side_by_side(*builders)
     timing.row(f"a step at {LANES} lanes", "Sionna with torch", 2, f"{whole / ours:.1f}×")
     timing.row("the same, against the reward alone in single precision", "Sionna with torch", "", f"{lean / ours:.1f}×")
@@ -154,15 +128,14 @@ def beside_sionna():
 def main():
     timing.table("CartPole steps per slot", "target at the default size", *SIZES)
     rows = [
-        ("a step, resets included", 3, stepping),
-        ("the same per lane, at 64 lanes", "", partial(stepping, n_lanes=64)),
+        ("a step, resets included", 3, workloads.single),
+        ("the same per lane, at 64 lanes", "", partial(workloads.vector, lanes=64)),
     ]
-    rows += [(f"a step with `action={name!r}`", "", partial(stepping, action=name)) for name in ("powers", "precoder")]
     agents = rsma_agents.AGENTS["beamforming"]
     rows += [(f"`{name}`", AGENT_TARGETS.get(name, ""), partial(deciding, name)) for name in agents]
     for title, target, build in rows:
-        timing.row(title, target, *(in_cartpoles(partial(build, *size)) for size in SIZES.values()))
-    peaks = (timing.peak_memory(partial(deciding, "direct", *size)) for size in SIZES.values())
+        timing.row(title, target, *(in_cartpoles(partial(build, env_id, **size)) for env_id, size in SIZES.values()))
+    peaks = (timing.peak_memory(partial(deciding, "direct", env_id, **size)) for env_id, size in SIZES.values())
     timing.row("peak MB of `direct` and its env", "", *(f"{peak:.1f}" for peak in peaks))
 
     timing.table("Work", "Peer", "Target", "Times as fast")

@@ -17,7 +17,7 @@ Scheme = Literal["rsma", "sdma", "noma"]
 Method = Literal["direct", "wmmse"]
 
 # The private streams' share of the power, and the share of the budget that is spent: coarse for starts, and fine where
-# nothing else is chosen. No start spends everything, because a climb that starts at full power stays there.
+# nothing else is chosen. The starts' levels are all under 1, since a climb from full power stays there.
 _START_SPLITS = {"rsma": (0.8, 0.15, 0.01), "sdma": (1.0,), "noma": (1.0, 0.5, 0.1, 0.01)}
 _START_LEVELS = 0.98 * np.logspace(0, -6, 7)
 _FINE_SPLITS = np.concatenate([np.linspace(1, 0.4, 7), 0.28 * 0.5 ** np.arange(16), [0]])
