@@ -82,7 +82,7 @@ def test_a_precoder_that_is_never_sensed_again_outlives_any_discount():
     env = small(n_precoders=30, max_episode_steps=300)
     agent = rsma_agents.PBR(env, 0, exploration=0, discount=0.001)
     rsma_agents.run(env, agent, 0)
-    assert np.isfinite(agent.statistics.width).all() and agent.statistics.counts.min() > 0
+    assert np.isfinite(agent.statistics.tables).all() and agent.statistics.counts.min() > 0
 
 
 def test_pbr_discounted_is_pbr_that_forgets():

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,18 +14,33 @@ from rsma_gym.precoding import PrecodingProblem
 _LEAST_COUNT = 1e-12  # discounting stops here, since a count of zero means that a precoder was never sensed
 
 
-class Statistics(NamedTuple):
-    """Each (lanes, J): the `counts` z of samples, their `mean`, their summed squared deviations, and 1/√z.
+class Statistics:
+    """`tables` (5, lanes, J) holds these, in this order, for each precoder. Kernels `unpack` it.
 
-    `first` is each precoder's first sample, and `slot` (lanes,) the number t of the coming slot, from 1.
+    - `counts`: the number z of samples.
+    - `means`: their mean.
+    - `squares`: their summed squared deviations.
+    - `widths`: 1/√z.
+    - `firsts`: the first sample.
+
+    `slots` (lanes,) is the number t of the coming slot, from 1. One array, and not a named tuple of five, because
+    handing that to a kernel would take a quarter of a bandit's time.
     """
 
-    counts: np.ndarray
-    mean: np.ndarray
-    squares: np.ndarray
-    width: np.ndarray
-    first: np.ndarray
-    slot: np.ndarray
+    def __init__(self, n_lanes: int, n_precoders: int) -> None:
+        self.tables, self.slots = np.zeros((5, n_lanes, n_precoders)), np.ones(n_lanes)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """z (lanes, J)."""
+        return self.tables[0]
+
+    def restart(self, lane: int, samples: np.ndarray | None) -> None:
+        """Forget all, but for one sample (J,) of each precoder if that is given."""
+        counts, means, squares, widths, firsts = self.tables[:, lane]
+        means[:] = firsts[:] = 0 if samples is None else samples
+        counts[:] = widths[:] = samples is not None
+        squares[:], self.slots[lane] = 0, 1
 
 
 class Bandit(BatchAgent):
@@ -42,8 +57,7 @@ class Bandit(BatchAgent):
         self.order = np.argsort(self.problem.powers, kind="stable")
         self._rank = np.argsort(self.order)
         self.powers = self.problem.powers[self.order]
-        tables = [np.zeros((self.n_lanes, len(self.order))) for _ in range(5)]
-        self.statistics = Statistics._make([*tables, np.ones(self.n_lanes)])
+        self.statistics = Statistics(self.n_lanes, len(self.order))
         self.discount = 1.0
         self.queue = np.zeros(self.n_lanes)
         self.actions = np.zeros((self.n_lanes, self.problem.n_sensed), np.int64)
@@ -56,16 +70,13 @@ class Bandit(BatchAgent):
         self._sweep_key, self._step_key = f"sweep_{sample}", f"sensed_{sample}"
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
-        statistics, swept = self.statistics, self.problem.initial_sweep
+        swept = self.problem.initial_sweep
         if swept and self._sweep_key not in info:
             raise ValueError(f"the info has no {self._sweep_key}; give agent.reset() what env.reset() returned")
-        statistics.slot[lanes], self.queue[lanes] = 1, 0
-        self._untried = not swept
+        self.queue[lanes], self._untried = 0, not swept
         for lane in lanes:
-            first = self.lanes_of(info[self._sweep_key])[lane].take(self.order) if swept else 0
-            statistics.mean[lane] = statistics.first[lane] = first
-            statistics.counts[lane] = statistics.width[lane] = swept
-            statistics.squares[lane] = 0
+            samples = self.lanes_of(info[self._sweep_key])[lane].take(self.order) if swept else None
+            self.statistics.restart(lane, samples)
 
     def choose(self, obs: Any) -> np.ndarray:
         lanes = self._all_lanes
@@ -84,16 +95,23 @@ class Bandit(BatchAgent):
         self._sensed[...] = info["sensed"]
         self._values[...] = info[self._step_key]
         self.queue[...] = info["queue"]
+        tables, slots = self.statistics.tables, self.statistics.slots
         if self.discount < 1:
-            _forget(self.statistics, self.discount)
-        if not _record(self._sensed, self._values, self._rank, self.statistics):
+            _forget(tables, slots, self.discount)
+        if not _record(self._sensed, self._values, self._rank, tables, slots):
             raise ValueError(f"sensed={info['sensed']} is not in this agent's codebook; use the env it was made for")
 
 
 @kernel
-def _forget(statistics: Statistics, discount: float) -> None:
+def unpack(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The counts, means, squares, widths and firsts of `Statistics.tables`, as arrays known to be contiguous."""
+    return tables[0], tables[1], tables[2], tables[3], tables[4]
+
+
+@kernel
+def _forget(tables: np.ndarray, slot: np.ndarray, discount: float) -> None:
     """Multiply the weight of every sample so far by `discount`. The means stay as they are."""
-    count, _, squares, width, _, slot = statistics
+    count, _, squares, width, _ = unpack(tables)
     widening = 1 / math.sqrt(discount)
     for lane in range(len(slot)):
         slot[lane] *= discount
@@ -105,9 +123,9 @@ def _forget(statistics: Statistics, discount: float) -> None:
 
 
 @kernel
-def _record(sensed: np.ndarray, values: np.ndarray, rank: np.ndarray, statistics: Statistics) -> bool:
+def _record(sensed: np.ndarray, values: np.ndarray, rank: np.ndarray, tables: np.ndarray, slot: np.ndarray) -> bool:
     """Add a slot's samples, by Welford's update. Returns False on an index out of range."""
-    count, mean, squares, width, first, slot = statistics
+    count, mean, squares, width, first = unpack(tables)
     for lane in range(len(sensed)):
         slot[lane] += 1
         for place in range(sensed.shape[1]):

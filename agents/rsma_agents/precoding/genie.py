@@ -74,7 +74,8 @@ def best_choices(problem: PrecodingProblem, channels: np.ndarray) -> np.ndarray:
     # The first choice serves until the second arrives.
     first_uses = min(problem.feedback_delay + 1, len(channels))
     at_once = max(_VALUES_AT_ONCE // problem.n_precoders, 1)
-    starts, upgrades = [], []
+    starts: list[int] = []
+    upgrades: list[_Upgrade] = []
     for first in [0, *range(first_uses, len(channels), at_once)]:
         slots = channels[first : first + at_once] if first else channels[:first_uses]
         values = true_values(problem, by_power, by_user(slots, problem.noise_power))

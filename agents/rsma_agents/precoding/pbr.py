@@ -1,11 +1,11 @@
 """PBR, Algorithm 1 of the PBR paper, and its variants."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rsma_agents.precoding.bandit import Bandit, Statistics, pick_top
+from rsma_agents.precoding.bandit import Bandit, pick_top, unpack
 from rsma_agents.precoding.unconstrained import LOWEST, draw_distinct
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
@@ -13,42 +13,33 @@ from rsma_gym.numerics.randomness import fill_normal
 from rsma_gym.numerics.ranking import top_n
 
 
-class _Estimates(NamedTuple):
-    """R̂ = min(`mean` + λ·√(ln `slot`)·`width`, `max_rate`), where λ is `exploration`. Arrays lead with the lane."""
-
-    mean: np.ndarray
-    width: np.ndarray
-    slot: np.ndarray
-    exploration: float
-    max_rate: float
-
-
-class _Penalty(NamedTuple):
-    """What R̂ is weighed against: each lane's `queue`, and the `powers` of the precoders in `order`."""
-
-    v: float
-    exact: bool
-    queue: np.ndarray
-    powers: np.ndarray
-    order: np.ndarray
+# The numbers of a rule. A kernel takes an array of one such record several times faster than a named tuple.
+_RULE = np.dtype([("v", float), ("exploration", float), ("max_rate", float), ("exact", bool)])
 
 
 class _DriftPlusPenalty(Bandit):
     """Senses the subset with the highest V·max R̂ − Q·max power, where Q is the power queue.
 
-    Each subclass sets `estimates`, which says how R̂ is made.
+    R̂ = min(mean + `bonus`·√(ln t)·width, `max_rate`). The means and widths are those in `estimates`, which are the
+    statistics' own tables unless a subclass fills others.
     """
 
-    estimates: _Estimates
-
-    def __init__(self, env: Any, seed: int | None, v: float, selection: str) -> None:
+    def __init__(
+        self, env: Any, seed: int | None, v: float, selection: str, bonus: float = 0.0, max_rate: float = math.inf
+    ) -> None:
         super().__init__(env, seed)
         self.v = checks.positive("v", v)
         exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
-        self._penalty = _Penalty(self.v, exact, self.queue, self.powers, self.order)
+        self._rule = np.array([(self.v, bonus, max_rate, exact)], _RULE)
+        self._state = self.statistics.slots, self.queue, self.powers, self.order
+        self.estimates = self.statistics.tables
 
     def select(self, lanes: np.ndarray) -> None:
-        _solve(lanes, self.estimates, self._penalty, self.streams.handles, self.actions)
+        self.estimate(lanes)
+        _solve(lanes, self.estimates, self._rule, self._state, self.streams.handles, self.actions)
+
+    def estimate(self, lanes: np.ndarray) -> None:
+        """Fill `estimates` for `lanes`."""
 
 
 class PBR(_DriftPlusPenalty):
@@ -75,12 +66,10 @@ class PBR(_DriftPlusPenalty):
         selection: str = "exact",
         discount: float = 1.0,
     ) -> None:
-        super().__init__(env, seed, v, selection)
         self.exploration = checks.number("exploration", exploration, 0)
         self.max_rate = math.inf if max_rate == math.inf else checks.positive("max_rate", max_rate)
+        super().__init__(env, seed, v, selection, self.exploration, self.max_rate)
         self.discount = checks.number("discount", discount, 0.001, 1)
-        statistics = self.statistics
-        self.estimates = _Estimates(statistics.mean, statistics.width, statistics.slot, self.exploration, self.max_rate)
 
 
 class PBRDiscounted(PBR):
@@ -90,11 +79,11 @@ class PBRDiscounted(PBR):
         self,
         env: Any,
         seed: int | None = None,
-        v: float = 100.0,
-        exploration: float = 0.1,
+        v: float = 300.0,
+        exploration: float = 1.2,
         max_rate: float = math.inf,
         selection: str = "exact",
-        discount: float = 0.99,
+        discount: float = 0.999,
     ) -> None:
         super().__init__(env, seed, v, exploration, max_rate, selection, discount)
 
@@ -107,11 +96,10 @@ class PBRTuned(PBR):
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
-        self.estimates = self.estimates._replace(width=np.zeros_like(self.statistics.width))
+        self.estimates = np.empty_like(self.statistics.tables)
 
-    def select(self, lanes: np.ndarray) -> None:
-        _scale_by_spread(lanes, self.statistics, self.estimates.width)
-        super().select(lanes)
+    def estimate(self, lanes: np.ndarray) -> None:
+        _scale_by_spread(lanes, self.statistics.tables, self.estimates)
 
 
 class PBRGreedy(_DriftPlusPenalty):
@@ -122,7 +110,6 @@ class PBRGreedy(_DriftPlusPenalty):
     ) -> None:
         super().__init__(env, seed, v, selection)
         self.epsilon = checks.number("epsilon", epsilon, 0, 1)
-        self.estimates = _Estimates(self.statistics.mean, self.statistics.width, self.statistics.slot, 0.0, math.inf)
 
     def select(self, lanes: np.ndarray) -> None:
         super().select(lanes)
@@ -148,26 +135,30 @@ class Thompson(_DriftPlusPenalty):
         super().__init__(env, seed, v, selection)
         self.exploration = checks.number("exploration", exploration, 0)
         self.prior_share = checks.number("prior_share", prior_share, 0.001, 0.999)
-        drawn = np.zeros_like(self.statistics.mean)
-        self.estimates = _Estimates(drawn, self.statistics.width, self.statistics.slot, 0.0, math.inf)
+        self.estimates = np.zeros_like(self.statistics.tables)
 
-    def select(self, lanes: np.ndarray) -> None:
-        drawn = self.estimates.mean
-        _sample_posterior(lanes, self.statistics, self.prior_share, self.exploration, self.streams.handles, drawn)
-        super().select(lanes)
+    def estimate(self, lanes: np.ndarray) -> None:
+        tables, handles = self.statistics.tables, self.streams.handles
+        _sample_posterior(lanes, tables, self.prior_share, self.exploration, handles, self.estimates)
 
 
 @kernel
 def _solve(
-    lanes: np.ndarray, estimates: _Estimates, penalty: _Penalty, handles: np.ndarray, actions: np.ndarray
+    lanes: np.ndarray,
+    estimates: np.ndarray,
+    rule: np.ndarray,
+    state: tuple[np.ndarray, ...],
+    handles: np.ndarray,
+    actions: np.ndarray,
 ) -> None:
     """Maximise V·max R̂ − Q·max power over the subsets of N precoders, which are in order of rising power.
 
     Any N precoders cost at least the N-th power, so the best subset led by precoder j is worth
     V·R̂ⱼ − Q·max(Pⱼ, that power). The other places go to the best R̂ that cost no more.
     """
-    mean, width, slot, exploration, max_rate = estimates
-    v, exact, queue, powers, order = penalty
+    _, mean, _, width, _ = unpack(estimates)
+    v, exploration, max_rate, exact = rule[0]["v"], rule[0]["exploration"], rule[0]["max_rate"], rule[0]["exact"]
+    slot, queue, powers, order = state
     n_precoders, n_sensed = len(powers), actions.shape[1]
     bounds, values = np.empty(n_precoders), np.empty(n_precoders)
     least_cap = powers[n_sensed - 1] if exact else 0.0
@@ -199,24 +190,27 @@ def _moments(values: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
-def _scale_by_spread(lanes: np.ndarray, statistics: Statistics, widths: np.ndarray) -> None:
-    counts, _, squares, _, first, _ = statistics
+def _scale_by_spread(lanes: np.ndarray, tables: np.ndarray, estimates: np.ndarray) -> None:
+    counts, means, squares, _, first = unpack(tables)
+    _, same_means, _, widths, _ = unpack(estimates)
     for lane in lanes:
         variance = _moments(first[lane])[1]
         for j in range(widths.shape[1]):
+            same_means[lane, j] = means[lane, j]
             widths[lane, j] = math.sqrt(squares[lane, j] + variance) / counts[lane, j]
 
 
 @kernel
 def _sample_posterior(
     lanes: np.ndarray,
-    statistics: Statistics,
+    tables: np.ndarray,
     prior_share: float,
     exploration: float,
     handles: np.ndarray,
-    drawn: np.ndarray,
+    estimates: np.ndarray,
 ) -> None:
-    counts, means, _, _, first, _ = statistics
+    counts, means, _, _, first = unpack(tables)
+    _, drawn, _, _, _ = unpack(estimates)
     n_precoders = drawn.shape[1]
     noise = np.empty(n_precoders + n_precoders % 2, np.float32)
     prior_count = (1 - prior_share) / prior_share

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
-from rsma_agents.precoding.bandit import Bandit, Statistics, pick_top
+from rsma_agents.precoding.bandit import Bandit, pick_top, unpack
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import uniform
@@ -46,7 +46,8 @@ class FastUCB(Bandit):
         self.kept[lanes] = True
 
     def select(self, lanes: np.ndarray) -> None:
-        _fast_ucb(lanes, self.statistics, self.exploration, self.kept, self.order, self.streams.handles, self.actions)
+        tables, slots, handles = self.statistics.tables, self.statistics.slots, self.streams.handles
+        _fast_ucb(lanes, tables, slots, self.exploration, self.kept, self.order, handles, self.actions)
 
 
 class MEXP3(Bandit):
@@ -58,7 +59,7 @@ class MEXP3(Bandit):
         self.eta = checks.number("eta", eta, 0)
 
     def select(self, lanes: np.ndarray) -> None:
-        _mexp3(lanes, self.statistics, self.gamma, self.eta, self.order, self.streams.handles, self.actions)
+        _mexp3(lanes, self.statistics.tables, self.gamma, self.eta, self.order, self.streams.handles, self.actions)
 
 
 @kernel
@@ -79,14 +80,15 @@ def draw_distinct(lanes: np.ndarray, chance: float, n_precoders: int, handles: n
 @kernel
 def _fast_ucb(
     lanes: np.ndarray,
-    statistics: Statistics,
+    tables: np.ndarray,
+    slot: np.ndarray,
     exploration: float,
     kept: np.ndarray,
     order: np.ndarray,
     handles: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    counts, means, _, widths, _, slot = statistics
+    counts, means, _, widths, _ = unpack(tables)
     upper = np.empty(len(order))
     for lane in lanes:
         bonus = exploration * math.sqrt(math.log(slot[lane]))
@@ -108,14 +110,15 @@ def _fast_ucb(
 @kernel
 def _mexp3(
     lanes: np.ndarray,
-    statistics: Statistics,
+    tables: np.ndarray,
     gamma: float,
     eta: float,
     order: np.ndarray,
     handles: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    counts, means, n_precoders = statistics.counts, statistics.mean, len(order)
+    counts, means, _, _, _ = unpack(tables)
+    n_precoders = len(order)
     chances = np.empty(n_precoders)
     for lane in lanes:
         peak, total = LOWEST, 0.0

@@ -67,7 +67,8 @@ class Contrasts:
         variance_db = problem.feedback_noise_db**2 + problem.feedback_step_db**2 / 12
         self._report_noise = variance_db * (math.log(10) / 10) ** 2
         self._tried = np.array(np.meshgrid(_CORRELATIONS, _STEADY_SHARES)).reshape(2, -1)
-        self._expected = _contrasts_of_memory(*self._tried[..., None], self._report_noise)
+        correlation, steady = self._tried[..., None]
+        self._expected = _contrasts_of_memory(correlation, steady, self._report_noise)
 
     def add(self, slots: np.ndarray, precoders: np.ndarray, gains: np.ndarray) -> None:
         """Take in the gains (m, K+1, K) of `precoders` (m,) in `slots` (m,), in order of time and without repeats."""
