@@ -93,6 +93,14 @@ def test_a_white_channel_stays_white():
     assert not model.variation.correlation.any() and not model.steady.any()
 
 
+def test_shadowing_is_kept_out_of_the_covariance():
+    rng = np.random.default_rng(2)
+    model = learner_after(complex_normal(rng, 501, 4, 16) * np.exp(rng.standard_normal((501, 4, 1)))).model
+    assert model.variation.shadowing == pytest.approx(2, rel=0.2)
+    # The median level is 1, and the mean is e² = 7.4.
+    assert np.median(model.spectra.sum(axis=1)) == pytest.approx(1, rel=0.5)
+
+
 def test_a_moving_cluster_is_followed():
     channels, true = cluster_of_rays(np.random.default_rng(3), np.linspace(-25, 25, 301), 32)
     learner = learner_after(channels, codebook="beams", max_episode_steps=300)

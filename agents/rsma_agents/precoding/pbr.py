@@ -12,7 +12,6 @@ from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
 from rsma_gym.numerics.ranking import top_n
 
-
 # The numbers of a rule. A kernel takes an array of one such record several times faster than a named tuple.
 _RULE = np.dtype([("v", float), ("exploration", float), ("max_rate", float), ("exact", bool)])
 

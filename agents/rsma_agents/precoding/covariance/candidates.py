@@ -28,7 +28,7 @@ class Candidates:
         self._breadth = max(self._n_places, 3)
         self._scores = np.zeros(problem.n_precoders)
         self._value_per_watt = 0.0
-        self._precoders = self._cheapest = self._excess.argmin(keepdims=True)
+        self._precoders = self._favourites = self._cheapest = self._excess.argmin(keepdims=True)
         self._excesses = self._excess[self._precoders]
         self._outcomes = Outcomes(*np.zeros((2, 1, 1), np.float32))
         self._choices: dict[tuple[int, int], np.ndarray] = {}
@@ -51,12 +51,13 @@ class Candidates:
         size = _FINALISTS * self._breadth
         kept = subsets.shortlist(rough, self._excess[contenders], self._prices(price), self._n_places, size)
         self._take(contenders[kept], draws)
+        self._favourites = contenders[kept[: size // 2]]
 
     def follow(self, gains: np.ndarray, draws: Draws, price: float) -> None:
-        """Take the precoders that do best on the forecast `gains` (J, K+1, K), and value them on `draws`."""
+        """Take the precoders that do best on the forecast `gains` (J, K+1, K) or did in the race, on `draws`."""
         values = self._values(gains, np.ones((1, 1, 1), np.float32))[0]
-        forecast, usual = self._leaders(values, price, _CONTENDERS // 2), self._leaders(self._scores, price, 1)
-        self._take(np.concatenate([forecast, usual, *self._choices.values()]), draws)
+        promising = self._leaders(values, price, _CONTENDERS // 2)
+        self._take(np.concatenate([promising, self._favourites, *self._choices.values()]), draws)
 
     def value(self, draws: Draws) -> None:
         """Value the present candidates on `draws`."""

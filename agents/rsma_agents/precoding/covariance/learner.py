@@ -21,7 +21,7 @@ from rsma_gym.precoding import PrecodingProblem
 _SHORTEST_PLAN, _LONGEST_PLAN = 3, 256  # in slots
 _DRAWS = 112  # for a plan of one slot; a longer one gets more, by the square root of its length
 _TRACKABLE = 0.6  # below this slot correlation, a forecast gains less than its few draws lose
-_SLOTS_BETWEEN_GLANCES = 4  # under tracking, where a glance costs as much as a slot
+_SLOTS_BETWEEN_GLANCES = 6  # under tracking, where a glance costs more than a slot
 
 
 @dataclass
@@ -95,7 +95,8 @@ class Learner:
         self.budget.spend(self._shared.problem.powers.item(chosen))
         if self.tracker is not None:
             columns = self._shared.columns
-            precoders, places = np.unique(sensed, return_index=True)
+            places = list({precoder: place for place, precoder in enumerate(sensed)}.values())
+            precoders = np.array(sensed)[places]
             active, unit_gains = columns.active[precoders], columns.unit_gains(precoders, gains[places])
             self.tracker.observe(columns.probes[precoders][active], unit_gains[active].T)
 
@@ -111,14 +112,14 @@ class Learner:
         self._plan_slots = max(min(estimator.slot, int(1 / drift)), _SHORTEST_PLAN)
         self._mean_gains = shared.spectra.mean_gains(model.spectra) * shared.columns.strength[..., None]
         self.candidates.glance(self._mean_gains if model.factors is None else self._mean_gains * model.factors)
-        if shared.tracking and model.variation.correlation.max() >= _TRACKABLE:
-            self._track()
-            return
-        self.tracker = None
         n_users, n_directions = model.spectra.shape
         scattered = model.scattered(self._normals.draw(n_users, shared.n_draws(self._plan_slots), n_directions))
         draws = model.draws(scattered, scattered, shared.problem.feedback_delay, self._rng)
         self.candidates.race(draws, self.budget.price)
+        if shared.tracking and model.variation.correlation.max() >= _TRACKABLE:
+            self._track()
+        else:
+            self.tracker = None
 
     def _learn(self) -> None:
         sensed, gains = np.array(self._sensed), np.array(self._gains)

@@ -1,7 +1,6 @@
 """Normal draws at the price of a copy."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 _STOCK = 2**15
 
@@ -19,4 +18,5 @@ class Normals:
 
     def draw(self, *shape: int) -> np.ndarray:
         """A new array, whose last axis is at most `longest`."""
-        return sliding_window_view(self._stock, shape[-1])[self._rng.integers(_STOCK, size=shape[:-1])]
+        stretches = np.ndarray((_STOCK, shape[-1]), np.complex64, self._stock, strides=2 * self._stock.strides)
+        return stretches[(_STOCK * self._rng.random(shape[:-1])).astype(int)]

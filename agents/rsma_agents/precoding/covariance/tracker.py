@@ -97,7 +97,7 @@ class Tracker:
     def _advance(self, kept: np.ndarray) -> None:
         """Keep the share `kept` (K,) of the scattered part's amplitude, and renew the rest."""
         mean, covariance, errors = self._belief
-        first = self._rng.integers(self._fresh.shape[1] - 2 * _ENSEMBLE)
+        first = int(self._rng.random() * (self._fresh.shape[1] - 2 * _ENSEMBLE))
         mean += (1 - kept[:, None, None]) * (self._steady_planes - mean)
         kept = kept[:, None, None, None]
         renewed = 1 - kept**2
