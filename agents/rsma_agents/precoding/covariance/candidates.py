@@ -11,7 +11,7 @@ from rsma_gym.precoding import PrecodingProblem
 # A race in three rounds: a glance at the whole codebook, a quarter of the draws for the contenders, and all of them
 # for the finalists. The two sizes are for each place of a subset.
 _GLANCE_DRAWS, _CONTENDERS, _FINALISTS = 12, 14, 4
-FEWEST_DRAWS = 64
+FEWEST_DRAWS = 64  # fewer cannot tell good precoders apart
 
 _PRICE_RANGE = np.array([0.4, 1.0, 2.5, 8.0])  # candidates are kept for these multiples of the price, since it moves
 _PRICE_STEP = 0.1  # prices closer than this share one choice

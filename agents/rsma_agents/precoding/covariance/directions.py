@@ -12,11 +12,9 @@ from scipy.sparse import csgraph
 
 from rsma_agents.precoding.covariance.columns import Columns
 
-_CELLS_PER_BEAM = 2
-_FEWEST_CELLS = (
-    64,
-    16,
-)  # along a side of a linear and a planar array; on a small one, a cluster fits between coarser cells
+_CELLS_PER_BEAM = 2  # the fewest with which a beam's pattern is sampled without aliasing
+# Along a side of a linear and of a planar array. On a small array, a cluster would fit between coarser cells.
+_FEWEST_CELLS = (64, 16)
 _MOST_CENTRES = 128  # twice as many on a planar array; a larger array's spectrum is estimated no finer than that
 _MOST_BEAMS = 1024  # of the codebook's columns, for a look at its geometry
 # The likeness of two unit vectors is |aᴴb|². Two beams above the first figure count as one direction. They are

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_STOCK = 2**15
+_STOCK = 2**15  # places where a row may start, several times as many as the rows of the largest plan
 
 
 class Normals:

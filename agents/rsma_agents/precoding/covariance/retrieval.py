@@ -5,10 +5,9 @@ import numpy as np
 from rsma_agents.precoding.covariance.columns import Columns
 
 _PROBES_PER_ANTENNA = 40  # about four determine a channel; more make the search quicker to settle
-_RELAXATION = 0.9
-_MAX_ROUNDS = 10
-_STEPS_PER_ROUND = 10
-_TOLERANCE = 0.01
+_RELAXATION = 0.9  # at 1 the reflections wander under noise, and toward ½ they stall
+_MAX_ROUNDS = _STEPS_PER_ROUND = 10  # the fit is checked once a round; noisy reports use up every round
+_TOLERANCE = 0.01  # of the mean amplitude; a slot's fading soon undoes a closer fit
 
 
 class Retrieval:
