@@ -49,8 +49,12 @@ class InfoTable:
 
     def batch(self) -> dict[str, Any]:
         """Every lane's info, in fresh arrays."""
-        tables = (self.floats, self._floats), (self.indices, self._indices)
-        return {key: table[:, place].copy() for table, places in tables for key, place in places.items()}
+        info, (float_places, index_places) = self._blank.copy(), self._places
+        for key, place in float_places:
+            info[key] = self.floats[:, place].copy()
+        for key, place in index_places:
+            info[key] = self.indices[:, place].copy()
+        return info
 
 
 def _columns(widths: Mapping[str, int | None]) -> tuple[dict[str, int | slice], int]:

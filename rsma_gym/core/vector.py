@@ -55,6 +55,8 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
         self.action_space = batch_space(simulator.action_space, self.num_envs)
         self._all_lanes = np.arange(self.num_envs)
         self._ended = np.ones(self.num_envs, bool)
+        self._everywhere = np.ones(self.num_envs, bool)
+        self._mask_keys = [f"_{key}" for key in simulator.info.batch()]
         self._started = False
         self._painters: list[Painter] = []
 
@@ -78,7 +80,7 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play one action in each lane."""
         simulator, waiting = self.simulator, self._ended
-        any_waiting = waiting.any()
+        any_waiting = np.count_nonzero(waiting) > 0  # several times as quick as any()
         if any_waiting and (self.autoreset_mode is not AutoresetMode.NEXT_STEP or not self._started):
             raise gym.error.ResetNeeded(
                 f"no episode is running in lanes {np.flatnonzero(waiting).tolist()}; "
@@ -88,18 +90,21 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
         simulator.step(actions, lanes, True)
         reward = simulator.reward.copy()
         terminated = simulator.terminated.copy()
-        truncated = (simulator.elapsed >= simulator.length) > terminated
+        truncated = (simulator.elapsed >= simulator.length) & ~terminated
         if self.max_episode_steps is not None:
             truncated |= simulator.elapsed >= self.max_episode_steps
         if any_waiting:
             reward[waiting], terminated[waiting], truncated[waiting] = 0.0, False, False
         self._ended = terminated | truncated
 
-        info = _for_lanes(simulator.info.batch(), ~waiting)
         if any_waiting:
-            info = _merge(info, self._restart(np.flatnonzero(waiting)))
+            info = _merge(_for_lanes(simulator.info.batch(), ~waiting), self._restart(np.flatnonzero(waiting)))
         elif self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
             info = self._restart_within_step(self._ended.copy())
+        else:
+            info = simulator.info.batch()
+            for key in self._mask_keys:
+                info[key] = self._everywhere.copy()
         if self.render_mode == "human":
             self.render()
         return copy_batch(simulator.observation), reward, terminated, truncated, info
