@@ -74,7 +74,7 @@ def test_a_bad_action_changes_nothing_and_a_pickle_continues(env_id):
 def test_every_agent_plays_a_seat(env_id):
     env = parallel(env_id, max_cycles=30)
     for name in rsma_agents.AGENTS[rsma_gym.problem(env, env.possible_agents[0]).kind]:
-        if name == "oracle":
+        if name in ("oracle", "genie"):
             with pytest.raises(ValueError, match="interference"):
                 players(env, name)
             continue
