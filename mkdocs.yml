@@ -31,6 +31,7 @@ plugins:
             show_signature_annotations: true
             show_symbol_type_heading: true
             show_labels: false
+            show_overloads: false
             members_order: source
             filters: ["!^_"]
 nav:
