@@ -20,6 +20,8 @@ from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
 
 DEFAULT_USERS = 4
 _MOST_SNR = 1e25  # gains must fit a float32
+# Each is beyond any radio link, and together they keep the Doppler shift finite.
+_MOST_SPEED_MPS, _CARRIER_RANGE_GHZ, _SLOT_RANGE_S = 1e4, (1e-6, 1e4), (1e-9, 60)
 _FADING = "rician_k slot_correlation"
 _MOTION = "speed_mps carrier_ghz slot_s"
 _LAYOUT = "channel_axes channel_key channel_select channel_slots channel_loop"
@@ -52,7 +54,9 @@ def build_channel(
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     drawing = _given_function(settings.channel)
     given = _given_slots(settings, drawing, seed, lead_in)
-    n_users, n_antennas, shape = _sizes(settings, given, default_antennas, codebook_sizes)
+    n_users, n_antennas, shape = _sizes(
+        settings, given, _default_users(given, drawing), default_antennas, codebook_sizes
+    )
     cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
 
     channel: Channel
@@ -101,8 +105,20 @@ def _given_slots(
     return function.call(drawing, generator(seed, Purpose.CHANNEL_SAMPLES), lead_in + 1)
 
 
+def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None) -> int:
+    """A function's first few slots cannot tell which of its users will have a path in an episode."""
+    if given is None:
+        return DEFAULT_USERS
+    usable = given.shape[1] if drawing is not None else int(has_path(given).sum())
+    return min(DEFAULT_USERS, max(usable, 1))
+
+
 def _sizes(
-    settings: ChannelSettings, given: np.ndarray | None, default_antennas: int, in_codebook: tuple[int, int] | None
+    settings: ChannelSettings,
+    given: np.ndarray | None,
+    default_users: int,
+    default_antennas: int,
+    in_codebook: tuple[int, int] | None,
 ) -> tuple[int, int, Shape | None]:
     shape = None
     if settings.array_shape is not None:
@@ -112,8 +128,7 @@ def _sizes(
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    usable = DEFAULT_USERS if given is None else max(int(has_path(given).sum()), 1)
-    n_users = agreed_size("n_users", settings.n_users, min(DEFAULT_USERS, usable), {"the codebook": users})
+    n_users = agreed_size("n_users", settings.n_users, default_users, {"the codebook": users})
     if available is not None and n_users > available:
         raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape
@@ -130,9 +145,9 @@ def _generated(settings: ChannelSettings, cell: Cell) -> Channel:
         return Moving(
             cell,
             spread_deg=spread,
-            speed_mps=checks.number("speed_mps", settings.speed_mps, 0),
-            carrier_ghz=checks.positive("carrier_ghz", settings.carrier_ghz),
-            slot_s=checks.positive("slot_s", settings.slot_s),
+            speed_mps=checks.number("speed_mps", settings.speed_mps, 0, _MOST_SPEED_MPS),
+            carrier_ghz=checks.number("carrier_ghz", settings.carrier_ghz, *_CARRIER_RANGE_GHZ),
+            slot_s=checks.number("slot_s", settings.slot_s, *_SLOT_RANGE_S),
         )
     settings.refuse(_MOTION, "unless channel='moving'")
     if name == "rayleigh":

@@ -44,16 +44,16 @@ class FunctionChannel(Channel):
                 f"the channel function returned shape {channels.shape}, after {sizes[0]} users and {sizes[1]} "
                 "antennas in its first call; return (n_slots, users, antennas), with the same sizes every time"
             )
-        order = rng.permutation(self._order) if self.cell.new_users else self._order
+        order = rng.permutation(len(self._order)) if self.cell.new_users else self._order
         return self._selection.take(channels, order, self.n_users)
 
     def play(self, n_lanes: int) -> "FunctionPlayback":
         return FunctionPlayback(self, n_lanes)
 
     def correlation(self, delay: int) -> float:
-        """Measured on draws that no episode plays."""
+        """Measured on draws that no episode plays, which are the same in every scenario."""
         if delay not in self._correlations:
-            rng = generator(self.cell.seed, Purpose.CHANNEL_SAMPLES)
+            rng = generator(0, Purpose.CHANNEL_SAMPLES)
             draws = [call(self._function, rng, delay + 1) for _ in range(_CORRELATION_DRAWS)]
             self._correlations[delay] = measured_correlation(np.concatenate(draws, axis=2), delay)
         return self._correlations[delay]

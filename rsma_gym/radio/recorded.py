@@ -38,7 +38,20 @@ class Selection:
         gains = mean_gains(chosen)
         unit = {None: 1.0, "all": gains.mean(), "user": gains[:, None]}[self.normalize]
         scaled = chosen[slots] / np.sqrt(unit)
-        snr_db = 10 * np.log10(np.maximum(mean_gains(scaled) * self.power / self.cell.noise_power, 1e-300))
+        reached = has_path(scaled)
+        # Fixed users are the same in every part of a file, so one who is silent in this part is not replaced.
+        if reached.sum() < self.cell.n_users:
+            raise ValueError(
+                f"user {users[~reached][0]} of the channel is zero throughout channel_slots, which leaves fewer than "
+                f"{self.cell.n_users} users; choose other slots, or other users with n_users or scenario_seed"
+            )
+        if not reached.all():
+            users, scaled = users[reached], scaled[:, reached]
+        self._require_usable(users, scaled)
+        return scaled
+
+    def _require_usable(self, users: np.ndarray, channels: np.ndarray) -> None:
+        snr_db = 10 * np.log10(np.maximum(mean_gains(channels) * self.power / self.cell.noise_power, 1e-300))
         remedy = "'all' or 'user'" if self.normalize is None else "'user'"
         for user, level in zip(users, snr_db, strict=True):
             if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
@@ -46,7 +59,6 @@ class Selection:
                     f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
                     f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize={remedy}"
                 )
-        return scaled
 
 
 def has_path(channels: np.ndarray) -> np.ndarray:
@@ -60,13 +72,17 @@ def mean_gains(channels: np.ndarray) -> np.ndarray:
 
 
 def measured_correlation(channels: np.ndarray, delay: int) -> float:
-    """The correlation over `delay` slots of channels (slot, user, antenna), with every user counting equally."""
+    """The correlation over `delay` slots of channels (slot, user, antenna), with every user counting equally.
+
+    A user with no path in the earlier or the later slots has no correlation, and does not count.
+    """
     if delay >= len(channels):
         return 0.0
     early, late = channels[: len(channels) - delay], channels[delay:]
     products = (late * early.conj()).real.mean(axis=(0, 2))
     scales = np.sqrt(mean_gains(early) * mean_gains(late))
-    return float(np.divide(products, scales, out=np.zeros_like(products), where=scales > 0).mean())
+    reached = scales > 0
+    return float((products[reached] / scales[reached]).mean()) if reached.any() else 0.0
 
 
 class RecordedChannel(Channel):

@@ -268,3 +268,44 @@ def test_other_cells_interfere_relative_to_a_functions_gain():
         return list(cells.step({name: [0, 1, 2] for name in cells.agents})[1].values())
 
     assert_allclose(rewards(1e-5), rewards(1), rtol=1e-4)
+
+
+def test_a_functions_users_without_a_path_do_not_dilute_its_correlation():
+    def half_are_static(rng, n_slots):
+        return (complex_normal(rng, 1, 4, 8) * [[1], [0], [1], [0]]).repeat(n_slots, axis=0)
+
+    assert channel_of(channel=half_are_static, n_users=2).correlation(3) == pytest.approx(1)
+
+
+def test_a_functions_first_few_slots_do_not_set_the_number_of_users():
+    def one_comes_late(rng, n_slots):
+        channels = complex_normal(rng, n_slots, 4, 8)
+        channels[:5, 0] = 0
+        return channels
+
+    assert channel_of(channel=one_comes_late).n_users == 4
+
+
+def test_the_scenario_does_not_matter_where_each_episode_draws_a_functions_users():
+    def many(rng, n_slots):
+        return complex_normal(rng, n_slots, 9, 8)
+
+    first, second = (channel_of(new_users=True, channel=many, scenario_seed=seed) for seed in (0, 1))
+    assert_array_equal(started(first, 3, 2).planes, started(second, 3, 2).planes)
+    assert first.correlation(1) == second.correlation(1)
+
+
+@pytest.mark.parametrize("name", ["speed_mps", "carrier_ghz", "slot_s"])
+def test_motion_that_would_overflow_is_refused(name):
+    with pytest.raises(ValueError, match=name):
+        channel_of(channel="moving", **{name: 1e308})
+
+
+def test_a_user_who_is_silent_in_the_slots_played_is_left_out_or_named():
+    channels = complex_normal(np.random.default_rng(0), 10, 3, 8)
+    channels[5:, 1] = 0
+    part = {"channel": channels, "channel_slots": (5, 10)}
+    played = slots_of(started(channel_of(new_users=True, n_users=2, **part), 1), 5)
+    assert_array_equal(played[:, 0], channels[5:, [0, 2]])
+    with pytest.raises(ValueError, match=r"user 1 .* zero throughout channel_slots"):
+        channel_of(**part)
