@@ -11,7 +11,7 @@ from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
-from rsma_gym.video.sphere import clip_pitch, wrap
+from rsma_gym.video.sphere import MOST_ANGLE, clip_pitch, wrap
 
 # The built-in predictors repeat the last step, shrinking it by this factor in each slot.
 DAMPING = {"hold": 0.0, "linear": 0.8}
@@ -50,10 +50,14 @@ def damping(predictor: str | Predictor) -> float:
 def ask(predictor: Predictor, known: np.ndarray, ahead: np.ndarray, viewing: ViewingInfo) -> np.ndarray:
     """A user's predictions (m, 2), checked. A pitch past a pole is clipped later, as the built-in ones' is."""
     answer = np.asarray(predictor(read_only(known), ahead, viewing))
-    if answer.shape != (len(ahead), 2) or answer.dtype.kind not in "iuf" or not np.isfinite(answer).all():
+    if (
+        answer.shape != (len(ahead), 2)
+        or answer.dtype.kind not in "iuf"
+        or not (np.abs(answer, dtype=float) <= MOST_ANGLE).all()
+    ):
         raise ValueError(
-            f"the predictor returned {answer.tolist()!r:.80}; return finite yaw and pitch in radians, "
-            f"in shape ({len(ahead)}, 2)"
+            f"the predictor returned {answer.tolist()!r:.80}; return yaw and pitch in radians, "
+            f"finite and within ±{MOST_ANGLE:g}, in shape ({len(ahead)}, 2)"
         )
     return answer
 

@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.numerics.kernels import kernel
 
+MOST_ANGLE = 1e9
+"""In radians. A yaw far beyond this has lost its direction to rounding, and `wrap` cannot bring it into range."""
+
 
 @kernel
 def wrap(yaw: float) -> float:
@@ -38,9 +41,12 @@ def as_poses(poses: ArrayLike) -> np.ndarray:
     array = np.array(poses, np.float64, order="C")
     if array.shape[-1:] != (2,):
         raise ValueError(f"poses of shape {array.shape} are not allowed; give (..., 2), yaw and pitch in radians")
-    bad = ~(np.isfinite(array[..., 0]) & (abs(array[..., 1]) <= math.pi / 2 + 1e-6))
+    bad = ~((abs(array[..., 0]) <= MOST_ANGLE) & (abs(array[..., 1]) <= math.pi / 2 + 1e-6))
     if bad.any():
-        raise ValueError(f"the pose {array[bad][0]} is not allowed; give finite radians, with the pitch within ±π/2")
+        raise ValueError(
+            f"the pose {array[bad][0]} is not allowed; give radians, with the yaw within ±{MOST_ANGLE:g} and the pitch "
+            "within ±π/2"
+        )
     return array
 
 

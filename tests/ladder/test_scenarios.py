@@ -211,3 +211,9 @@ def test_sizes_that_are_no_ladder_are_refused(sizes, message):
 
 def test_one_tile_may_shrink_on_a_step_up():
     np.testing.assert_allclose(Video([[[[2e6, 1e6], [2e6, 7e6]]]], 2, [gaze(0)]).level_mbps, [2, 4])
+
+
+def test_a_predictor_that_diverges_is_refused_before_its_yaw_loses_all_meaning(make):
+    env = make(predictor=lambda known, ahead, viewing: np.full((len(ahead), 2), 1e17))
+    with pytest.raises(ValueError, match="predictor returned"):
+        env.reset(seed=0)

@@ -49,7 +49,7 @@ def test_angles_equal_the_dot_product():
     np.testing.assert_allclose(angle_between(first, second), np.arccos(cosine))
 
 
-@pytest.mark.parametrize("poses", [[48, 36], [np.nan, 0], [0, 0, 0]])
+@pytest.mark.parametrize("poses", [[48, 36], [np.nan, 0], [1e17, 0], [0, 0, 0]])
 def test_degrees_and_other_bad_poses_are_refused(poses):
     with pytest.raises(ValueError, match="radians"):
         tile_weights(poses)
