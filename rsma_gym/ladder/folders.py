@@ -30,8 +30,21 @@ def read_videos(
             videos.append(entry if entry.name else replace(entry, name=f"#{position}"))
         else:
             sizes_bits, segment_s = manifests[entry]
-            videos.append(Video(sizes_bits, segment_s, read_heads(entry.parent / _HEADS), entry.parent.name))
+            viewings = read_heads(entry.parent / _HEADS)
+            _require_one_video_per_file(viewings)
+            videos.append(Video(sizes_bits, segment_s, viewings, entry.parent.name))
     return videos
+
+
+def _require_one_video_per_file(viewings: Sequence[Viewing]) -> None:
+    """Every viewing in a video's folder is played as one of that video, and joins its crowd."""
+    first: dict[str, str] = {}
+    for viewing in viewings:
+        if first.setdefault(viewing.file, viewing.video) != viewing.video:
+            raise ValueError(
+                f"{viewing.file} holds viewings of {excerpt(first[viewing.file])} and of {excerpt(viewing.video)}; "
+                f"{_HEADS}/ is for one video, so split the file, or make each Video in Python from its own viewings"
+            )
 
 
 def video_files(source: VideoSource | None) -> list[Path]:

@@ -151,3 +151,11 @@ def test_one_command_compares_agents_on_a_folder(cli, tmp_path):
     assert status == 0, errors
     text = (tmp_path / "run" / "results.csv").read_text()
     assert all(name in text for name in ("reef/ada", "reef/bo", "link.csv", "stall_ratio", "regret"))
+
+
+def test_a_head_file_of_several_videos_is_not_played_as_one(make, tmp_path):
+    write_video(tmp_path)
+    rows = [f"{video},{time_s},{30 * time_s},0" for video in ("cows", "surf") for time_s in range(3)]
+    write(tmp_path / "heads/ann.csv", "\n".join(["video,time_s,yaw_deg,pitch_deg", *rows]))
+    with pytest.raises(ValueError, match=r"ann\.csv holds viewings of 'cows' and of 'surf'"):
+        make(videos=tmp_path, tile_order="rows", n_rows=2, n_columns=3)
