@@ -42,8 +42,7 @@ class Planner:
     those of the last call. `price_floor`, in QoE per budget, keeps later slots from looking free, which would
     postpone everything to a slot that may turn out blocked.
 
-    After `allocate`, `prices` (lanes, W+1) are per share of the band. `expected_qoe` (lanes,) and `expected_use`
-    (lanes, W+1) describe the plan: the mix of the tile policies of the later iterations.
+    The plan that `expected_qoe` and `expected_use` describe is the mix of the tile policies of the later iterations.
     """
 
     def __init__(
@@ -56,19 +55,32 @@ class Planner:
         self._budget = float(problem.budget)
         self._floor = max(checks.number("price_floor", price_floor, 0), _LEAST_PRICE) / self._budget
         self._iterations = checks.integer("iterations", iterations, 1, 100_000)
-        self.prices = np.zeros((checks.integer("n_lanes", n_lanes), problem.max_window + 1))
-        self.expected_use = np.zeros_like(self.prices)
-        self.expected_qoe = np.zeros(n_lanes)
+        by_slot = checks.integer("n_lanes", n_lanes), problem.max_window + 1
         self._plan = Specialised(_plan)
         self._state = _PlanState(
             values=np.zeros((n_lanes, *problem.action_space.shape)),
             states=np.zeros(n_lanes, np.int64),
             transition=np.array(problem.link.transition),
             responses=response_table(problem.link, self._budget),
-            prices=self.prices,
-            expected_qoe=self.expected_qoe,
-            expected_use=self.expected_use,
+            prices=np.zeros(by_slot),
+            expected_qoe=np.zeros(n_lanes),
+            expected_use=np.zeros(by_slot),
         )
+
+    @property
+    def prices(self) -> np.ndarray:
+        """Each slot's price (lanes, W+1), per share of the band."""
+        return self._state.prices
+
+    @property
+    def expected_qoe(self) -> np.ndarray:
+        """What the last plan earns (lanes,)."""
+        return self._state.expected_qoe
+
+    @property
+    def expected_use(self) -> np.ndarray:
+        """What the last plan spends in each slot (lanes, W+1)."""
+        return self._state.expected_use
 
     def reset(self, lanes: np.ndarray | slice = slice(None)) -> None:
         """Forget the prices of the last episode."""

@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import product
 
 import gymnasium as gym
+import joblib
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -95,3 +96,12 @@ def test_ratio_bins_divide_each_doubling_evenly():
         fraction, power = math.frexp(ratio)
         assert ratio_bin(float(ratio)) == 16 * (power + 23) + int(32 * fraction) - 16
     assert [ratio_bin(ratio) for ratio in (-1.0, 0.0, 1e-30, 1e30, math.inf)] == [0, 0, 0, N_BINS - 1, N_BINS - 1]
+
+
+def test_a_planner_that_joblib_saved_still_reports_its_plan(tmp_path):
+    problem = small()
+    joblib.dump(planner := Planner(problem), tmp_path / "planner")
+    loaded = joblib.load(tmp_path / "planner")
+    for each in (planner, loaded):
+        each.allocate(np.full(problem.action_space.shape, 0.1), 0)
+    assert loaded.expected_qoe == planner.expected_qoe > 0
