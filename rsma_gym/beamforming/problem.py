@@ -38,21 +38,29 @@ class BeamformingProblem(Problem):
     kind: ClassVar[str] = "beamforming"
 
     observation_space: spaces.Dict
+    """One env's own observation space, before any wrapper."""
     action_space: spaces.Box
+    """One env's own action space, before any wrapper."""
     n_antennas: int
+    """L."""
     n_users: int
+    """K."""
     array_shape: Shape | None
     """(rows, columns), or None where the geometry is not known."""
     max_power: float
     """P, over a noise power of 1."""
     gain_spread_db: float
+    """The most by which an episode lowers a user's mean gain, in dB."""
     csi_error: float
     """σ², whichever argument set it."""
     csi_delay: int
+    """How many slots old the newest estimate is."""
     history: int
+    """How many estimates an observation shows."""
     delay_correlation: float
     """ρ, the correlation between a channel and the same `csi_delay` slots later."""
     objective: Objective
+    """What a slot is worth."""
 
     def estimates(self, obs: Mapping[str, np.ndarray]) -> np.ndarray:
         """The observation's estimates as complex (history, K, L), the newest last."""
@@ -80,7 +88,9 @@ class BeamformingProblem(Problem):
         return (parts / np.maximum(norms, math.sqrt(self.max_power))).astype(np.float32)
 
     def reward_label(self) -> tuple[str, str]:
+        """The objective's name and unit."""
         return self.objective.label, self.objective.unit
 
     def signature(self) -> dict[str, list[float]]:
+        """What a policy's actions and observations mean."""
         return {"size (L, K, history)": [self.n_antennas, self.n_users, self.history]}

@@ -15,22 +15,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class LadderProblem(Problem):
-    """The player's rules. The fields that share a name with an argument of the env hold its value."""
+    """The player's rules."""
 
     kind: ClassVar[str] = "ladder"
     n_throughputs: ClassVar[int] = 8
     """The downloads whose throughput is observed."""
 
     observation_space: spaces.Dict
+    """One env's own observation space, before any wrapper."""
     action_space: spaces.MultiDiscrete
+    """One env's own action space, before any wrapper."""
     grid: "TileGrid"
+    """The tiles and the viewport, which turn poses into weights."""
     utility: np.ndarray
     """(levels,), from 0 to 1: the mean over the videos. A reset's info has that of the video being played."""
     segment_s: float
+    """How long a segment plays."""
     max_buffer_s: float
+    """The most video that the player holds."""
     rtt_s: float
+    """The round-trip time, which passes before the first bit of each download."""
     stall_penalty: float
+    """The reward lost for each second of a stall."""
     variation_penalty: float
+    """The reward lost for each unit of spatial or temporal variation."""
 
     @property
     def n_tiles(self) -> int:

@@ -17,28 +17,38 @@ _GAINS_AT_ONCE = 2**20  # bounds the memory of `values`
 
 @dataclass(frozen=True, eq=False)
 class PrecodingProblem(Problem):
-    """What the base station knows. A field without a description is the env's argument of that name."""
+    """What the base station knows."""
 
     kind: ClassVar[str] = "precoding"
 
     observation_space: spaces.Box
+    """One env's own observation space, before any wrapper."""
     action_space: spaces.MultiDiscrete
+    """One env's own action space, before any wrapper."""
     codebook: np.ndarray
     """Complex (J, L, K+1), with the common column first."""
     powers: np.ndarray
     """Each precoder's power (J,) in W. One that only rounding parts from the budget is exactly the budget."""
     n_sensed: int
+    """N, the precoders that are sensed in each slot."""
     power_budget: float
+    """The limit on the mean transmit power, in W."""
     noise_power: float
     """In W, also where `snr_db` has set it."""
     rate_splitting: bool
+    """Whether the common stream's rate counts."""
     pilot_overhead: float
+    """The share of a slot that each sensed precoder takes away from the data."""
     initial_sweep: bool
+    """Whether a reset's info has reports of the whole codebook."""
     objective: Objective
     """What a slot is worth, after the pilot overhead."""
     feedback_noise_db: float
+    """The standard deviation of the error on each reported gain, in dB."""
     feedback_step_db: float
+    """Reported gains are rounded to multiples of this, in dB. With 0 they are not rounded."""
     feedback_delay: int
+    """The slots from sensing a precoder to using it."""
     array_shape: tuple[int, int] | None
     """(rows, columns), with antenna `row * columns + column`. None where a user's channel does not say."""
 

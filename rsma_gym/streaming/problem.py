@@ -14,22 +14,30 @@ from rsma_gym.video.tiles import TileGrid
 
 @dataclass(frozen=True, eq=False)
 class StreamingProblem(Problem):
-    """What the base station knows. Actions are shares of `bandwidth_mhz`, and `budget` is the share that this
-    viewer may count on: 1, or an equal part when several viewers share the band.
-    """
+    """What the base station knows."""
 
     kind: ClassVar[str] = "streaming"
 
     observation_space: spaces.Dict
+    """One env's own observation space, before any wrapper."""
     action_space: spaces.Box
+    """One env's own action space, before any wrapper."""
     grid: TileGrid
+    """The tiles and the viewport, which turn poses into weights."""
     link: LinkModel
+    """The link's Markov chain, and a tile's chance of arrival in each state."""
     bandwidth_mhz: float
+    """B, the band that actions are shares of."""
     tile_rate_mbps: float
+    """R, the rate that a tile needs in order to arrive within one slot."""
     max_window: int
+    """W, the future frames that may be sent ahead."""
     slot_s: float
+    """The length of a slot. One frame plays in each."""
     pose_delay: int
+    """The slots by which the newest known pose lags the frame that is about to play."""
     budget: float = 1.0
+    """The share of the band that this viewer may count on: 1, or an equal part where several share it."""
 
     @property
     def n_columns(self) -> int:
