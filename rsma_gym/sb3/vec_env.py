@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
@@ -43,7 +43,7 @@ class SB3VecEnv(VecEnv):
         """Seed the next reset, and return each lane's seed."""
         return super().seed(None if seed is None else self._first_seed + checks.integer("seed", seed, 0))
 
-    def reset(self) -> Any:
+    def reset(self) -> VecEnvObs:
         """Start new episodes in all lanes."""
         if any(options != self._options[0] for options in self._options):
             raise ValueError("the lanes of a native vector env share their reset options; give set_options one dict")
@@ -58,7 +58,7 @@ class SB3VecEnv(VecEnv):
         """Take the actions that `step_wait` will play."""
         self._actions = actions
 
-    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+    def step_wait(self) -> VecEnvStepReturn:
         """Play them, and restart the lanes that end."""
         obs, reward, terminated, truncated, info = self.vector_env.step(self._actions)
         done = terminated | truncated

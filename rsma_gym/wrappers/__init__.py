@@ -50,6 +50,10 @@ def for_rl(
     return env
 
 
-def priced(env: Any, price: Pricing) -> Any:
+@overload
+def priced(env: gym.Env[Any, Any], price: Pricing) -> gym.Env[Any, Any]: ...
+@overload
+def priced(env: VectorEnv, price: Pricing) -> VectorEnv: ...
+def priced(env: gym.Env[Any, Any] | VectorEnv, price: Pricing) -> gym.Env[Any, Any] | VectorEnv:
     """`env` under the `price` wrapper, as the argument of `for_rl` asks."""
     return env if price is False else wrap(env, "price", **(price if isinstance(price, Mapping) else {}))

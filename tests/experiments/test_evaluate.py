@@ -80,7 +80,7 @@ def test_the_context_survives_what_users_do_to_a_table(dial):
     table = here("Dial-v0", None, 2, {"offset": lambda: 1})
     assert Context.of(pickle.loads(pickle.dumps(table.query("seed == 1")))).arguments == {"offset": "<lambda>"}
     assert "Dial-v0" in json.dumps(table.attrs)  # as `to_parquet` does
-    assert Context.find(pd.concat([table, here("Dial-v0", None, 2)])) is None
+    assert not Context.of(pd.concat([table, here("Dial-v0", None, 2)])).env_id
 
 
 def test_default_agents_that_do_not_apply_are_left_out_and_named(dial):

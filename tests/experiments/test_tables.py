@@ -124,8 +124,7 @@ def test_a_table_that_lost_its_context_is_summarised_alike():
         pd.testing.assert_frame_equal(rsma_agents.summarize(bare), rsma_agents.summarize(results))
     joined = pd.concat([precoding({"a": (3, 20)}), precoding({"b": (4, 23)}, arguments={"n_users": 2})])
     assert rsma_agents.summarize(joined)["overspends"].tolist() == [False, True]
-    with pytest.raises(ValueError, match="does not say what it is about"):
-        tabulate(joined)
+    assert cells(tabulate(joined, "markdown"))["b"]["reward"].endswith("!")
     with pytest.raises(ValueError, match="several rows for one seed"):
         rsma_agents.summarize(joined.assign(agent="a"))
 

@@ -195,6 +195,25 @@ def test_a_fine_tuned_model_belongs_to_its_last_codebook(name, action, arguments
             ours(each)
 
 
+def test_a_model_fine_tuned_on_a_plain_env_is_saved_with_the_space_that_it_is_given(tmp_path):
+    other = SHORT | {"scenario_seed": 1}
+    sb3.PPO("MlpPolicy", make_vec_env(SMALL), **QUICK).learn(16).save(tmp_path / "first")
+    env = for_rl(gym.make(SMALL, **other))
+    model = sb3.PPO.load(tmp_path / "first", env=env).learn(16)
+    model.observation_space = env.observation_space
+    model.save(tmp_path / "tuned")
+    assert ours(tmp_path / "tuned", kwargs=other) == pytest.approx(theirs(model, kwargs=other))
+    with pytest.raises(ValueError, match="another codebook"):
+        ours(tmp_path / "tuned")
+
+
+def test_a_refusal_offers_varied_scenarios_only_where_they_would_help():
+    model = sb3.PPO("MlpPolicy", make_vec_env("RSMA-Beamforming-v0"), **QUICK)
+    for env_id in ("RSMA-Overloaded-v0", SMALL):
+        with pytest.raises(ValueError, match=r"arguments of its training$"):
+            ours(model, env_id)
+
+
 @pytest.mark.parametrize(("name", "action", "arguments"), [("PPO", "indices", QUICK), ("SAC", "scores", OFF_POLICY)])
 def test_normalisation_is_applied_or_asked_for(name, action, arguments, tmp_path):
     algorithm, path = getattr(sb3, name), tmp_path / "model.zip"

@@ -56,7 +56,7 @@ class Factory:
         """Whether the agent drives a vector env."""
         return getattr(self.target, "batched", False) is True
 
-    def __call__(self, env: Any, seed: int | None) -> AgentLike:
+    def __call__(self, env: rsma_gym.AnyEnv, seed: int | None) -> AgentLike:
         agent = self.target(env, seed, **self.kwargs)
         for method in ("reset", "act", "learn"):
             if not callable(getattr(agent, method, None)):

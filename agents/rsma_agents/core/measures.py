@@ -34,6 +34,7 @@ def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 def number_format(means: npt.ArrayLike, intervals: npt.ArrayLike) -> str:
     """One format for a column: two digits of its typical interval, within three to four of its largest mean."""
     sizes, widths = (np.abs(np.ravel(np.asarray(each, float))) for each in (means, intervals))
+    some_lack_one = bool((np.isfinite(sizes) & np.isnan(widths)).any())
     sizes, widths = (each[np.isfinite(each) & (each > 0)] for each in (sizes, widths))
     if not len(sizes):
         return ".0f"
@@ -42,7 +43,7 @@ def number_format(means: npt.ArrayLike, intervals: npt.ArrayLike) -> str:
     if len(widths):
         typical = np.median(widths)
         decimals = min(decimals, _decimals(typical, _INTERVAL_DIGITS))
-        if largest > typical:  # a mean within the noise needs no more digits than the noise
+        if largest > typical or some_lack_one:  # a mean within the noise needs no more digits than the noise
             decimals = max(decimals, _decimals(largest, _FEWEST_DIGITS))
         largest = max(largest, typical)
     if _decimals(largest, 1) >= _MOST_DECIMALS:

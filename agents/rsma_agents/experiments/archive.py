@@ -12,7 +12,7 @@ from rsma_agents.experiments import storage
 from rsma_agents.experiments.results import Context
 from rsma_agents.experiments.store import STORE, RunStore
 from rsma_agents.experiments.stored_settings import Settings, agent_labels, budgets_of, context_of, differing_arguments
-from rsma_agents.experiments.tabulation import cell, curve_table
+from rsma_agents.experiments.tabulation import REWARD_CHANGED, WRAPPED_REWARD, cell, curve_table
 
 RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
 """The files that `save_results` writes."""
@@ -34,9 +34,11 @@ def load_results(path: str | Path) -> pd.DataFrame:
 
     A folder gives the runs of the last command. Its `runs.sqlite` gives every run that it ever held, as does a
     folder without a table. There, a column `key` tells apart the runs of different settings or code, and each
-    argument that differs among them has a column.
+    argument that differs among them has a column. A folder's `results.csv` stands for the folder.
     """
     path = Path(path)
+    if path.name == RESULTS:
+        path = path.parent
     if not (path / RESULTS).is_file():
         return _load_store(path, with_curves=False)
     settings = storage.read_settings(path)
@@ -85,7 +87,7 @@ def _with_format_1_context(results: pd.DataFrame, settings: Settings) -> pd.Data
 
 def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
     file = path / STORE if path.is_dir() else path
-    if not file.is_file():
+    if not file.is_file() or file.suffix in (".csv", ".json"):
         raise FileNotFoundError(f"{path} holds no results; give the --out folder of compare or sweep, or its {STORE}")
     with closing(RunStore(file, read_only=True)) as store:
         settings = store.settings()
@@ -94,11 +96,13 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         tables = []
         metrics: dict[str, None] = {}
         played: dict[str, None] = {}
+        reward_changed = False
         for key, each in settings.items():
             arguments = each["env"]["arguments"]
             names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}
             names |= {"key": key, "agent": labels[key]}
             runs = store.runs(key, labels[key], sorted(store.finished_seeds(key, with_curves)), with_curves)
+            reward_changed |= any(run.reward_changed for run in runs)
             rows = []
             for run in runs:
                 for seat, (measured, recordings) in enumerate(zip(run.metrics, run.played, strict=True)):
@@ -116,4 +120,7 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         return table
     mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
     context = context_of(list(settings.values()), list(metrics), [*swept, "key"] if mixed else swept)
+    if reward_changed:
+        table = table.drop(columns="regret", errors="ignore")
+        context = replace(context, reward_label=WRAPPED_REWARD, no_regret=REWARD_CHANGED, reference=None)
     return replace(context, played=list(played)).attach(table)

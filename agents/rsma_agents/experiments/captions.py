@@ -1,11 +1,12 @@
 """The words that stand beside every table and plot: what was run, and what each column is."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 
 from rsma_agents.core.measures import OVERSPEND_TOLERANCE
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, metric_key
 from rsma_gym import Family, Metric
 
 _MIXED_COVERAGE = (
@@ -17,8 +18,8 @@ def setting(results: pd.DataFrame, intervals: bool = True) -> str:
     """The env, the arguments given, what was varied and what was fixed."""
     n_seeds = results["seed"].nunique()
     sample = f"{'mean ± 95% interval over ' * intervals}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
-    context = Context.find(results)
-    if context is None:
+    context = Context.of(results)
+    if not context.env_id:
         return f"Unknown settings: {sample}."
     given = ", ".join(f"{name}={value}" for name, value in context.arguments.items())
     swept = f", sweeping {', '.join(context.swept)}" if context.swept else ""
@@ -58,7 +59,13 @@ def overspending_note(results: pd.DataFrame) -> str:
 
 def left_out_notes(context: Context) -> list[str]:
     """The agents that could not play, each with its reason."""
-    return [f"Left out {name}: {reason.rstrip('.')}." for name, reason in context.left_out.items()]
+    return [left_out_note(name, reason) for name, reason in context.left_out.items()]
+
+
+def left_out_note(name: str, reason: str) -> str:
+    """A reason is written to stand alone, and so may open with the agent's name."""
+    clause = re.sub(rf"^{re.escape(name)} ", "it ", reason.rstrip("."), flags=re.IGNORECASE)
+    return f"Left out {name}: {clause}."
 
 
 def agent_label(context: Context, agent: str) -> str:
@@ -98,8 +105,7 @@ def metric_of(context: Context, column: str) -> Metric:
 
 def declared_key(family: Family, column: str) -> str:
     """The key of the family's metric that a column `key_…` is one value of. Any other column is its own key."""
-    keys = [metric.key for metric in family.metrics if f"{column}_".startswith(f"{metric.key}_")]
-    return max(keys, key=len, default=column)
+    return metric_key(family, column) or column
 
 
 def _variation(context: Context) -> str:

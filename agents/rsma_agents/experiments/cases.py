@@ -17,6 +17,7 @@ from rsma_agents.experiments.provenance import Code, Snapshot, is_named_code, ob
 from rsma_agents.experiments.settings import name_of, recorded
 from rsma_agents.experiments.setups import Env, Setup, places, simulators
 from rsma_agents.experiments.storage import file_digest
+from rsma_gym.core.lazy import load
 from rsma_gym.registry import BUILT_IN
 
 MODEL_PREFIX = "sb3:"
@@ -35,6 +36,14 @@ class Player:
         origin = suite_named(family).agents[self._name].target if self.factory.name else self._name
         importable = is_named_code(origin) and not str(origin).startswith((MODEL_PREFIX, "__main__:"))
         self._origin = str(origin) if importable else None
+        self._listings = suite_named(family).agents
+
+    @property
+    def is_informed_under_another_label(self) -> bool:
+        """Whether the agent is told more than the others, though its label is not the name that would show it."""
+        informed = {name: each for name, each in self._listings.items() if each.knows}
+        targets = [load(each.target) for each in informed.values()]
+        return self.factory.target in targets and self.label.partition(",")[0] not in informed
 
     @cached_property
     def portable(self) -> Factory:

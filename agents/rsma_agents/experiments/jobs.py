@@ -28,6 +28,8 @@ class Run(NamedTuple):
     curves: dict[str, np.ndarray]
     """The reward, the family's series and the regret by step, as means over the seats. Empty unless asked for."""
     decision_seconds: float | None
+    reward_changed: bool = False
+    """Whether a wrapper gave the agent another reward than the simulator's."""
 
 
 class Failure(NamedTuple):
@@ -171,4 +173,4 @@ class _Trial:
             name | scenario | recordings | length for name, recordings in zip(names, episode.recordings, strict=True)
         ]
         means = {key: np.mean([each[key] for each in curves], axis=0) for key in curves[0] if self._job.curves}
-        return Run(label, seed, metrics, played, means, episode.decision_seconds)
+        return Run(label, seed, metrics, played, means, episode.decision_seconds, episode.reward_changed)

@@ -14,7 +14,7 @@ from rsma_agents.experiments import storage
 from rsma_agents.experiments.cases import Case, Player
 from rsma_agents.experiments.jobs import is_ours
 from rsma_agents.experiments.provenance import Code, Snapshot
-from rsma_agents.experiments.settings import fingerprint, name_of
+from rsma_agents.experiments.settings import fingerprint, name_of, shown
 from rsma_agents.experiments.setups import Env, Registration, Setup, places
 from rsma_gym.access import describe
 from rsma_gym.core import checks
@@ -150,7 +150,7 @@ class Plan:
 
     def _add_case(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
         case = Case(setup, point, env, self._snapshot)
-        self._try_players(setup, env)
+        self._try_players(setup, point, env)
         if self.regret:
             case.no_regret = _why_no_reference(setup, env)
             if case.no_regret is None and (name := reference_for(places(env)[0])):
@@ -161,7 +161,7 @@ class Plan:
                 case.no_regret = "no reference applies to this scenario"
         self.cases.append(case)
 
-    def _try_players(self, setup: Setup, env: Env) -> None:
+    def _try_players(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
         """Every player meets the first case. Each later case meets each agent once, whatever its arguments."""
         known = [player for player in self.players if player.factory.name or is_ours(player.factory)]
         if self.cases:
@@ -173,9 +173,11 @@ class Plan:
                 else:
                     player.factory(places(env)[0], 0)
             except NotApplicableError as error:
+                where = ", ".join(f"{name}={value}" for name, value in shown(point).items())
+                reason = f"{error} (at {where})" if point else str(error)
                 if not self._by_default:
-                    raise
-                self.left_out[player.label] = str(error)
+                    raise NotApplicableError(reason) from None
+                self.left_out[player.label] = reason
                 self.players.remove(player)
         if not self.players:
             raise ValueError(f"none of the agents of {self.setup.id} can play this scenario; name one of your own")

@@ -11,14 +11,16 @@ Its columns are, in order:
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import takewhile
 from typing import Any, Self
 
 import pandas as pd
 
-from rsma_gym import Family
+from rsma_gym import FAMILIES, Family
 from rsma_gym.registry import family_named
 
 _KEY = "rsma_gym"
+_NO_FAMILY = Family(name="", ids={}, env="")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,7 @@ class Context:
     """What a table of results is about. `Context.of(results)` reads it from the table's `attrs`."""
 
     env_id: str
+    """Empty if the context was guessed, and the settings are therefore unknown."""
     family_name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     """The env arguments that were given and not swept, in JSON's types. A function or a large array is described."""
@@ -43,6 +46,8 @@ class Context:
     """The default agents that cannot play the scenario, each with its reason."""
     training_steps: Mapping[str, int] = field(default_factory=dict)
     """For each agent that is a trained model, how long it trained."""
+    informed: list[str] = field(default_factory=list)
+    """The labels that hide an agent which is told more than the others, as in `{"upper bound": "genie"}`."""
     metrics: list[str] = field(default_factory=list)
     """The columns that were measured. A metric that is an array has the columns `key_0`, `key_1`, …"""
     played: list[str] = field(default_factory=list)
@@ -64,26 +69,49 @@ class Context:
     @property
     def family(self) -> Family:
         """The family's declaration. A user's family must have been registered."""
-        return family_named(self.family_name)
+        return family_named(self.family_name) if self.family_name else _NO_FAMILY
 
     @property
     def configuration(self) -> list[str]:
         """The columns that name a configuration in a sweep's table."""
-        return ["env", *self.swept, "agent", *self.agent_swept]
+        return list(dict.fromkeys(["env", *self.swept, "agent", *self.agent_swept]))
 
     @classmethod
     def of(cls, results: pd.DataFrame) -> Self:
-        """The context of a table from `evaluate`, a sweep or `load_results`, or of some of its rows."""
-        if (context := cls.find(results)) is None:
-            raise ValueError(
-                "this table does not say what it is about; give one from evaluate or load_results, or some of its rows"
-            )
-        return context
+        """The context of a table from `evaluate`, a sweep or `load_results`, or of some of its rows.
+
+        A table that was built by hand, read from a file or joined from unlike ones has only what its columns tell.
+        """
+        return cls(**results.attrs[_KEY]) if _KEY in results.attrs else cls._guess(results)
 
     @classmethod
-    def find(cls, results: pd.DataFrame) -> Self | None:
-        """The same, or None for a table that was built by hand or joined from unlike ones."""
-        return cls(**results.attrs[_KEY]) if _KEY in results.attrs else None
+    def _guess(cls, results: pd.DataFrame) -> Self:
+        columns = [name for name in results if isinstance(name, str)]
+        declared = [name for name in columns if any(metric_key(family, name) for family in FAMILIES.values())]
+        fitting = [
+            family.name
+            for family in FAMILIES.values()
+            if declared
+            and {metric.key for metric in family.metrics} == {metric_key(family, name) for name in declared}
+            and ("budget" in columns) == bool(family.constraint)
+        ]
+        metrics = [name for name in columns if name in ("reward", "regret", *declared)]
+        # What was played stands between the metrics and `length`, and a viewer's name may look like a number.
+        before_length = columns[: columns.index("length")] if fitting and "length" in columns else []
+        recordings = [*takewhile(lambda name: name not in metrics, reversed(before_length))]
+        recordings += [name for family in FAMILIES.values() for name in family.recordings]
+        # A sweep's table opens with `env` and the swept arguments.
+        leading = columns[: columns.index("agent")] if columns[:1] == ["env"] and "agent" in columns else []
+        return cls(
+            env_id="",
+            family_name=fitting[0] if len(fitting) == 1 else "",
+            reward_label=("reward", ""),
+            budget=results["budget"].iloc[0] if "budget" in columns and results["budget"].nunique() == 1 else None,
+            metrics=metrics,
+            played=[name for name in columns if name in ("seat", "scenario", *recordings, "length")],
+            swept=[name for name in leading if name != "seed" and (name != "env" or results["env"].nunique() > 1)],
+            agent_swept=[name for name in columns if leading and name.startswith("agent_")],
+        )
 
     def attach(self, results: pd.DataFrame) -> pd.DataFrame:
         """Put this context on `results`, and return that same table."""
@@ -99,6 +127,11 @@ class _Carried(dict[str, Any]):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, dict) and Context(**self) == Context(**other)
+
+
+def metric_key(family: Family, column: str) -> str | None:
+    """The key of the family's metric that a column holds. A metric with several values has the columns `key_…`."""
+    return max((each.key for each in family.metrics if f"{column}_".startswith(f"{each.key}_")), key=len, default=None)
 
 
 def by_episode(results: pd.DataFrame) -> pd.DataFrame:
@@ -123,4 +156,4 @@ def by_episode(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _joined(names: pd.Series) -> str | None:
-    return " + ".join(sorted(set(names.dropna()))) or None
+    return " + ".join(sorted(set(names.dropna().astype(str)))) or None

@@ -30,6 +30,7 @@ _MIGRATIONS = (
 )
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 _BUSY_SECONDS = 60
+_REWARD_CHANGED = "reward_changed"  # in `played`, and only where it is true
 
 
 class RunStore:
@@ -79,7 +80,7 @@ class RunStore:
                             run.seed,
                             _text(run.metrics),
                             _packed(run.curves),
-                            _text(run.played),
+                            _text([each | {_REWARD_CHANGED: 1} if run.reward_changed else each for each in run.played]),
                             run.decision_seconds,
                         )
                         for run in runs
@@ -91,7 +92,7 @@ class RunStore:
         query = f"SELECT metrics, CASE WHEN ? THEN curves END, {self._details} FROM runs WHERE key = ? AND seed = ?"
         with self._explained():
             return [
-                Run(label, seed, _seats(metrics), _seats(played or "{}"), _unpacked(curves), seconds)
+                _run(label, seed, metrics, curves, played, seconds)
                 for seed in seeds
                 for metrics, curves, played, seconds in self._db.execute(query, (with_curves, key, seed)).fetchall()
                 if curves or not with_curves
@@ -110,6 +111,12 @@ class RunStore:
             raise storage.DamagedError(
                 f"{self._path} is damaged ({error}); restore it from a copy, or move it away to make its runs again"
             ) from error
+
+
+def _run(label: str, seed: int, metrics: str, curves: bytes | None, played: str | None, seconds: float | None) -> Run:
+    seats = _seats(played or "{}")
+    changed = [seat.pop(_REWARD_CHANGED, False) for seat in seats]
+    return Run(label, seed, _seats(metrics), seats, _unpacked(curves), seconds, any(changed))
 
 
 def _text(seats: list[Any]) -> str:

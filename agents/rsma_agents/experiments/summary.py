@@ -50,7 +50,7 @@ def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: 
             "an agent has several rows for one seed; give by= the columns that tell them apart, or relabel the agents"
         )
     keys = _measured(results, groups)
-    if has_seats:
+    if has_seats and not _parts_seats(results, groups):
         keys.insert(keys.index("reward") + 1, "worst_seat")
         results = results.assign(worst_seat=_worst_seat(results, groups))
     results = results.assign(difference=_difference(results, runs, baseline))
@@ -69,6 +69,13 @@ def over_budget(flat: pd.DataFrame) -> pd.Series:
     return flat["overspends"] if "overspends" in flat else pd.Series(False, flat.index)
 
 
+def references_of(results: pd.DataFrame, flat: pd.DataFrame) -> pd.Series:
+    """What each row of a `flat_summary` has its regret against, where the results have a column `reference`."""
+    names = list(flat.columns[: flat.columns.get_loc("agent") + 1])
+    found = results.assign(found=results["reference"]).drop_duplicates(names)
+    return flat[names].merge(found[[*names, "found"]], how="left")["found"]
+
+
 def as_line(flat: pd.DataFrame, x: str, key: str) -> pd.DataFrame:
     """Rows of a `flat_summary` or a `running_table`, as a line to plot."""
     names = {f"{key}_{each}": each for each in STATISTICS} | {"overspends": "overspends"}
@@ -77,10 +84,8 @@ def as_line(flat: pd.DataFrame, x: str, key: str) -> pd.DataFrame:
 
 def group_columns(results: pd.DataFrame, by: str | Sequence[str] = ()) -> list[str]:
     """The columns within which agents are compared: a sweep's env arguments, then `by`."""
-    context = Context.find(results)
+    context = Context.of(results)
     asked = [by] if isinstance(by, str) else list(by)
-    if context is None:
-        return [checks.choice("by", name, results.columns.drop(["agent", "seed"])) for name in asked]
     options = [name for name in results if name not in (*context.metrics, *context.agent_swept, "agent", "seed")]
     return list(dict.fromkeys([*context.swept, *(checks.choice("by", name, options) for name in asked)]))
 
@@ -111,23 +116,29 @@ def running_table(curves: pd.DataFrame, results: pd.DataFrame, metrics: Sequence
 
 
 def _families(results: pd.DataFrame) -> list[Family]:
-    """A table that has lost its context, as one read from a file has, may be any family's."""
-    context = Context.find(results)
-    return [context.family] if context else list(rsma_gym.FAMILIES.values())
+    """A table whose columns do not tell its family may be any family's."""
+    context = Context.of(results)
+    return [context.family] if context.family_name else list(rsma_gym.FAMILIES.values())
 
 
 def _recordings(results: pd.DataFrame) -> list[str]:
-    context = Context.find(results)
+    played = Context.of(results).played
     names = dict.fromkeys(name for family in _families(results) for name in family.recordings)
-    return [name for name in names if name in results and (context is None or name in context.played)]
+    return [name for name in names if name in results and name in played]
 
 
 def _measured(results: pd.DataFrame, groups: Sequence[str]) -> list[str]:
     """Every column of numbers that does not describe the run, so that a user's own are summarised too."""
-    context = Context.find(results)
-    described = [*context.configuration, *context.played] if context else []
-    skipped = {*_NOT_MEASURED, *described, *groups, *_recordings(results)}
+    context = Context.of(results)
+    skipped = {*_NOT_MEASURED, *context.configuration, *context.played, *groups}
     return [name for name in results.select_dtypes(["number", "bool"]) if name not in skipped]
+
+
+def _parts_seats(results: pd.DataFrame, groups: Sequence[str]) -> bool:
+    """Whether the seats of some episode fall into different groups, none of which then has the episode's worst."""
+    own = [name for name in groups if name in Context.of(results).played]
+    episodes = [*(name for name in groups if name not in own), "agent", "seed"]
+    return len(results.drop_duplicates([*episodes, *own])) > len(results.drop_duplicates(episodes))
 
 
 def _worst_seat(results: pd.DataFrame, groups: Sequence[str]) -> pd.Series:

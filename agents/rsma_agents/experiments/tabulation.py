@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,11 @@ from rsma_gym import Family
 Fetch = Callable[[Case, Player, bool], Sequence[Run]]
 """Gives the finished runs in the order of the plan's seeds, with their curves if the last argument is true."""
 
+_Value = TypeVar("_Value")
+
 REWARD_CHANGED = "a wrapper changes the reward"
+WRAPPED_REWARD = ("wrapped reward", "")
+"""The label and unit of a reward that a wrapper changed, which is no longer what the family calls it."""
 _OWN_COLUMNS = ("env", "agent", "seed", "seat", "slot", "regret", "scenario", "length", "budget", "reference")
 
 
@@ -34,6 +38,7 @@ class Tabulation:
         self._played: dict[str, None] = {}
         self._seconds: dict[str, list[float]] = {}
         self._no_regret = {case: case.no_regret for case in plan.cases}
+        self._reward_labels = {case: case.reward_label for case in plan.cases}
         tables = [table for case in plan.cases if len(table := self._case_table(case))]
         self.context = self._context()
         self.results = self.context.attach(self._ordered(tables))
@@ -67,6 +72,8 @@ class Tabulation:
                     rows.append(played | names | {"seed": run.seed} | metrics | budget)
                     self._metrics |= dict.fromkeys(metrics)
                     self._played |= dict.fromkeys(name for name in played if name not in names)
+                if run.reward_changed:
+                    self._no_regret[case], self._reward_labels[case] = REWARD_CHANGED, WRAPPED_REWARD
                 if run.decision_seconds is not None:
                     self._seconds.setdefault(player.label, []).append(run.decision_seconds)
         # A wrapper may leave some episodes' rewards as they are, but the reference is then still not the best policy.
@@ -88,12 +95,13 @@ class Tabulation:
             family_name=plan.family.name,
             arguments=shown(plan.setup.kwargs),
             vary_scenario=plan.vary_scenario,
-            reward_label=shared_label(case.reward_label for case in plan.cases),
+            reward_label=shared_label(self._reward_labels.values()),
             budget=only(budget for case in plan.cases for budget in case.budgets),
             reference=only(references),
             no_regret=next(filter(None, self._no_regret.values()), None),
             left_out=plan.left_out,
             training_steps={p.label: p.training_steps for p in plan.players if p.training_steps is not None},
+            informed=[player.label for player in plan.players if player.is_informed_under_another_label],
             metrics=in_table_order(metrics, plan.family),
             played=sorted(self._played, key=lambda name: (name != "seat", name == "length")),
             swept=list(self._swept.values()),
@@ -136,7 +144,7 @@ def in_table_order(columns: Iterable[str], family: Family) -> list[str]:
     return sorted(columns, key=place)
 
 
-def only(values: Iterable[Any]) -> Any:
+def only(values: Iterable[_Value]) -> _Value | None:
     """The value that all share, or None."""
     distinct = set(values)
     return distinct.pop() if len(distinct) == 1 else None

@@ -12,6 +12,7 @@ from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.seeding import lane_seeds
 from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.registry import family_named
 from rsma_gym.wrappers.infos import OneLane, interim_info, overlay, withheld_keys, without
 from rsma_gym.wrappers.lookup import make_transform
 from rsma_gym.wrappers.vector import lane_problems, lane_spaces
@@ -133,8 +134,10 @@ def _require_same(recipe: dict[str, Any], index: int, problem: Problem) -> None:
         if name not in recipe.get("varied", ()) and not (
             same and np.allclose(trained[name], values, rtol=0, atol=_SIGNATURE_TOLERANCE)
         ):
+            remedy = "score it with the env id and arguments of its training"
+            if name in trained and family_named(problem.kind).scenario:
+                remedy += " (scenario_seed too, and so without vary_scenario), or train one with --vary-scenario"
             raise ValueError(
                 f"this model was trained on another {name if name in trained else 'environment'}, and would be no "
-                "better than random here; score it with the env id and arguments of its training (scenario_seed too, "
-                "and so without vary_scenario), or train one with --vary-scenario"
+                f"better than random here; {remedy}"
             )

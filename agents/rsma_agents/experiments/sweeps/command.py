@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rsma_agents.experiments import archive, storage
+from rsma_agents.experiments import archive, captions, storage
 from rsma_agents.experiments.comparison import check_table_options
 from rsma_agents.experiments.sweeps import outputs
 from rsma_agents.experiments.sweeps.grid import plan_sweep, read_sweep
@@ -35,7 +35,7 @@ def run_sweep(
     plan, out = plan_sweep(file) if isinstance(file, Mapping) else read_sweep(Path(file)), Path(out)
     check_table_options(plan, by, baseline, metrics)
     for name, reason in plan.left_out.items():
-        print(f"Leaving out {name}: {reason}.", file=sys.stderr)
+        print(captions.left_out_note(name, reason), file=sys.stderr)
     runner, text = Runner(out, scheduler, n_jobs), None
     names = [*archive.RESULT_FILES, _FAILURES, *outputs.output_names(plan.family)]
     with storage.result_folder(out, plan.settings(), names, overwrite, resume=True) as stage, runner:

@@ -9,7 +9,7 @@ import pandas as pd
 from rsma_agents.experiments import captions, storage
 from rsma_agents.experiments.archive import load_results
 from rsma_agents.experiments.results import Context
-from rsma_agents.experiments.summary import baseline_of, flat_summary, summarized_keys
+from rsma_agents.experiments.summary import baseline_of, flat_summary, references_of, summarized_keys
 from rsma_agents.experiments.tables import layout
 from rsma_agents.experiments.tables.latex import as_latex
 from rsma_agents.experiments.tables.model import Table
@@ -32,7 +32,7 @@ def tabulate(
     """The table that `rsma-gym compare` prints.
 
     Args:
-        results: A table from `evaluate`, or the folder that `compare` or `sweep` wrote.
+        results: A table from `evaluate`, several of them joined, or the folder that `compare` or `sweep` wrote.
         format: `"text"`, `"latex"`, `"markdown"` or `"csv"`. The last has every metric, with all its digits.
         by: Columns to break the rows down by, such as `"video"`.
         baseline: The agent that differences are taken from. By default the first.
@@ -43,8 +43,8 @@ def tabulate(
     rows = results if isinstance(results, pd.DataFrame) else load_results(Path(results))
     context, flat = Context.of(rows), flat_summary(rows, by, baseline)
     keys = layout.shown_keys(context.family, summarized_keys(flat), metrics)
-    if timing and not context.decision_seconds:
-        raise ValueError("these results hold no decision times; run the agents again, or leave timing out")
+    if timing and (untimed := [agent for agent in flat["agent"] if agent not in context.decision_seconds]):
+        raise ValueError(f"these results hold no decision times of {untimed[0]}; run it again, or leave timing out")
     if format == "csv":
         times = {"decision_seconds": flat["agent"].map(context.decision_seconds)} if timing else {}
         return storage.csv_text(described(rows, flat, baseline).assign(**times))
@@ -71,5 +71,5 @@ def described(results: pd.DataFrame, flat: pd.DataFrame, baseline: str | None) -
     if "reference" not in results and "regret" in results:
         table["reference"] = context.reference
     elif "reference" not in table and "regret" in results:
-        table = table.merge(results[[*context.swept, "reference"]].drop_duplicates(), how="left")
+        table["reference"] = references_of(results, flat)
     return table

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rsma_agents.core.catalogue import suite_named
+from rsma_agents.core.catalogue import SUITES, suite_named
 from rsma_agents.core.measures import number_format, with_interval
 from rsma_agents.experiments import captions
 from rsma_agents.experiments.results import Context
-from rsma_agents.experiments.summary import over_budget
+from rsma_agents.experiments.summary import over_budget, references_of
 from rsma_agents.experiments.tables.model import OVER_BUDGET, Cell, Column, Table, words
 from rsma_gym import Family, Metric
 from rsma_gym.core import checks
@@ -19,9 +19,10 @@ _SMALLEST_P = 0.001
 def shown_keys(family: Family, keys: Sequence[str], asked: str | Sequence[str]) -> list[str]:
     """Those of the columns `keys` that a table shows. The name of a metric with several values stands for them all."""
     names = {key: captions.declared_key(family, key) for key in keys}
-    options = dict.fromkeys(["all", *names.values(), *keys])
+    # Only the run tells whether there is a regret or a worst seat, and asking for one must not cost its table.
+    options = dict.fromkeys(["all", *names.values(), *keys, "regret", "worst_seat"])
     asked = [checks.choice("the metric", name, options) for name in ([asked] if isinstance(asked, str) else asked)]
-    wanted = {"reward", *(asked or captions.headline_keys(family))}
+    wanted = {"reward", *(asked or (captions.headline_keys(family) if family.name else ["all"]))}
     return [key for key, name in names.items() if wanted & {"all", key, name}]
 
 
@@ -40,10 +41,13 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
             + (", and p tests it, with Holm's correction." if flat["p_holm"].notna().any() else ".")
         )
     if "seat" in results and "seat" not in groups:
-        notes.append("Metrics are means over the seats, and the worst seat is each episode's lowest.")
+        worst = ", and the worst seat is each episode's lowest" * ("worst_seat_mean" in flat)
+        notes.append(f"Metrics are means over the seats{worst}.")
     if over.any():
         notes.append(f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}.")
     labels = [words(name, flat[name].astype("string").fillna("none")) for name in groups]
+    if "regret" in keys and "reference" in results and "reference" not in groups:
+        labels.append(words("reference", references_of(results, flat).fillna("none")))
     labels.append(words("agent", [captions.agent_label(context, agent) for agent in flat["agent"]]))
     seeds, covers = _samples(flat, results["seed"].nunique())
     best_means = "the best mean" + " within the budget" * bool(over.any()) + ", references aside" * bool(informed.any())
@@ -65,8 +69,9 @@ def decision_times(context: Context) -> Table:
 def is_reference(context: Context, agent: str) -> bool:
     """Whether an agent is told what no other can know, so that it does not compete."""
     name = str(agent).partition(",")[0]
-    listing = suite_named(context.family_name).agents.get(name)
-    return name == context.reference or bool(listing and listing.knows)
+    suites = [suite_named(context.family_name)] if context.family_name else SUITES.values()
+    listed = any(name in suite.agents and suite.agents[name].knows for suite in suites)
+    return listed or name == context.reference or agent in context.informed
 
 
 def metric_columns(
