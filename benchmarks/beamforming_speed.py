@@ -44,11 +44,9 @@ def deciding(name, env_id=ENV_ID, **arguments):
 
 def in_cartpoles(build):
     try:
-        build()[0]()
+        return timing.in_cartpoles(build)
     except rsma_agents.NotApplicableError:
         return "–"
-    unit, spent = timing.side_by_side(timing.cartpole, build, rounds=3)
-    return f"{spent / unit:,.{2 if spent < 10 * unit else 0}f}"
 
 
 def sionna_stepping(whole):

@@ -65,6 +65,13 @@ def cartpole(steps=2000):
     return work, steps
 
 
+def in_cartpoles(build):
+    """The time of one step of the work, in steps of CartPole, as a table's cell."""
+    build()[0]()
+    unit, spent = side_by_side(cartpole, build, rounds=3)
+    return f"{spent / unit:,.{2 if spent < 10 * unit else 0}f}"
+
+
 def table(*headings):
     """Start a Markdown table."""
     print()

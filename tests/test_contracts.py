@@ -11,6 +11,7 @@ import warnings
 from dataclasses import replace
 
 import gymnasium as gym
+import joblib
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
@@ -158,6 +159,12 @@ def test_a_copy_continues_identically(env_id, make, clone):
     expected = [*map(env.step, actions[4:]), env.reset()]
     assert_same((*map(twin.step, actions[4:]), twin.reset()), tuple(expected))
     assert not any(array.flags.writeable for array in arrays_in(vars(rsma_gym.problem(twin))))
+
+
+def test_a_copy_that_would_play_wrongly_is_refused(env_id, tmp_path):
+    joblib.dump(gym.make(env_id), tmp_path / "env")
+    with pytest.raises(ValueError, match="save it with pickle"):
+        joblib.load(tmp_path / "env")
 
 
 def test_the_spec_survives_json(env_id):

@@ -25,7 +25,7 @@ class Settings:
         for name in names.split():
             value = getattr(self, name)
             if not np.array_equal(value, getattr(type(self), name)):
-                raise ValueError(f"{name}={value!r} has no effect {reason}; leave it out")
+                raise ValueError(f"{name}={value!r} has no effect {reason}; leave it out, or use an id without it")
 
 
 @dataclass_transform(eq_default=False)

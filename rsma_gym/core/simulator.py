@@ -55,6 +55,19 @@ class Simulator(ABC, Generic[P]):
         # model later: the scenario it belongs to and the wrappers that lie in between.
         self.observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
 
+    def __getstate__(self) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
+        return vars(self), self.reward, self.reward
+
+    def __setstate__(self, state: tuple[dict[str, Any], np.ndarray, np.ndarray]) -> None:
+        """Kernels reach the arrays under second names, so a copy that parts those would repeat one step for ever."""
+        attributes, reward, same_reward = state
+        if reward is not same_reward:
+            raise ValueError(
+                "this copy of an env has lost the links between its arrays, as happens in joblib.dump; "
+                "save it with pickle or cloudpickle"
+            )
+        vars(self).update(attributes)
+
     @abstractmethod
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
         """Start new episodes in `lanes`. Returns fresh info arrays over all lanes, zero in the others."""

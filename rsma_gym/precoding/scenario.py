@@ -18,6 +18,7 @@ from rsma_gym.radio.objectives import build_objective
 _DEFAULT_PRECODERS, _DEFAULT_ANTENNAS = 1000, 64
 _ROUNDING = 1e-6  # a codebook normalised in float32 misses its nominal power by under this share
 _MOST_FEEDBACK_DB = 100.0  # beyond this a report says nothing
+_FINEST_STEP_DB = 1e-6  # single precision resolves no finer
 
 
 def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
@@ -54,7 +55,7 @@ def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
         initial_sweep=checks.flag("initial_sweep", settings.initial_sweep),
         objective=build_objective(settings, data_share=1 - n_sensed * overhead),
         feedback_noise_db=checks.number("feedback_noise_db", settings.feedback_noise_db, 0, _MOST_FEEDBACK_DB),
-        feedback_step_db=checks.number("feedback_step_db", settings.feedback_step_db, 0, _MOST_FEEDBACK_DB),
+        feedback_step_db=_feedback_step(settings.feedback_step_db),
         feedback_delay=checks.integer("feedback_delay", settings.feedback_delay, 0),
         array_shape=channel.array_shape,
     )
@@ -130,3 +131,8 @@ def _check_budget(budget: float, powers: np.ndarray, n_sensed: int) -> None:
             f"distinct ones may overspend; {nth:.8g} W covers enough",
             stacklevel=2,
         )
+
+
+def _feedback_step(step_db: float) -> float:
+    least = _FINEST_STEP_DB if checks.number("feedback_step_db", step_db, 0) else 0
+    return checks.number("feedback_step_db", step_db, least, _MOST_FEEDBACK_DB)

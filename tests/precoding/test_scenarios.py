@@ -203,6 +203,7 @@ RECORDING = complex_normal(np.random.default_rng(0), 12, 6, 8)
         ({"array_shape": (0, 4)}, r"array_shape\[0\]=0"),
         ({"snr_db": 10, "noise_power": 2}, "beside snr_db"),
         ({"feedback_noise_db": -1}, "feedback_noise_db=-1"),
+        ({"feedback_step_db": 1e-50}, "feedback_step_db=1e-50"),
         ({"feedback_delay": 0.5}, "feedback_delay=0.5"),
         ({"codebook": np.ones((5, 8, 1)) * [1, 0], "common_stream": False}, "only common columns"),
         ({"n_precoders": 10**9}, "limit of 4 GiB"),
