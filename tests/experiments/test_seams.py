@@ -71,10 +71,27 @@ def test_a_sweep_names_each_rows_reference_and_where_an_agent_cannot_play(no_plo
         run_sweep(sweep | {"agents": ["oracle"]}, tmp_path, n_jobs=1)
     run_sweep(sweep | {"agents": ["random"]}, tmp_path, n_jobs=1)
     for results in (tmp_path, tmp_path / "results.csv", pd.read_csv(tmp_path / "results.csv")):
-        named = [(row["env\\_channel"], row["reference"]) for row in rows_of(results)]
+        named = [(row["channel"], row["reference"]) for row in rows_of(results)]
         assert named == [("clustered", "oracle"), ("moving", "genie")]
     with pytest.raises(FileNotFoundError, match="give the --out folder"):
         load_results(tmp_path / "timings.csv")
+
+
+def test_a_swept_channel_keeps_its_column_beside_the_recording(no_plots, tmp_path):
+    files = [str(tmp_path / name) for name in ("a.npy", "b.npy")]
+    for seed, file in enumerate(files):
+        np.save(file, np.random.default_rng(seed).normal(size=(40, 2, 8)) + 0j)
+    sweep = {"env": "RSMA-Beamforming-v0", "agents": ["mrt"], "seeds": 2, "regret": False, "grid": {"channel": files}}
+    run_sweep(sweep | {"fixed": SHORT | {"channel_axes": "slot,user,antenna"}}, tmp_path / "out", n_jobs=1)
+    table = pd.read_csv(tmp_path / "out/results.csv")
+    for results in (table, load_results(tmp_path / "out"), load_results(tmp_path / "out/runs.sqlite")):
+        assert results["channel"].unique().tolist() == files and results["recorded_channel"].nunique() == 2
+        assert "same recorded channel, and intervals cover that alone" in tabulate(results)
+
+
+def test_a_table_without_budgets_says_that_it_cannot_mark_overspenders():
+    results = pd.DataFrame({"agent": ["a", "b"], "seed": 0, "reward": [1.0, 2.0], "power": [20.0, 30.0]})
+    assert "name no budget" in tabulate(results) and "name no budget" not in tabulate(results.assign(budget=20))
 
 
 def test_a_reference_does_not_compete_under_another_label():

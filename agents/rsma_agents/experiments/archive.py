@@ -12,7 +12,7 @@ from rsma_agents.experiments import storage
 from rsma_agents.experiments.results import Context
 from rsma_agents.experiments.store import STORE, RunStore
 from rsma_agents.experiments.stored_settings import Settings, agent_labels, budgets_of, context_of, differing_arguments
-from rsma_agents.experiments.tabulation import REWARD_CHANGED, WRAPPED_REWARD, cell, curve_table
+from rsma_agents.experiments.tabulation import REWARD_CHANGED, WRAPPED_REWARD, cell, curve_table, played_beside
 
 RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
 """The files that `save_results` writes."""
@@ -105,7 +105,8 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
             reward_changed |= any(run.reward_changed for run in runs)
             rows = []
             for run in runs:
-                for seat, (measured, recordings) in enumerate(zip(run.metrics, run.played, strict=True)):
+                seats = zip(run.metrics, played_beside(run, names), strict=True)
+                for seat, (measured, recordings) in enumerate(seats):
                     budgets = budgets_of(each["env"])
                     budget = {"budget": budgets[seat]} if budgets else {}
                     rows.append(names | {"seed": run.seed} | measured | recordings | budget)

@@ -19,6 +19,8 @@ import pandas as pd
 from rsma_gym import FAMILIES, Family
 from rsma_gym.registry import family_named
 
+RECORDED = "recorded_"
+"""Opens the name of a recording's column where a swept argument, such as `channel`, has its plain name."""
 _KEY = "rsma_gym"
 _NO_FAMILY = Family(name="", ids={}, env="")
 
@@ -106,9 +108,9 @@ class Context:
             env_id="",
             family_name=fitting[0] if len(fitting) == 1 else "",
             reward_label=("reward", ""),
-            budget=results["budget"].iloc[0] if "budget" in columns and results["budget"].nunique() == 1 else None,
+            budget=results["budget"].max() if "budget" in columns and results["budget"].nunique() == 1 else None,
             metrics=metrics,
-            played=[name for name in columns if name in ("seat", "scenario", *recordings, "length")],
+            played=[name for name in columns[len(leading) :] if name in ("seat", "scenario", *recordings, "length")],
             swept=[name for name in leading if name != "seed" and (name != "env" or results["env"].nunique() > 1)],
             agent_swept=[name for name in columns if leading and name.startswith("agent_")],
         )

@@ -9,7 +9,7 @@ import rsma_gym
 from rsma_agents.core.intervals import coverage, estimates, holm, indexed
 from rsma_agents.core.measures import overspends, running_averages
 from rsma_agents.experiments import captions
-from rsma_agents.experiments.results import Context, by_episode
+from rsma_agents.experiments.results import RECORDED, Context, by_episode
 from rsma_gym import Family, Metric
 from rsma_gym.core import checks
 
@@ -122,9 +122,8 @@ def _families(results: pd.DataFrame) -> list[Family]:
 
 
 def _recordings(results: pd.DataFrame) -> list[str]:
-    played = Context.of(results).played
-    names = dict.fromkeys(name for family in _families(results) for name in family.recordings)
-    return [name for name in names if name in results and name in played]
+    names = {name for family in _families(results) for name in family.recordings}
+    return [name for name in Context.of(results).played if name in results and name.removeprefix(RECORDED) in names]
 
 
 def _measured(results: pd.DataFrame, groups: Sequence[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """From runs to the tables of results and curves, whose columns `results.py` describes."""
 
 import statistics
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from rsma_agents.experiments.cases import Case, Player
 from rsma_agents.experiments.jobs import Run
 from rsma_agents.experiments.plan import Plan
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import RECORDED, Context
 from rsma_agents.experiments.settings import shown
 from rsma_gym import Family
 
@@ -31,7 +31,7 @@ class Tabulation:
     def __init__(self, plan: Plan, fetch: Fetch) -> None:
         self._plan, self._fetch = plan, fetch
         family = plan.family
-        taken = {*_OWN_COLUMNS, *family.recordings, *family.series, *(m.key for m in (family.reward, *family.metrics))}
+        taken = {*_OWN_COLUMNS, *family.series, *(m.key for m in (family.reward, *family.metrics))}
         self._swept = {name: f"env_{name}" if name in taken else name for name in plan.cases[0].point}
         self._agent_swept = {name: f"agent_{name}" for player in plan.players for name in player.point}
         self._metrics: dict[str, None] = {}
@@ -67,11 +67,11 @@ class Tabulation:
         for player in plan.players:
             names = self._names(case, player)
             for run in self._fetch(case, player, False):
-                for seat, (metrics, played) in enumerate(zip(run.metrics, run.played, strict=True)):
+                for seat, (metrics, played) in enumerate(zip(run.metrics, played_beside(run, names), strict=True)):
                     budget = {"budget": case.budgets[seat]} if case.budgets else {}
                     rows.append(played | names | {"seed": run.seed} | metrics | budget)
                     self._metrics |= dict.fromkeys(metrics)
-                    self._played |= dict.fromkeys(name for name in played if name not in names)
+                    self._played |= dict.fromkeys(played)
                 if run.reward_changed:
                     self._no_regret[case], self._reward_labels[case] = REWARD_CHANGED, WRAPPED_REWARD
                 if run.decision_seconds is not None:
@@ -118,6 +118,11 @@ class Tabulation:
         if len(self._references()) > 1:
             columns.append("reference")
         return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
+
+
+def played_beside(run: Run, names: Container[str]) -> list[dict[str, str | int]]:
+    """What each seat played, in columns that leave the columns `names` their place."""
+    return [{RECORDED * (name in names) + name: value for name, value in seat.items()} for seat in run.played]
 
 
 def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:

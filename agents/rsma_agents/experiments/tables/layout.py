@@ -45,6 +45,8 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
         notes.append(f"Metrics are means over the seats{worst}.")
     if over.any():
         notes.append(f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}.")
+    if not context.family_name and "overspends" not in flat:
+        notes.append("These results name no budget, so no agent is marked as overspending.")
     labels = [words(name, flat[name].astype("string").fillna("none")) for name in groups]
     if "regret" in keys and "reference" in results and "reference" not in groups:
         labels.append(words("reference", references_of(results, flat).fillna("none")))
