@@ -128,3 +128,10 @@ def test_a_mean_without_an_interval_keeps_its_digits_beside_a_wide_one():
 def test_a_note_names_an_agent_once():
     assert left_out_note("noma", "NOMA is for two users") == "Left out noma: it is for two users."
     assert left_out_note("rs", "rs-wmmse does better.") == "Left out rs: rs-wmmse does better."
+
+
+def test_a_sweep_read_from_its_file_does_not_take_arguments_for_metrics(dial, no_plots):
+    agents = [{"name": "steady", "level": [0.1, 0.2]}]
+    run_sweep({"env": "Dial-v0", "agents": agents, "seeds": 2, "grid": {"gain": [1, 2]}}, "out", n_jobs=1)
+    read, loaded = summarize(pd.read_csv("out/results.csv")), summarize(load_results("out"))
+    assert read.index.equals(loaded.index) and read.columns.equals(loaded.columns)
