@@ -5,9 +5,7 @@ python benchmarks/ladder_speed.py
 
 from functools import partial
 
-import timing
-
-# isort: split
+import timing  # isort: skip
 
 import gymnasium as gym
 
@@ -42,19 +40,44 @@ def stepping(n_lanes=None, action=None, **arguments):
     return work, horizon * (n_lanes or 1)
 
 
+def deciding(name, **arguments):
+    """Builds an agent's work on one episode of a single env, by showing it that episode again."""
+    env = gym.make(ENV_ID, **arguments)
+    agent, horizon = rsma_agents.make(name, env, 0), rsma_gym.problem(env).horizon
+    obs, info = start = env.reset(seed=0)
+    agent.reset(obs, info)
+    steps = []
+    for _ in range(horizon):
+        outcome = env.step(agent.act(obs))
+        agent.learn(*outcome)
+        steps.append((obs, outcome))
+        obs = outcome[0]
+
+    def work():
+        agent.reset(*start)
+        for obs, outcome in steps:
+            agent.act(obs)
+            agent.learn(*outcome)
+
+    return work, horizon
+
+
+def many_lanes(**arguments):
+    """Builds `stepping` in 256 lanes, or in as many as hold the same number of tiles where episodes are larger."""
+    problem = rsma_gym.problem(gym.make(ENV_ID, **arguments))
+    return stepping(min(256, 256 * DEFAULT_TILES // (problem.horizon * problem.n_tiles)), **arguments)
+
+
 def main():
     rows = [
         ("a step, resets included", 4, stepping),
         ("the same for each of 256 lanes (25 at the larger sizes)", 1, many_lanes),
         *((f"a step under the wrapper `{name}`", "", partial(stepping, action=name)) for name in ("budget", "pair")),
-        *(
-            (f"`{name}`", TARGETS.get(name, ""), partial(workloads.agent, name, ENV_ID))
-            for name in rsma_agents.AGENTS["ladder"]
-        ),
+        *((f"`{name}`", TARGETS.get(name, ""), partial(deciding, name)) for name in rsma_agents.AGENTS["ladder"]),
     ]
     timing.table("CartPole steps per segment", "target at the default size", *SIZES)
     for title, target, build in rows:
-        timing.row(title, target, *(in_cartpoles(partial(build, **size)) for size in SIZES.values()))
+        timing.row(title, target, *(timing.in_cartpoles(partial(build, **size)) for size in SIZES.values()))
     peaks = [timing.peak_memory(partial(deciding, "blend", **size)) for size in SIZES.values()]
     timing.row("peak MB of an episode of `blend`", "", *(f"{peak:.1f}" for peak in peaks))
 
