@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import tuning
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.spectra import TINY, Evidence, Spectra
 from rsma_agents.precoding.covariance.variation import Variation
 
-_USUAL_DOUBT = 0.1  # a mean is weighed by its fading plus this, so that the most sensed columns do not judge alone
+_FORGOTTEN = 1e-3  # of a sample; a count below this is set to zero, since subnormal numbers are slow
 
 
 class Averages:
@@ -26,8 +27,7 @@ class Averages:
         """Multiply the weight of each user's samples by `kept` (K,)."""
         self.sums *= kept
         self.counts *= kept
-        # Next to nothing is left of these, and subnormal numbers are slow.
-        forgotten = self.counts < 1e-3
+        forgotten = self.counts < _FORGOTTEN
         self.counts[forgotten] = self.sums.swapaxes(1, 2)[forgotten] = 0
 
     def add(self, other: "Averages") -> None:
@@ -57,6 +57,6 @@ def doubt(evidence: Evidence, spectra: np.ndarray, significance: float) -> np.nd
     # The cube root of a mean of n exponentials is nearly normal, with mean 1 − 1/(9n) and variance 1/(9n).
     counts = evidence.worth.clip(1)
     misses = 9 * counts * (np.cbrt(evidence.ratios(spectra)) - 1 + 1 / (9 * counts)) ** 2 - 1
-    weights = evidence.worth / (1 + _USUAL_DOUBT * evidence.worth) ** 2
+    weights = evidence.worth / (1 + tuning.MODEL_ERROR * evidence.worth) ** 2
     excess = (weights * misses).sum(axis=1) - significance * np.sqrt(2 * (weights**2).sum(axis=1))
     return np.maximum(excess, 0) / ((weights * counts).sum(axis=1) + TINY)

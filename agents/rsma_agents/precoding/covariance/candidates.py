@@ -5,17 +5,9 @@ import math
 import numpy as np
 
 from rsma_agents.precoding import subsets
+from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_agents.precoding.outcomes import Draws, Outcomes, outcomes, values_of
 from rsma_gym.precoding import PrecodingProblem
-
-# A race in three rounds: a glance at the whole codebook, a quarter of the draws for the contenders, and all of them
-# for the finalists. The two sizes are for each place of a subset.
-_GLANCE_DRAWS, _CONTENDERS, _FINALISTS = 12, 14, 4
-FEWEST_DRAWS = 64  # fewer cannot tell good precoders apart
-
-_PRICE_RANGE = np.array([0.4, 1.0, 2.5, 8.0])  # candidates are kept for these multiples of the price, since it moves
-_PRICE_STEP = 0.1  # prices closer than this share one choice
-_MOST_PLACES = 12  # the search takes time cubic in the subset's size, so further places are simply filled
 
 
 class Candidates:
@@ -24,7 +16,7 @@ class Candidates:
     def __init__(self, problem: PrecodingProblem, rng: np.random.Generator) -> None:
         self._problem, self._rng = problem, rng
         self._excess = problem.powers - problem.power_budget
-        self._n_places = min(problem.n_sensed, _MOST_PLACES)
+        self._n_places = min(problem.n_sensed, sizes.MOST_PLACES)
         self._breadth = max(self._n_places, 3)
         self._scores = np.zeros(problem.n_precoders)
         self._value_per_watt = 0.0
@@ -36,19 +28,18 @@ class Candidates:
     def glance(self, mean_gains: np.ndarray) -> None:
         """Score every precoder as if its gains faded independently about `mean_gains` (J, K+1, K)."""
         # Each gain takes the same evenly spread quantiles of the exponential distribution, in an order of its own.
-        quantiles = -np.log((np.arange(_GLANCE_DRAWS, dtype=np.float32) + 0.5) / _GLANCE_DRAWS)
+        quantiles = -np.log((np.arange(sizes.GLANCE_DRAWS, dtype=np.float32) + 0.5) / sizes.GLANCE_DRAWS)
         fading = self._rng.permuted(np.tile(quantiles[:, None, None], mean_gains.shape[1:]), axis=0)
         values = self._values(mean_gains, fading)
-        # The env picks the best of several, so spread is worth something.
-        self._scores = values.mean(axis=0) + values.std(axis=0) / 2
+        self._scores = values.mean(axis=0) + tuning.SPREAD_BONUS * values.std(axis=0)
         self._value_per_watt = float(values.std()) / self._problem.power_budget
 
     def race(self, draws: Draws, price: float) -> None:
         """Choose the finalists among the best at a glance, and value them on `draws`."""
-        contenders = np.union1d(self._leaders(self._scores, price, _CONTENDERS), self._precoders)
-        some = draws.first(max(draws.sensed.shape[1] // 4, FEWEST_DRAWS))
+        contenders = np.union1d(self._leaders(self._scores, price, sizes.CONTENDERS), self._precoders)
+        some = draws.first(max(draws.sensed.shape[1] // 4, sizes.FEWEST_DRAWS))
         rough = outcomes(self._problem, contenders, some, self._rng)
-        size = _FINALISTS * self._breadth
+        size = sizes.FINALISTS * self._breadth
         kept = subsets.shortlist(rough, self._excess[contenders], self._prices(price), self._n_places, size)
         self._take(contenders[kept], draws)
         self._favourites = contenders[kept[: size // 2]]
@@ -56,7 +47,7 @@ class Candidates:
     def follow(self, gains: np.ndarray, draws: Draws, price: float) -> None:
         """Take the precoders that do best on the forecast `gains` (J, K+1, K) or did in the race, on `draws`."""
         values = self._values(gains, np.ones((1, 1, 1), np.float32))[0]
-        promising = self._leaders(values, price, _CONTENDERS // 2)
+        promising = self._leaders(values, price, sizes.CONTENDERS // 2)
         self._take(np.concatenate([promising, self._favourites, *self._choices.values()]), draws)
 
     def value(self, draws: Draws) -> None:
@@ -66,9 +57,9 @@ class Candidates:
 
     def choose(self, price: float, ceiling: float) -> np.ndarray:
         """The N precoders with the best value net of power, none more than `ceiling` W over budget if that can be."""
-        steps, n_allowed = round(price / _PRICE_STEP), max(int(self._excesses.searchsorted(ceiling, "right")), 1)
+        steps, n_allowed = round(price / sizes.PRICE_STEP), max(int(self._excesses.searchsorted(ceiling, "right")), 1)
         if (steps, n_allowed) not in self._choices:
-            excesses, cost = self._excesses[:n_allowed], math.exp(steps * _PRICE_STEP) * self._value_per_watt
+            excesses, cost = self._excesses[:n_allowed], math.exp(steps * sizes.PRICE_STEP) * self._value_per_watt
             empty = np.full(self._n_places, subsets.EMPTY)
             places = subsets.best_subset(self._outcomes.of(slice(n_allowed)), excesses, cost, empty)
             self._choices[steps, n_allowed] = self._filled(self._precoders[places], min(excesses[-1], 0))
@@ -90,7 +81,7 @@ class Candidates:
         return subsets.leaders(scores - self._prices(price)[:, None] * self._excess, per_place * self._breadth)
 
     def _prices(self, price: float) -> np.ndarray:
-        return math.exp(price) * self._value_per_watt * _PRICE_RANGE
+        return math.exp(price) * self._value_per_watt * tuning.PRICE_RANGE
 
     def _filled(self, chosen: np.ndarray, ceiling: float) -> np.ndarray:
         """`chosen`, and the best-scored others under `ceiling`, N in all."""
@@ -98,4 +89,4 @@ class Candidates:
         if len(chosen) < self._problem.n_sensed and not self._problem.feedback_delay:
             spares = np.setdiff1d(np.flatnonzero(self._excess <= ceiling), chosen)
             chosen = np.concatenate([chosen, spares[np.argsort(-self._scores[spares])]])
-        return np.resize(chosen, self._problem.n_sensed)
+        return chosen[np.arange(self._problem.n_sensed) % len(chosen)]

@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from rsma_agents.precoding.covariance.spectra import TINY, WIDTHS, Evidence, Spectra, bell, small_exp
+from rsma_agents.precoding.covariance import sizes, tuning
+from rsma_agents.precoding.covariance.spectra import TINY, Evidence, Spectra, bell, small_exp
 
-# The variance that a centre's random walk gains in a slot, in squared steps between centres, and how likely each is
-# at first. On 64 antennas, the two that move suit users who turn by about 0.03° and 0.15° a slot.
-_DRIFTS = np.array([0, 0.03, 0.2], np.float32)
-_DRIFT_PRIOR = np.array([0.6, 0.25, 0.15], np.float32)
-_CHANGE = 1e-3  # the chance in a slot that a moving cluster takes another width or drift
 _JUMP = 1e-9  # added to every probability, so that a lost user is found again
-_MOST_REPEATS = 10  # no channel is exactly a cluster, so repeating a probe soon stops telling hypotheses apart
 
 
 class ClusterFilter:
@@ -18,24 +13,24 @@ class ClusterFilter:
 
     def __init__(self, spectra: Spectra, n_users: int) -> None:
         self._spectra = spectra
-        shape = (n_users, len(_DRIFTS), len(WIDTHS), len(spectra.steps))
-        self.belief = np.broadcast_to(_DRIFT_PRIOR[:, None, None] / (shape[2] * shape[3]), shape).copy()
+        shape = (n_users, len(tuning.DRIFTS), len(sizes.WIDTHS), len(spectra.steps))
+        self.belief = np.broadcast_to(tuning.DRIFT_PRIOR[:, None, None] / (shape[2] * shape[3]), shape).copy()
 
     def advance(self, n_slots: int) -> None:
         """Let the clusters drift."""
         moving = self.belief[:, 1:]
-        moving[...] = moving @ bell(self._spectra.steps, np.sqrt(n_slots * _DRIFTS[1:, None, None]))
-        moving += (1 - (1 - _CHANGE) ** n_slots) * (moving.mean(axis=(1, 2), keepdims=True) - moving)
+        moving[...] = moving @ bell(self._spectra.steps, np.sqrt(n_slots * tuning.DRIFTS[1:, None, None]))
+        moving += (1 - (1 - tuning.SURPRISE) ** n_slots) * (moving.mean(axis=(1, 2), keepdims=True) - moving)
         self.belief += _JUMP
 
     def observe(self, evidence: Evidence) -> None:
         """Weigh each hypothesis by the likelihood of exponential gains, at the overall level that suits it best."""
         patterns, gains, worth = evidence
-        worth = worth / (1 + worth / _MOST_REPEATS)
+        worth = worth / (1 + tuning.MODEL_ERROR * worth)
         means = patterns @ self._spectra.clusters.T + TINY
         levels = (worth * gains) @ (1 / means) + TINY
         cost = worth @ np.log(means) + worth.sum(axis=1, keepdims=True) * np.log(levels)
-        self.belief *= small_exp(cost.min(axis=1, keepdims=True) - cost).reshape(len(gains), 1, len(WIDTHS), -1)
+        self.belief *= small_exp(cost.min(axis=1, keepdims=True) - cost).reshape(len(gains), 1, len(sizes.WIDTHS), -1)
         self.belief /= self.belief.sum(axis=(1, 2, 3), keepdims=True)
 
     @property
@@ -53,4 +48,4 @@ class ClusterFilter:
         """Each user's most likely drift (K,), or zeros if it is more likely that all stand still than that all move."""
         chances = self.belief.sum(axis=(2, 3))
         moving = np.log(chances[:, 1:].sum(axis=1) / chances[:, 0]).sum() > 0
-        return moving * _DRIFTS[1 + chances[:, 1:].argmax(axis=1)]
+        return moving * tuning.DRIFTS[1 + chances[:, 1:].argmax(axis=1)]

@@ -10,16 +10,11 @@ import numpy as np
 from scipy import fft
 from scipy.sparse import csgraph
 
+from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_agents.precoding.covariance.columns import Columns
 
 _CELLS_PER_BEAM = 2  # the fewest with which a beam's pattern is sampled without aliasing
-# Along a side of a linear and of a planar array. On a small array, a cluster would fit between coarser cells.
-_FEWEST_CELLS = (64, 16)
-_MOST_CENTRES = 128  # twice as many on a planar array; a larger array's spectrum is estimated no finer than that
-_MOST_BEAMS = 1024  # of the codebook's columns, for a look at its geometry
-# The likeness of two unit vectors is |aᴴb|². Two beams above the first figure count as one direction. They are
-# neighbours above the second, which no sidelobe reaches.
-_SAME, _NEIGHBOURS = 0.7, 0.1
+_NEIGHBOURS = 0.1  # of the likeness |aᴴb|² of two unit beams; twice the highest sidelobe, so only main lobes reach it
 
 
 class Directions(Protocol):
@@ -41,12 +36,12 @@ class PlaneWaves:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self._sides = [side for side in shape if side > 1] or [1]
-        fewest = _FEWEST_CELLS[len(self._sides) - 1]
+        fewest = sizes.FEWEST_CELLS[len(self._sides) - 1]
         self._grid = [max(_CELLS_PER_BEAM * side, fewest) for side in self._sides]
         self._axes = range(-len(self._sides), 0)
         size = np.array(self._grid)[:, None]
         cells = np.indices(self._grid).reshape(len(size), -1)
-        stride = next(each for each in count(1) if np.ceil(size / each).prod() <= len(size) * _MOST_CENTRES)
+        stride = next(each for each in count(1) if np.ceil(size / each).prod() <= len(size) * sizes.MOST_CENTRES)
         self.centres = np.flatnonzero((cells % stride == 0).all(axis=0))
         apart = abs(cells[:, self.centres, None] - cells[:, None])
         self.distances = np.linalg.norm(np.minimum(apart, size[..., None] - apart), axis=0).astype(np.float32)
@@ -69,7 +64,7 @@ class OwnBeams:
         for beam in range(len(beams)):
             if not covered[beam]:
                 kept.append(beam)
-                covered |= likeness[beam] > _SAME
+                covered |= likeness[beam] > tuning.SAME_BEAM
         self._responses = beams[kept] * np.float32(np.sqrt(beams.shape[1]))
         self.centres = np.arange(len(kept))
         # Beams that are x beam widths apart have a likeness of about exp(−(πx)²/3). Longer distances are paths.
@@ -96,10 +91,10 @@ def directions_for(columns: Columns, array_shape: tuple[int, int] | None) -> Dir
     if array_shape is not None:
         return waves
     # A plane wave is equally strong at every antenna.
-    beams = columns.probes[abs(columns.probes).sum(axis=2) ** 2 > 0.99 * n_antennas][:_MOST_BEAMS]
-    if len(beams) < n_antennas or np.median(abs(waves.analyse(beams)).max(axis=1)) ** 2 > _SAME * n_antennas:
+    beams = columns.probes[abs(columns.probes).sum(axis=2) ** 2 > 0.99 * n_antennas][: sizes.MOST_COLUMNS]
+    if len(beams) < n_antennas or np.median(abs(waves.analyse(beams)).max(axis=1)) ** 2 > tuning.SAME_BEAM * n_antennas:
         return waves
     likeness = abs(beams.conj() @ beams.T) ** 2
     # Columns of random phases are no beams, and have no near likes.
     nearest = (likeness - np.eye(len(beams))).max(axis=1)
-    return OwnBeams(beams, likeness) if np.median(nearest) > _SAME else waves
+    return OwnBeams(beams, likeness) if np.median(nearest) > tuning.SAME_BEAM else waves

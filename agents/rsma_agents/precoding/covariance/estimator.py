@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_agents.precoding.covariance.averages import Averages, doubt
 from rsma_agents.precoding.covariance.cluster import ClusterFilter
 from rsma_agents.precoding.covariance.columns import Columns
@@ -9,15 +10,6 @@ from rsma_agents.precoding.covariance.model import Model
 from rsma_agents.precoding.covariance.spectra import TINY, Evidence, Spectra, fit, small_exp
 from rsma_agents.precoding.covariance.variation import Contrasts
 from rsma_gym.precoding import PrecodingProblem
-
-_STALE = 1.5  # the squared drift, in steps between centres, after which a gain keeps 1/e of its weight
-_JUDGES = 60  # the most sensed precoders, whose mean gains test a cluster
-# The standard errors by which the gains must miss a spectrum before it is refitted, which changes every mean gain,
-# and before single mean gains are corrected, which is safer.
-_TO_REFIT, _TO_CORRECT = 2.0, 0.5
-_TOLERATED_WHILE_MOVING = 0.3  # of doubt; a few recent gains shape a spectrum worse than a cluster that nearly fits
-_ELSEWHERE = 0.2  # the share of a refit's start that is spread over all clusters
-_LEVEL_NOISE = 0.15  # the variance that fading alone gives the logarithm of a slot's mean gain
 
 
 class Estimator:
@@ -62,25 +54,25 @@ class Estimator:
         latest = Averages.of_samples(precoders, gains)
         self.filter.advance(n_slots)
         self.filter.observe(latest.evidence(self._columns, self._spectra, variation))
-        kept = small_exp(-n_slots * (1 / self._window + self.filter.drift / _STALE))
+        kept = small_exp(-n_slots * (1 / self._window + self.filter.drift / tuning.STALE_DRIFT))
         self._sweep_weight = np.maximum(self._sweep_weight * kept, TINY)
         self._averages.fade(kept)
         self._averages.add(latest)
 
     def model(self) -> Model:
         """The model for the coming slots."""
-        spectra, judges = self.filter.spectra, self._averages.most_sensed(_JUDGES)
+        spectra, judges = self.filter.spectra, self._averages.most_sensed(sizes.JUDGES)
         evidence = judges.evidence(self._columns, self._spectra, self._variation)
         if not len(evidence.patterns):
             return Model(self._spectra.directions, spectra * self._scale[:, None], self._variation)
         levels = evidence.levels(spectra)
         spectra *= levels[:, None]
+        tolerated = np.where(self.filter.drift > 0, tuning.MISS_WHILE_MOVING, 0)
         # A flat spectrum may be that of an array whose geometry is not the one assumed, and then no other fits.
-        tolerated = np.where(self.filter.drift > 0, _TOLERATED_WHILE_MOVING, 0)
-        refitted = np.flatnonzero(~self.filter.flat & (doubt(evidence, spectra, _TO_REFIT) > tolerated))
+        refitted = np.flatnonzero(~self.filter.flat & (doubt(evidence, spectra, tuning.TO_REFIT) > tolerated))
         if len(refitted):
             spectra[refitted] = self._refit(refitted, evidence.of(refitted), levels[refitted])
-        doubts = doubt(evidence, spectra, _TO_CORRECT)
+        doubts = doubt(evidence, spectra, tuning.TO_CORRECT)
         factors = self._corrections(spectra, doubts) if doubts.any() else None
         model = Model(self._spectra.directions, spectra * self._scale[:, None], self._variation, factors)
         if self._variation.steady.any():
@@ -97,7 +89,7 @@ class Estimator:
         levels = np.log((ratios + TINY) / (n_active[:, None] + TINY))
         self._levels = np.concatenate([self._levels, levels])[-self._window :]
         variance = self._variation.shadowing**2
-        shadows = (levels - np.median(self._levels, axis=0)) * variance / (variance + _LEVEL_NOISE)
+        shadows = (levels - np.median(self._levels, axis=0)) * variance / (variance + tuning.LEVEL_NOISE)
         return gains / np.exp(shadows, dtype=np.float32)[slots, None]
 
     def _refit(self, users: np.ndarray, evidence: Evidence, levels: np.ndarray) -> np.ndarray:
@@ -111,7 +103,7 @@ class Estimator:
         # Start from the cluster believed in, and from all widths about its centre, where a line of sight would be.
         belief, clusters = self.filter.belief[users].sum(axis=1), self._spectra.clusters
         near = (belief + belief.mean(axis=1, keepdims=True)).reshape(len(users), -1) / 2
-        start = (1 - _ELSEWHERE) * near + _ELSEWHERE / len(clusters)
+        start = (1 - tuning.REFIT_ELSEWHERE) * near + tuning.REFIT_ELSEWHERE / len(clusters)
         return levels[:, None] * fit(Evidence(patterns, gains, worth), start, clusters)
 
     def _corrections(self, spectra: np.ndarray, doubts: np.ndarray) -> np.ndarray:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_agents.precoding.covariance.budget import Budget
-from rsma_agents.precoding.covariance.candidates import FEWEST_DRAWS, Candidates
+from rsma_agents.precoding.covariance.candidates import Candidates
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.directions import directions_for
 from rsma_agents.precoding.covariance.estimator import Estimator
@@ -17,11 +18,6 @@ from rsma_agents.precoding.covariance.spectra import Spectra
 from rsma_agents.precoding.covariance.tracker import Tracker
 from rsma_gym.numerics.threads import one_thread
 from rsma_gym.precoding import PrecodingProblem
-
-_SHORTEST_PLAN, _LONGEST_PLAN = 3, 256  # in slots
-_DRAWS = 112  # for a plan of one slot; a longer one gets more, by the square root of its length
-_TRACKABLE = 0.6  # below this slot correlation, a forecast gains less than its few draws lose
-_SLOTS_BETWEEN_GLANCES = 6  # under tracking, where a glance costs more than a slot
 
 
 @dataclass
@@ -50,13 +46,13 @@ class Shared:
 
     def n_draws(self, n_slots: int) -> int:
         """How many draws a plan deserves that lasts `n_slots`."""
-        return max(int(self.effort * _DRAWS * math.sqrt(n_slots)), FEWEST_DRAWS)
+        return max(int(self.effort * sizes.DRAWS * math.sqrt(n_slots)), sizes.FEWEST_DRAWS)
 
     def n_bytes(self, n_lanes: int) -> int:
         """About the most memory that the agent takes."""
         n_precoders, n_antennas, n_streams = self.problem.codebook.shape
         tables = 56 * n_precoders * n_streams * n_antennas
-        draws = 48 * self.n_draws(_LONGEST_PLAN) * n_streams * n_antennas
+        draws = 48 * self.n_draws(sizes.LONGEST_PLAN) * n_streams * n_antennas
         lane = 48 * n_precoders * n_streams**2 + 30_000 * n_streams + 300_000
         trackers = self.tracking * (16 * n_lanes + 100) * n_streams * n_antennas**2
         return tables + draws + n_lanes * lane + trackers
@@ -67,7 +63,7 @@ class Learner:
 
     def __init__(self, shared: Shared, rng: np.random.Generator, sweep: np.ndarray | None) -> None:
         self._shared, self._rng = shared, rng
-        self._normals = Normals(max(shared.spectra.patterns.shape[2], FEWEST_DRAWS), rng)
+        self._normals = Normals(max(shared.spectra.patterns.shape[2], sizes.FEWEST_DRAWS), rng)
         self.estimator = Estimator(shared.problem, shared.columns, shared.spectra, shared.window)
         self.candidates = Candidates(shared.problem, rng)
         self.budget = Budget(shared.problem)
@@ -108,15 +104,15 @@ class Learner:
         self.model = model = estimator.model()
         # The estimate changes ever more slowly, so a plan lasts as long as the episode so far. But it ends when a
         # user may have drifted from one centre to the next.
-        drift = max(float(estimator.filter.drift.max()), 1 / _LONGEST_PLAN)
-        self._plan_slots = max(min(estimator.slot, int(1 / drift)), _SHORTEST_PLAN)
+        drift = max(float(estimator.filter.drift.max()), 1 / sizes.LONGEST_PLAN)
+        self._plan_slots = max(min(estimator.slot, int(1 / drift)), sizes.SHORTEST_PLAN)
         self._mean_gains = shared.spectra.mean_gains(model.spectra) * shared.columns.strength[..., None]
         self.candidates.glance(self._mean_gains if model.factors is None else self._mean_gains * model.factors)
         n_users, n_directions = model.spectra.shape
         scattered = model.scattered(self._normals.draw(n_users, shared.n_draws(self._plan_slots), n_directions))
         draws = model.draws(scattered, scattered, shared.problem.feedback_delay, self._rng)
         self.candidates.race(draws, self.budget.price)
-        if shared.tracking and model.variation.correlation.max() >= _TRACKABLE:
+        if shared.tracking and model.variation.correlation.max() >= tuning.TRACKABLE:
             self._track()
         else:
             self.tracker = None
@@ -146,7 +142,7 @@ class Learner:
         forecast = tracker.forecast()
         draws = self.model.draws(forecast.scattered, forecast.fresh, problem.feedback_delay, self._rng)
         draws = draws._replace(factors=None)  # they correct the mean gains, not a channel that is known
-        if len(self._sensed) % _SLOTS_BETWEEN_GLANCES:
+        if len(self._sensed) % sizes.SLOTS_BETWEEN_GLANCES:
             self.candidates.value(draws)
             return
         known = abs(columns.probes.reshape(-1, problem.n_antennas) @ forecast.mean.conj().T) ** 2

@@ -54,9 +54,9 @@ class Model:
 
     def scatter(self) -> np.ndarray:
         """The covariance (K, L, L) of x."""
-        n_users, n_directions = self.spectra.shape
-        factor = self.scattered(np.tile(np.eye(n_directions, dtype=np.complex64), (n_users, 1, 1)))
-        return 2 * factor.swapaxes(1, 2) @ factor.conj()
+        responses = self._directions.analyse(np.eye(self.steady.shape[1], dtype=np.complex64))
+        whole = self._directions.synthesise(self.spectra[:, None] * responses).swapaxes(1, 2)
+        return whole - self.steady[:, :, None] * self.steady[:, None].conj()
 
     def draws(self, scattered: np.ndarray, fresh: np.ndarray, delay: int, rng: np.random.Generator) -> Draws:
         """Channels whose x is `scattered` (K, n, L), and the same `delay` slots later.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import sizes
 from rsma_agents.precoding.covariance.columns import Columns
 
-_PROBES_PER_ANTENNA = 40  # about four determine a channel; more make the search quicker to settle
 _RELAXATION = 0.9  # at 1 the reflections wander under noise, and toward ½ they stall
 _MAX_ROUNDS = _STEPS_PER_ROUND = 10  # the fit is checked once a round; noisy reports use up every round
 _TOLERANCE = 0.01  # of the mean amplitude; a slot's fading soon undoes a closer fit
@@ -17,7 +17,7 @@ class Retrieval:
     """
 
     def __init__(self, columns: Columns) -> None:
-        self._precoders, self._streams = columns.spread(_PROBES_PER_ANTENNA * columns.probes.shape[2])
+        self._precoders, self._streams = columns.spread(sizes.RETRIEVAL_PROBES * columns.probes.shape[2])
         probes = columns.probes[self._precoders, self._streams]
         values, vectors = np.linalg.eigh((probes.T @ probes.conj()).astype(complex))
         seen = values > 1e-5 * values[-1]

@@ -8,23 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.directions import Directions
 
 TINY = np.float32(1e-20)
 """Added to what may be zero and is divided by. Gains are scaled to be near 1 wherever it is used."""
 
-WIDTHS = np.array([0.25, 0.6, 1.2, 2, 2.9, 4, 5.6, 9, np.inf], np.float32)
-"""The standard deviations that a cluster may have, in steps between centres. The last is a flat spectrum."""
-
-_STRAY = 1e-3  # the share of a cluster's power that may come from anywhere, so that no gain is impossible
-_SWEEP_PROBES = 2000  # more would add time and little else, since all of them see one draw
-_SWEEP_FLOOR = 0.05  # of the mean gain; the sweep is not trusted to show anything weaker
-_SWEEP_WORTH = 0.15  # independent gains per antenna; one draw has at most 1, and a cluster's has far fewer
-
-# How `fit` moves the logarithms of the weights. It is stable for a step under 2, and it stops early, which keeps a
-# spectrum smooth where the gains say little.
-_ITERATIONS, _STEP, _MOMENTUM = 16, 1.5, 0.8
+_STEP, _MOMENTUM = 1.5, 0.8  # how `fit` moves the logarithms of the weights; it is stable for a step under 2
 
 
 class Evidence(NamedTuple):
@@ -58,16 +49,16 @@ class Spectra:
         self.directions = directions
         self.patterns = np.abs(directions.analyse(columns.probes))
         self.patterns **= 2
-        self._swept = columns.spread(_SWEEP_PROBES)
+        self._swept = columns.spread(sizes.MOST_COLUMNS)
         between = directions.distances[:, directions.centres]
         step = np.median(np.where(between > 0, between, np.inf).min(axis=1))
         self.steps = between / step
-        bells = bell(directions.distances / step, WIDTHS[:, None, None])
+        bells = bell(directions.distances / step, sizes.WIDTHS[:, None, None])
         _, n_centres, n_directions = bells.shape
-        self.clusters = (1 - _STRAY) * bells.reshape(-1, n_directions) + _STRAY / n_directions
+        self.clusters = (1 - tuning.SURPRISE) * bells.reshape(-1, n_directions) + tuning.SURPRISE / n_directions
         # The patterns of imagined narrow beams, one toward each centre.
-        self._scan = bells[1] * n_directions + _SWEEP_FLOOR
-        self._scan_worth = _SWEEP_WORTH * min(columns.probes.shape[2] / n_centres, 1)
+        self._scan = bells[1] * n_directions + tuning.SWEEP_FLOOR
+        self._scan_worth = tuning.SWEEP_WORTH * min(columns.probes.shape[2] / n_centres, 1)
 
     def mean_gains(self, spectra: np.ndarray, precoders: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The mean unit gains (n, K+1, K) of `precoders` under `spectra` (K, D)."""
@@ -107,7 +98,7 @@ def fit(evidence: Evidence, weights: np.ndarray, parts: np.ndarray | None = None
     patterns, gains, worth = evidence
     logs, step = np.log(weights), np.zeros_like(weights)
     spectra = weights if parts is None else weights @ parts
-    for _ in range(_ITERATIONS):
+    for _ in range(tuning.FIT_STEPS):
         inverse = 1 / (spectra @ patterns.T + TINY)
         pulls = np.concatenate([worth * inverse * gains * inverse, worth * inverse]) @ patterns
         seen, expected = np.log((pulls if parts is None else pulls @ parts.T) + TINY).reshape(2, *logs.shape)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rsma_agents.precoding.covariance import sizes
 from rsma_agents.precoding.covariance.model import Model
 from rsma_agents.precoding.covariance.normals import Normals
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.rates import planes
 
-_ENSEMBLE = 40  # draws of the forecast's error; they are paid for in every slot
+_FRESH_DRAWS = 6 * sizes.ERRORS  # a stock, of which each slot takes a random stretch
 _ROUNDING = 1e-3  # noise assumed in each measurement, relative to a slot's change, so that float32 suffices
 
 
@@ -37,6 +38,14 @@ class _Belief(NamedTuple):
     errors: np.ndarray
 
 
+class _Prior(NamedTuple):
+    """As planes: the `steady` part (K, 2, L), and the scattered part's `covariance` and `fresh` draws."""
+
+    steady: np.ndarray
+    covariance: np.ndarray
+    fresh: np.ndarray
+
+
 class _Reports(NamedTuple):
     """One slot's `amplitudes` (K, M) on `probes` (M, 2, L), the variances of their `noise`, and each user's `order`."""
 
@@ -52,8 +61,8 @@ class Tracker:
     def __init__(self, model: Model, normals: Normals, rng: np.random.Generator) -> None:
         self._normals, self._rng = normals, rng
         self._take(model)
-        errors = self._fresh_planes[:, :_ENSEMBLE]
-        self._belief = _Belief(self._steady_planes.copy(), self._scatter.copy(), errors.copy())
+        steady, covariance, fresh = self._prior
+        self._belief = _Belief(steady.copy(), covariance.copy(), fresh[:, : sizes.ERRORS].copy())
 
     def recall(self, channels: np.ndarray, age: int) -> None:
         """Start from the `channels` (K, L), each known up to a phase, of `age` slots before the latest."""
@@ -70,40 +79,33 @@ class Tracker:
     def forecast(self) -> Forecast:
         """Move on one slot."""
         self._advance(self._correlation)
-        mean, errors = _complex(self._belief.mean), self._belief.errors
-        unknown = np.einsum("kii->k", self._belief.covariance[:, :, 0]) / (mean.shape[1] * self._level)
-        scattered = _complex(errors) + (mean - self._steady)[:, None]
-        return Forecast(mean, unknown, scattered, self._fresh[:, -_ENSEMBLE:])
+        n_users, n_antennas = self._steady.shape
+        mean, unknown = np.empty_like(self._steady), np.empty(n_users, np.float32)
+        scattered = np.empty((n_users, sizes.ERRORS, n_antennas), np.complex64)
+        _forecast(self._belief, self._prior.steady, mean, unknown, scattered)
+        return Forecast(mean, unknown / self._level, scattered, self._fresh[:, -sizes.ERRORS :])
 
     def observe(self, probes: np.ndarray, gains: np.ndarray) -> None:
         """Take in the slot's unit gains (K, M) on `probes` (M, L)."""
-        normals = self._normals.draw(*gains.shape, _ENSEMBLE)
+        normals = self._normals.draw(*gains.shape, sizes.ERRORS)
         gains = np.ascontiguousarray(gains, np.float32)
-        rounding = _ROUNDING * self._level * (1.01 - self._correlation**2)
-        noise = rounding[:, None] + gains * (self._report_noise / 2)
+        noise = self._rounding + gains * (self._report_noise / 2)
         # Strong gains first: their phases are the best known, and they sharpen the others'.
         _observe(_Reports(_planes(probes), np.sqrt(gains), noise, np.argsort(-gains, axis=1)), normals, self._belief)
 
     def _take(self, model: Model) -> None:
         n_users, n_directions = model.spectra.shape
-        self._steady, self._steady_planes = model.steady, _planes(model.steady)
-        self._scatter = _planes(model.scatter().swapaxes(1, 2))
+        self._steady, self._level = model.steady, model.spectra.sum(axis=1)
         self._correlation, self._report_noise = model.variation.correlation, model.variation.report_noise
-        self._level = model.spectra.sum(axis=1)
-        # Each slot renews the errors with a random stretch of these draws. The last stretch is kept apart.
-        self._fresh = model.scattered(self._normals.draw(n_users, 6 * _ENSEMBLE, n_directions))
-        self._fresh_planes = _planes(self._fresh)
+        self._rounding = (_ROUNDING * self._level * (1.01 - self._correlation**2))[:, None]
+        self._fresh = model.scattered(self._normals.draw(n_users, _FRESH_DRAWS, n_directions))
+        self._prior = _Prior(_planes(model.steady), _planes(model.scatter().swapaxes(1, 2)), _planes(self._fresh))
 
     def _advance(self, kept: np.ndarray) -> None:
         """Keep the share `kept` (K,) of the scattered part's amplitude, and renew the rest."""
-        mean, covariance, errors = self._belief
-        first = int(self._rng.random() * (self._fresh.shape[1] - 2 * _ENSEMBLE))
-        mean += (1 - kept[:, None, None]) * (self._steady_planes - mean)
-        kept = kept[:, None, None, None]
-        renewed = 1 - kept**2
-        covariance += renewed * (self._scatter - covariance)
-        errors *= kept
-        errors += np.sqrt(renewed) * self._fresh_planes[:, first : first + _ENSEMBLE]
+        # The last of the fresh draws are kept apart for the forecast.
+        first = int(self._rng.random() * (_FRESH_DRAWS - 2 * sizes.ERRORS))
+        _advance(self._belief, self._prior, kept, first)
 
 
 def _planes(vectors: np.ndarray) -> np.ndarray:
@@ -117,6 +119,40 @@ def _complex(parts: np.ndarray) -> np.ndarray:
 def _turned(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """`vectors` (K, L) with the phases that bring them closest to `targets`."""
     return vectors * np.exp(1j * np.angle((vectors.conj() * targets).sum(axis=1, keepdims=True)))
+
+
+@fast_kernel
+def _advance(belief: _Belief, prior: _Prior, kept: np.ndarray, first: int) -> None:
+    one = np.float32(1)
+    for user in range(len(kept)):
+        renewed, errors = one - kept[user] * kept[user], belief.errors[user]
+        _blend(kept[user], belief.mean[user], one - kept[user], prior.steady[user])
+        _blend(one - renewed, belief.covariance[user], renewed, prior.covariance[user])
+        _blend(kept[user], errors, np.sqrt(renewed), prior.fresh[user, first : first + len(errors)])
+
+
+@fast_kernel
+def _blend(kept: np.float32, target: np.ndarray, added: np.float32, source: np.ndarray) -> None:
+    flat_target, flat_source = target.reshape(-1), source.reshape(-1)
+    for i in range(flat_target.size):
+        flat_target[i] = kept * flat_target[i] + added * flat_source[i]
+
+
+@fast_kernel
+def _forecast(belief: _Belief, steady: np.ndarray, means: np.ndarray, variances: np.ndarray, draws: np.ndarray) -> None:
+    """Fill in the `means`, the errors' `variances` per antenna, and `draws` of the scattered part."""
+    mean, covariance, errors = belief
+    n_users, n_errors, _, n_antennas = errors.shape
+    for user in range(n_users):
+        variances[user] = 0
+        for i in range(n_antennas):
+            means[user, i] = complex(mean[user, 0, i], mean[user, 1, i])
+            variances[user] += covariance[user, i, 0, i] / n_antennas
+        for draw in range(n_errors):
+            for i in range(n_antennas):
+                x = errors[user, draw, 0, i] + (mean[user, 0, i] - steady[user, 0, i])
+                y = errors[user, draw, 1, i] + (mean[user, 1, i] - steady[user, 1, i])
+                draws[user, draw, i] = complex(x, y)
 
 
 @fast_kernel
