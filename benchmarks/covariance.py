@@ -1,4 +1,4 @@
-"""Print the results tables of docs/covariance.md. RSMA_GYM_DATA names the folder that holds `channels/`.
+"""Print the results table of docs/covariance.md. RSMA_GYM_DATA names the folder that holds `channels/`.
 
 python benchmarks/covariance.py [--seeds N] [--only TEXT]
 """
@@ -100,7 +100,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not 2 <= arguments.seeds <= TUNING_SEEDS.start:
         parser.error(f"--seeds must be from 2 to {TUNING_SEEDS.start}, where the tuning seeds start")
-    print("| Scenario | `covariance` | Best PBR | Its arguments | W, `covariance` / PBR |")
+    print("| Scenario | `covariance` | Best PBR | Its arguments | Power in W, `covariance` / PBR |")
     print("|---|---|---|---|---|")
     for case in cases():
         if arguments.only in case.name:

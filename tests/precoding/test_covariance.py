@@ -170,6 +170,33 @@ def test_draws_have_the_models_covariance_and_its_correlation_after_a_delay():
         np.testing.assert_allclose(a.T @ b.conj() / 20_000, expected * np.eye(4), atol=0.05)
 
 
+def test_the_scatter_is_the_covariance_of_the_draws_beside_a_line_of_sight():
+    rng, direct = np.random.default_rng(4), steering(0.4, 0, (1, 8))
+    model = learner_after(np.sqrt(0.8) * direct + np.sqrt(0.2) * complex_normal(rng, 501, 1, 8), n_sensed=8).model
+    assert np.mean(abs(model.steady) ** 2) > 0.5
+    (drawn,) = model.scattered(Normals(64, rng).draw(1, 20_000, 64))
+    np.testing.assert_allclose(drawn.T @ drawn.conj() / 20_000, model.scatter()[0], atol=0.02)
+
+
+def test_an_unobserved_forecast_fades_to_the_prior():
+    rng = np.random.default_rng(5)
+    tracker, channel = Tracker(white_model(32, 0.9), Normals(64, rng), rng), complex_normal(rng, 1, 32)
+    tracker.recall(channel, 2)
+    for age in range(3, 9):
+        mean, unknown, scattered, _ = tracker.forecast()
+        np.testing.assert_allclose(mean, 0.9**age * channel, rtol=1e-4)
+        assert unknown[0] == pytest.approx(1 - 0.81**age, rel=1e-4)
+        assert np.mean(abs(scattered - mean) ** 2) == pytest.approx(1 - 0.81**age, rel=0.2)
+
+
+def test_a_start_that_has_faded_to_subnormal_numbers_does_no_harm():
+    rng = np.random.default_rng(5)
+    tracker, probes = Tracker(white_model(8, 0.9), Normals(64, rng), rng), complex_normal(rng, 3, 8)
+    tracker.recall(complex_normal(rng, 1, 8), 900)
+    tracker.observe(probes, np.ones((1, 3)))
+    assert np.isfinite(tracker.forecast().scattered).all()
+
+
 @pytest.mark.parametrize(("known_start", "noise"), [(True, 0), (False, 0), (True, 0.1)])
 def test_the_tracker_follows_a_channel_and_knows_its_error(known_start, noise):
     rng = np.random.default_rng(5)
@@ -264,6 +291,7 @@ def awkward_codebook():
         {"n_sensed": 32, "power_budget": 28},
         {"slot_correlation": 1},
         {"rician_k": 1e6, "angular_spread_deg": 0},
+        {"rician_k": 1e6, "slot_correlation": 0.99},
         {"initial_sweep": False, "noise_power": 1e3},
         {"rate_splitting": False},
         {"feedback_noise_db": 6, "feedback_step_db": 3},

@@ -17,7 +17,7 @@ class Candidates:
         self._problem, self._rng = problem, rng
         self._excess = problem.powers - problem.power_budget
         self._n_places = min(problem.n_sensed, sizes.MOST_PLACES)
-        self._breadth = max(self._n_places, 3)
+        self._breadth = max(self._n_places, 3)  # even one place needs a choice of powers
         self._scores = np.zeros(problem.n_precoders)
         self._value_per_watt = 0.0
         self._precoders = self._favourites = self._cheapest = self._excess.argmin(keepdims=True)

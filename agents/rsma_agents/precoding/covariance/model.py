@@ -53,7 +53,7 @@ class Model:
         return self._directions.synthesise(white)
 
     def scatter(self) -> np.ndarray:
-        """The covariance (K, L, L) of x."""
+        """The covariance (K, L, L) of x: Σ_d s_d·v_d·v_dᴴ, less that of the steady part."""
         responses = self._directions.analyse(np.eye(self.steady.shape[1], dtype=np.complex64))
         whole = self._directions.synthesise(self.spectra[:, None] * responses).swapaxes(1, 2)
         return whole - self.steady[:, :, None] * self.steady[:, None].conj()

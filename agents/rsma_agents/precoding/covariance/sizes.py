@@ -1,4 +1,4 @@
-"""How much work the agent does. More work is slower and no less accurate, so these need no tuning to a scenario."""
+"""How much work the agent does. These numbers trade time for accuracy; the tuning choices are in `tuning.py`."""
 
 import numpy as np
 

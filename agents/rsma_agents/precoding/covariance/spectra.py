@@ -56,7 +56,7 @@ class Spectra:
         bells = bell(directions.distances / step, sizes.WIDTHS[:, None, None])
         _, n_centres, n_directions = bells.shape
         self.clusters = (1 - tuning.SURPRISE) * bells.reshape(-1, n_directions) + tuning.SURPRISE / n_directions
-        # The patterns of imagined narrow beams, one toward each centre.
+        # The patterns of imagined narrow beams, one toward each centre. A bell of the second width is such a beam.
         self._scan = bells[1] * n_directions + tuning.SWEEP_FLOOR
         self._scan_worth = tuning.SWEEP_WORTH * min(columns.probes.shape[2] / n_centres, 1)
 

@@ -8,6 +8,7 @@ import numpy as np
 from rsma_agents.precoding.covariance import sizes
 from rsma_agents.precoding.covariance.model import Model
 from rsma_agents.precoding.covariance.normals import Normals
+from rsma_agents.precoding.covariance.spectra import TINY
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.rates import planes
 
@@ -97,6 +98,7 @@ class Tracker:
         n_users, n_directions = model.spectra.shape
         self._steady, self._level = model.steady, model.spectra.sum(axis=1)
         self._correlation, self._report_noise = model.variation.correlation, model.variation.report_noise
+        # The 0.01 keeps some noise on a channel that does not change.
         self._rounding = (_ROUNDING * self._level * (1.01 - self._correlation**2))[:, None]
         self._fresh = model.scattered(self._normals.draw(n_users, _FRESH_DRAWS, n_directions))
         self._prior = _Prior(_planes(model.steady), _planes(model.scatter().swapaxes(1, 2)), _planes(self._fresh))
@@ -173,7 +175,8 @@ def _observe(reports: _Reports, normals: np.ndarray, belief: _Belief) -> None:
 
             x, y = _inner(probe, mean[user])
             size = math.hypot(x, y)
-            cosine, sine = (x / size, y / size) if size > 0 else (1.0, 0.0)
+            # A mean that has faded may be subnormal, and its inverse infinite.
+            cosine, sine = (x / size, y / size) if size > TINY else (1.0, 0.0)
             # The phase is von Mises, and its mean resultant I₁/I₀ is approximated. No gain shows the channel's
             # overall phase, so the first measurement may fix it; that also lets a lost track start again.
             concentration = 2.0 * amplitude * size / before

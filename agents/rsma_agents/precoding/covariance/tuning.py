@@ -1,7 +1,8 @@
 """The agent's tuning choices: numbers that neither the problem nor the mathematics fixes.
 
-Each can be too high as well as too low. They were chosen on seeds from 1000 up, one set for all scenarios. After a
-change, run `benchmarks/covariance.py`. Numbers that only trade time for accuracy are in `sizes.py`.
+They were chosen on seeds from 1000 up, one set for all scenarios. After a change, run `benchmarks/covariance.py`.
+
+Numbers that only trade time for accuracy are in `sizes.py`.
 """
 
 import numpy as np
@@ -66,16 +67,14 @@ ANCHOR_SLOTS = 8
 MOST_PAIRS = 300
 """The most that the pairs of one age are worth, since they overlap and the model is approximate."""
 
-PAIR_WORTH = 0.5
-"""The share of an independent sample that a pair counts as, since the columns of one slot fade together."""
-
-EFFECT_COST = 3.0
-"""The log-likelihood that memory, a line of sight or shadowing must gain before it is believed."""
+EFFECT_COST = 6.0
+"""The log-likelihood that memory, a line of sight or shadowing must gain before it is believed. It is high because
+the likelihood takes the columns of one slot to be independent, which they are not."""
 
 POOLING = 0.3
 """The weight of all users' evidence in each user's estimate."""
 
-MOST_POOLED = 10
+MOST_POOLED = 20
 """The most log-likelihood that one user brings to that pool, so that users can still differ."""
 
 TRACKABLE = 0.6

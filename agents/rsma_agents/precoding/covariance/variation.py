@@ -14,7 +14,7 @@ from rsma_agents.precoding.covariance import sizes, tuning
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.precoding import PrecodingProblem
 
-_TIE_BREAK = 0.5  # in log-likelihood; a frozen channel is steady or correlated alike, and only the latter is tracked
+_TIE_BREAK = 1.0  # in log-likelihood; a frozen channel is steady or correlated alike, and only the latter is tracked
 
 
 class Variation(NamedTuple):
@@ -90,7 +90,7 @@ def _misfit(sums: np.ndarray, counts: np.ndarray, expected: np.ndarray | float) 
     """Minus the log-likelihood of mean contrasts, which are taken to be normal about `expected`."""
     means = sums / np.maximum(counts, 1)
     deviation = 0.3 * (means + expected) + 0.02  # of one contrast: 0.29 at a mean of ½, and less at lower means
-    worth = tuning.PAIR_WORTH * counts / (1 + counts / tuning.MOST_PAIRS)
+    worth = counts / (1 + counts / tuning.MOST_PAIRS)
     return worth * ((means - expected) / deviation) ** 2 / 2
 
 
