@@ -18,7 +18,8 @@ import rsma_agents
 import rsma_gym
 import workloads
 
-ROUNDS = 5
+ROUNDS = 9
+PLANNERS = ("oracle", "covariance")
 LONG_SECONDS = 1.0  # work that takes longer is steady enough to be timed once
 
 
@@ -65,6 +66,7 @@ def main(other):
             seats = next(iter(rsma_gym.FAMILIES[kind].parallel_ids), None)
             rows = [(builder, [env_id]) for builder in ("single", "vector", "sb3")]
             rows += [("parallel", [seats])] * bool(seats) + [("agent", [name, env_id]) for name in names]
+            rows += [("newcomer", [name, env_id]) for name in names if name in PLANNERS]
             for builder, arguments in rows:
                 cells = [ratio((ours, theirs), builder, arguments, size) for size in workloads.SIZES[kind]]
                 timing.row(f"{builder}: {', '.join(f'`{each}`' for each in arguments)}", *cells)

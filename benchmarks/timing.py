@@ -17,19 +17,18 @@ clock = time.perf_counter
 
 
 def once(work, steps):
-    """Microseconds per step, scaled by the share of that time in which this process had a core."""
-    began, used = clock(), time.process_time()
+    """Microseconds per step, by the wall clock. A virtual machine's CPU clock can miss most of a short call."""
+    began = clock()
     own = work()
-    wall, used = clock() - began, time.process_time() - used
-    return 1e6 * used * (own / wall if isinstance(own, float) else 1) / steps
+    return 1e6 * (own if isinstance(own, float) else clock() - began) / steps
 
 
 def best_time(build, seconds=0.3):
     """The best microseconds per step, over calls that take about `seconds` after a first one that compiles."""
     work, steps = build()
     work()
-    deadline, times = time.process_time() + seconds, []
-    while not times or time.process_time() < deadline:
+    deadline, times = clock() + seconds, []
+    while not times or clock() < deadline:
         times.append(once(work, steps))
     return min(times)
 

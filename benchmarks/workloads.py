@@ -112,3 +112,16 @@ def agent(name, env_id, lanes=None, **kwargs):
         return total + clock() - start
 
     return work, horizon * (lanes or 1)
+
+
+def newcomer(name, env_id, **kwargs):
+    """An episode on a new scenario each time, so that the agent's construction and its planning count."""
+    scenarios = itertools.count()
+
+    def work():
+        env = gym.make(env_id, scenario_seed=next(scenarios), **kwargs)
+        start = time.perf_counter()
+        rsma_agents.run(env, rsma_agents.make(name, env, 0), 0)
+        return time.perf_counter() - start
+
+    return work, 1

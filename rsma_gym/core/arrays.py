@@ -60,3 +60,20 @@ class Frozen:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({k: read_only(v) if isinstance(v, np.ndarray) else v for k, v in state.items()})
+
+
+class SharesArrays:
+    """For objects that hand their arrays to kernels under second names. A copy that parted those would play wrongly."""
+
+    def __getstate__(self) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
+        probe = np.zeros(1)
+        return vars(self), probe, probe
+
+    def __setstate__(self, state: tuple[dict[str, Any], np.ndarray, np.ndarray]) -> None:
+        attributes, probe, same_probe = state
+        if probe is not same_probe:
+            raise ValueError(
+                f"this copy of a {type(self).__name__} has lost the links between its arrays, as happens in "
+                "joblib.dump; save it with pickle or cloudpickle"
+            )
+        vars(self).update(attributes)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from rsma_gym.core.arrays import SharesArrays
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.settings import Settings
@@ -22,7 +23,7 @@ LaneFinder = Callable[[], list[tuple[Any, Any]]]
 """Gives each simulator of an env with the lanes of it that are that env's. Other processes send copies."""
 
 
-class Simulator(ABC, Generic[P]):
+class Simulator(SharesArrays, ABC, Generic[P]):
     """A batch of episodes of one problem. Each has a lane, which is the first axis of every array.
 
     A subclass is built as `Simulator(n_lanes, settings)`. Its `reset` and `step` overwrite `observation`, `reward`,
@@ -54,19 +55,6 @@ class Simulator(ABC, Generic[P]):
         # RL libraries save the observation space with a model, so the space carries the recipe for running that
         # model later: the scenario it belongs to and the wrappers that lie in between.
         self.observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
-
-    def __getstate__(self) -> tuple[dict[str, Any], np.ndarray, np.ndarray]:
-        return vars(self), self.reward, self.reward
-
-    def __setstate__(self, state: tuple[dict[str, Any], np.ndarray, np.ndarray]) -> None:
-        """Kernels reach the arrays under second names, so a copy that parts those would repeat one step for ever."""
-        attributes, reward, same_reward = state
-        if reward is not same_reward:
-            raise ValueError(
-                "this copy of an env has lost the links between its arrays, as happens in joblib.dump; "
-                "save it with pickle or cloudpickle"
-            )
-        vars(self).update(attributes)
 
     @abstractmethod
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:

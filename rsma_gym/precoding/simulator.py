@@ -59,6 +59,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
             self._feedback = Feedback(problem.feedback_noise_db, problem.feedback_step_db, n_lanes, problem.n_precoders)
         self._run = Specialised(slot.run)
         self._in_one_kernel = problem.exact_feedback and problem.objective.function is None
+        self._one_action_shape = (n_sensed,)
         self._started = False
 
     def reset(
@@ -138,7 +139,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
     def _accept(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         """Take the next actions in, checking all but their range."""
         taken = self.batch.actions
-        array = as_action(actions, taken.shape if batched else taken.shape[1:], "n_sensed precoder indices")
+        array = as_action(actions, taken.shape if batched else self._one_action_shape, "n_sensed precoder indices")
         if array.dtype.kind != "i":
             # Checked before the cast to int64, which would hide a fraction or wrap a huge value.
             rows = array.reshape(taken.shape)

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import gymnasium as gym
+import joblib
 import numpy as np
 import pytest
 from scipy import stats
@@ -199,3 +200,17 @@ def test_the_queue_stays_bounded_and_grows_with_v():
     low, high = (rsma_agents.run(envs, rsma_agents.PBR(envs, 0, v=v), 0)["queue"] for v in (5, 100))
     assert low.mean() < high.mean()
     assert high.max() < 500  # an uncontrolled queue gains about 3 a slot
+
+
+def test_pbr_follows_settings_that_change_after_it_is_built():
+    env = gym.make("RSMA-Small-v0", max_episode_steps=60)
+    changed, built = rsma_agents.make("pbr", env, 0), rsma_agents.make("pbr,v=200,exploration=2", env, 0)
+    changed.v, changed.exploration = 200.0, 2.0
+    rewards = [rsma_agents.run(env, agent, 0)["reward"] for agent in (changed, built, rsma_agents.make("pbr", env, 0))]
+    assert np.array_equal(rewards[0], rewards[1]) and not np.array_equal(rewards[0], rewards[2])
+
+
+def test_a_copy_of_an_agent_that_would_play_wrongly_is_refused(tmp_path):
+    joblib.dump(rsma_agents.make("pbr", gym.make("RSMA-Small-v0"), 0), tmp_path / "agent")
+    with pytest.raises(ValueError, match="save it with pickle"):
+        joblib.load(tmp_path / "agent")

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 import rsma_gym
-from rsma_gym.core.arrays import with_lane_axis
+from rsma_gym.core.arrays import SharesArrays, with_lane_axis
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
 
 
@@ -55,7 +55,7 @@ def refuse_same_step(env: rsma_gym.AnyEnv) -> None:
         raise ValueError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
 
 
-class BatchAgent(Agent):
+class BatchAgent(SharesArrays, Agent):
     """Drives a single env or a vector env with the same code: state leads with the lane.
 
     Each episode starts from nothing. Subclasses write `start`, `choose` and `update`; assigning an env's

@@ -12,9 +12,6 @@ from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
 from rsma_gym.numerics.ranking import top_n
 
-# The numbers of a rule. A kernel takes an array of one such record several times faster than a named tuple.
-_RULE = np.dtype([("v", float), ("exploration", float), ("max_rate", float), ("exact", bool)])
-
 
 class _DriftPlusPenalty(Bandit):
     """Senses the subset with the highest V·max R̂ − Q·max power, where Q is the power queue.
@@ -23,22 +20,19 @@ class _DriftPlusPenalty(Bandit):
     statistics' own tables unless a subclass fills others.
     """
 
-    def __init__(
-        self, env: Any, seed: int | None, v: float, selection: str, bonus: float = 0.0, max_rate: float = math.inf
-    ) -> None:
+    max_rate = math.inf
+
+    def __init__(self, env: Any, seed: int | None, v: float, selection: str) -> None:
         super().__init__(env, seed)
         self.v = checks.positive("v", v)
-        exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
-        self._rule = np.array([(self.v, bonus, max_rate, exact)], _RULE)
+        self._exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
         self._state = self.statistics.slots, self.queue, self.powers, self.order
         self.estimates = self.statistics.tables
 
-    def select(self, lanes: np.ndarray) -> None:
-        self.estimate(lanes)
-        _solve(lanes, self.estimates, self._rule, self._state, self.streams.handles, self.actions)
-
-    def estimate(self, lanes: np.ndarray) -> None:
-        """Fill `estimates` for `lanes`."""
+    def solve(self, lanes: np.ndarray, bonus: float = 0.0) -> None:
+        """Write `actions[lanes]` from `estimates`."""
+        handles = self.streams.handles
+        _solve(lanes, self.estimates, self.v, bonus, self.max_rate, self._exact, self._state, handles, self.actions)
 
 
 class PBR(_DriftPlusPenalty):
@@ -67,8 +61,11 @@ class PBR(_DriftPlusPenalty):
     ) -> None:
         self.exploration = checks.number("exploration", exploration, 0)
         self.max_rate = math.inf if max_rate == math.inf else checks.positive("max_rate", max_rate)
-        super().__init__(env, seed, v, selection, self.exploration, self.max_rate)
+        super().__init__(env, seed, v, selection)
         self.discount = checks.number("discount", discount, 0.001, 1)
+
+    def select(self, lanes: np.ndarray) -> None:
+        self.solve(lanes, self.exploration)
 
 
 class PBRDiscounted(PBR):
@@ -97,8 +94,9 @@ class PBRTuned(PBR):
         super().start(lanes, obs, info)
         self.estimates = np.empty_like(self.statistics.tables)
 
-    def estimate(self, lanes: np.ndarray) -> None:
+    def select(self, lanes: np.ndarray) -> None:
         _scale_by_spread(lanes, self.statistics.tables, self.estimates)
+        self.solve(lanes, self.exploration)
 
 
 class PBRGreedy(_DriftPlusPenalty):
@@ -111,7 +109,7 @@ class PBRGreedy(_DriftPlusPenalty):
         self.epsilon = checks.number("epsilon", epsilon, 0, 1)
 
     def select(self, lanes: np.ndarray) -> None:
-        super().select(lanes)
+        self.solve(lanes)
         draw_distinct(lanes, self.epsilon, len(self.order), self.streams.handles, self.actions)
 
 
@@ -136,16 +134,20 @@ class Thompson(_DriftPlusPenalty):
         self.prior_share = checks.number("prior_share", prior_share, 0.001, 0.999)
         self.estimates = np.zeros_like(self.statistics.tables)
 
-    def estimate(self, lanes: np.ndarray) -> None:
+    def select(self, lanes: np.ndarray) -> None:
         tables, handles = self.statistics.tables, self.streams.handles
         _sample_posterior(lanes, tables, self.prior_share, self.exploration, handles, self.estimates)
+        self.solve(lanes)
 
 
 @kernel
 def _solve(
     lanes: np.ndarray,
     estimates: np.ndarray,
-    rule: np.ndarray,
+    v: float,
+    exploration: float,
+    max_rate: float,
+    exact: bool,
     state: tuple[np.ndarray, ...],
     handles: np.ndarray,
     actions: np.ndarray,
@@ -156,7 +158,6 @@ def _solve(
     V·R̂ⱼ − Q·max(Pⱼ, that power). The other places go to the best R̂ that cost no more.
     """
     _, mean, _, width, _ = unpack(estimates)
-    v, exploration, max_rate, exact = rule[0]["v"], rule[0]["exploration"], rule[0]["max_rate"], rule[0]["exact"]
     slot, queue, powers, order = state
     n_precoders, n_sensed = len(powers), actions.shape[1]
     bounds, values = np.empty(n_precoders), np.empty(n_precoders)

@@ -80,8 +80,11 @@ class _Planned(BatchAgent):
     def choose(self, obs: Any) -> np.ndarray:
         # An irrational rotation gives each subset its share of even a short episode.
         self._phase = (self._phase + _GOLDEN_RATIO) % 1
-        plan = self.plan
-        return np.where(self._phase[:, None] < plan.share, plan.dear.subset, plan.cheap.subset)
+        return self._cheap_and_dear.take(self._phase < self.plan.share, axis=0)
+
+    @cached_property
+    def _cheap_and_dear(self) -> np.ndarray:
+        return np.array([self.plan.cheap.subset, self.plan.dear.subset])
 
 
 class Oracle(_Planned):
