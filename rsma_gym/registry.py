@@ -31,6 +31,7 @@ def register_family(family: Family) -> None:
             vector_entry_point=family.vector_env,
             max_episode_steps=family.horizon,
             kwargs=dict(variant.kwargs),
+            disable_env_checker=family.name in BUILT_IN,  # the tests check those, and the wrapper slows every step
         )
     for env_id, parallel in family.parallel_ids.items():
         pettingzoo.register("parallel", env_id, parallel.env, max_cycles=family.horizon)
