@@ -147,6 +147,7 @@ def commands():
         empty_cache = {"NUMBA_CACHE_DIR": folder}
         lines = [("list", {}), ("compare", empty_cache), (f"compare {BEAMS}", empty_cache)]
         lines += [(f"compare {env_id}", {}) for env_id in (PBR, "RSMA-Mobile-v0", BEAMS, TILES, LADDER)]
+        lines += [("benchmark", {"NUMBA_CACHE_DIR": f"{folder}/another"})]
         for line, environment in [*lines, (f"render {PBR} --out a.gif", {}), (f"render {LADDER} --out b.gif", {})]:
             start = timing.clock()
             command = [sys.executable, "-c", PEAK_MEMORY, program, *line.split()]
