@@ -32,7 +32,7 @@ def test_errors_are_independent_gaussians_in_db():
     for exact, reported in (sweep["sweep_gains"], noisy_sweep["sweep_gains"]), (true[:, 0], noisy[:, 0]):
         assert_array_equal(reported == 0, exact == 0)
         errors = decibels(reported[exact > 0] / exact[exact > 0])
-        assert stats.kstest(errors, "norm", (0, 2)).pvalue > 0.001
+        assert stats.kstest(errors, stats.norm(0, 2).cdf).pvalue > 0.001
         assert abs(np.corrcoef(errors[1:], errors[:-1])[0, 1]) < 0.15
         assert len(np.unique(errors.round(5))) > 0.97 * len(errors)
 
