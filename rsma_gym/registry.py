@@ -46,11 +46,6 @@ def family_named(name: str) -> Family:
     return FAMILIES[name]
 
 
-def parallel_family(env_id: str) -> Family | None:
-    """The family of a PettingZoo id, or None if `env_id` is no such id."""
-    return next((family for family in FAMILIES.values() if env_id in family.parallel_ids), None)
-
-
 def register_built_in() -> None:
     """Each built-in family is a folder, whose `family.py` declares it."""
     for name in BUILT_IN:

@@ -37,7 +37,6 @@ class Purpose(IntEnum):
     ESTIMATE = 13
     VIDEO = 14
     CROWD = 15
-    SPLIT = 16
     WORLD = 17  # for users' own simulators
 
 
