@@ -16,6 +16,7 @@ from rsma_agents.core.catalogue import reference_for
 from rsma_agents.core.loop import Match
 from rsma_gym import Metric
 from rsma_gym.precoding import PrecodingProblem
+from rsma_gym.streaming import StreamingVectorEnv
 from same import assert_same
 
 
@@ -223,3 +224,14 @@ def test_pettingzoos_render_test_and_its_unknown_option():
     render_test(make)
     with pytest.warns(UserWarning, match="no option 'veiwing'"):
         make().reset(options={"veiwing": 1})
+
+
+def test_an_env_can_be_extended_with_arguments_of_its_own():
+    @rsma_gym.environment
+    class Labelled(StreamingVectorEnv):
+        label: str = ""
+
+    envs = Labelled(num_envs=2, pose_delay=1, label="mine")
+    assert (envs.num_envs, envs.label, rsma_gym.problem(envs).pose_delay) == (2, "mine", 1)
+    with pytest.raises(AttributeError, match="fixed"):
+        envs.pose_delay = 2

@@ -4,11 +4,14 @@ import functools
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar, dataclass_transform
 
+import gymnasium as gym
 import numpy as np
+from pettingzoo import ParallelEnv
 
 from rsma_gym.core import checks
 
 E = TypeVar("E", bound=type)
+_SHELL_BASES = gym.Env, gym.vector.VectorEnv, ParallelEnv
 
 
 @dataclass(kw_only=True, eq=False)
@@ -40,9 +43,11 @@ def environment(cls: E) -> E:
         construct(self, *args, **kwargs)
 
     env_class.__init__ = checked
-    for name in (each.name for base in cls.__bases__ if issubclass(base, Settings) for each in fields(base)):
-        if name != "render_mode":
-            setattr(cls, name, _Fixed(name))
+    # A base that is itself an env has fixed its settings already, and its other fields are the shell's to set.
+    for base in cls.__bases__:
+        if issubclass(base, Settings) and not issubclass(base, _SHELL_BASES):
+            for each in fields(base):
+                setattr(cls, each.name, _Fixed(each.name))
     return cls
 
 
