@@ -18,6 +18,8 @@ from rsma_agents.experiments.results import Context
 from rsma_gym.wrappers import for_rl
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
+MODELS_2 = json.loads((FORMAT_2 / "models/scores.json").read_text(encoding="utf-8"))
 METRICS = ["reward", "power", "regret"]
 
 
@@ -96,3 +98,33 @@ def test_a_model_recipe_of_format_1():
         "signatures": [{"size (window, rows, columns, link states)": [5, 4, 6, 2]}],
         "wrappers": [["priorities", {}]],
     }
+
+
+@pytest.mark.parametrize("family", ["precoding", "beamforming", "streaming", "ladder"])
+def test_folders_and_stores_of_format_2_open_whole_and_unchanged(family, tmp_path):
+    old = Path(shutil.copytree(FORMAT_2 / family, tmp_path / "old"))
+    for folder in (old / "compare", old / "sweep"):
+        table, stored = load_results(folder), json.loads((folder / "context.json").read_text(encoding="utf-8"))
+        pd.testing.assert_frame_equal(table, pd.read_csv(folder / "results.csv"))
+        context, summary = Context.of(table), pd.read_csv(folder / "summary.csv")
+        assert (context.env_id, context.reference) == (stored["env_id"], stored["reference"])
+        np.testing.assert_allclose(rsma_agents.summarize(table)["reward", "ci95"], summary["reward_ci95"])
+    store = old / "sweep/runs.sqlite"
+    assert sorted(load_results(store)["reward"]) == pytest.approx(sorted(table["reward"]))
+    assert load_curves(store)["reward"].mean() == pytest.approx(table["reward"].mean())
+    assert store.read_bytes() == (FORMAT_2 / family / "sweep/runs.sqlite").read_bytes()
+
+
+def test_a_sweep_into_format_2_keeps_its_runs(tmp_path, cli, no_plots):
+    old = Path(shutil.copytree(FORMAT_2 / "streaming", tmp_path / "old"))
+    before = content(old / "sweep/runs.sqlite")
+    assert "8 new, 0 reused" in cli("sweep", old / "grid.toml", "--jobs 1 --overwrite --out", old / "sweep")[1]
+    assert before < content(old / "sweep/runs.sqlite") and len(load_results(old / "sweep/runs.sqlite")) == 16
+
+
+@pytest.mark.parametrize("name", MODELS_2)
+def test_models_of_format_2_score_what_they_did(name):
+    pytest.importorskip("stable_baselines3")
+    stored, agent = MODELS_2[name], f"sb3:{FORMAT_2 / 'models' / name}.zip"
+    results = rsma_agents.evaluate(stored["env"], [agent], 2, stored["arguments"], n_jobs=1)
+    assert results["reward"].tolist() == pytest.approx(stored["rewards"], rel=1e-5)
