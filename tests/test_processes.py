@@ -60,3 +60,16 @@ def test_a_kernel_follows_the_kernels_and_constants_that_it_imports(tmp_path):
         (package / "constants.py").write_text(f"OFFSET = {offset}\n")
         answer = python("from mine.outer import outer; print(outer())", PYTHONPATH=str(tmp_path))
         assert answer == str(value + offset)
+
+
+def test_a_kernel_is_compiled_again_only_for_what_it_imports_and_keeps_one_entry(tmp_path):
+    package = tmp_path / "mine"
+    package.mkdir()
+    head = "from rsma_gym.numerics.kernels import kernel\nfrom mine.constants import OFFSET\n"
+    (package / "outer.py").write_text(f"{head}@kernel\ndef outer(): return OFFSET\n")
+    code = "import mine.other; from mine.outer import outer; outer(); print(len(outer.stats.cache_hits))"
+    for offset, remark, hits in ((1, "", "0"), (1, "# edited", "1"), (22, "# edited", "0")):
+        (package / "constants.py").write_text(f"OFFSET = {offset}\n")
+        (package / "other.py").write_text(remark)
+        assert python(code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache")) == hits
+        assert len(list(tmp_path.rglob("outer.*.nbi"))) == 1

@@ -1,5 +1,6 @@
 """The decorator behind every Numba kernel."""
 
+import ast
 import hashlib
 import sys
 from collections.abc import Callable
@@ -8,6 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import is_jitted
+
+from rsma_gym.numerics.imports import imported_names
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,28 +28,43 @@ def fast_kernel(function: F) -> F:
 
 def _compile(function: F, fastmath: bool) -> F:
     # Numba's cache watches only a kernel's own file, not the constants and kernels that it imports. Its entries
-    # are named after the function, so a digest of the sources in that name retires them all on any change.
+    # are named after the function, so a digest of those sources in that name retires them on any change.
     function.__qualname__ += "_" + _digest(function.__module__)
     # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
     # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
     options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
-
-
-def _digest(module: str) -> str:
-    """Covers the package that `module` is in, and this one, whose kernels and constants it may use."""
-    own = module.partition(".")[0]
-    return hashlib.sha256((package_digest("rsma_gym") + package_digest(own)).encode()).hexdigest()[:8]
+    if is_jitted(compiled):
+        _remove_retired(Path(compiled.stats.cache_path), function.__module__)
+    return compiled
 
 
 @cache
-def package_digest(package: str) -> str:
-    """The SHA-256 of an imported package's sources, as they were when it was first asked for."""
-    digest = hashlib.sha256()
-    for folder in getattr(sys.modules[package], "__path__", []):
-        for file in sorted(Path(folder).rglob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+def _digest(module: str) -> str:
+    """Covers `module`, and all that it imports at its top level from its own package or from this one."""
+    packages = {module.partition(".")[0], "rsma_gym"}
+    texts, waiting = {}, [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in texts and name in sys.modules and name.partition(".")[0] in packages:
+            texts[name], imports = _source(name)
+            waiting += imports
+    return hashlib.sha256(b"".join(texts[name] for name in sorted(texts))).hexdigest()[:8]
+
+
+@cache
+def _source(module: str) -> tuple[bytes, list[str]]:
+    """A module's text, and the names that it imports at its top level, which are all that its kernels can use."""
+    file = getattr(sys.modules[module], "__file__", None)
+    text = Path(file).read_bytes() if file else b""
+    return text, imported_names(ast.parse(text).body, sys.modules[module].__package__ or "")
+
+
+@cache
+def _remove_retired(folder: Path, module: str) -> None:
+    for file in folder.glob(f"{module.rpartition('.')[2]}.*.nb[ic]"):
+        if f"_{_digest(module)}-" not in file.name:
+            file.unlink(missing_ok=True)

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from rsma_gym.core.lazy import IMPORTED_AT
+from rsma_gym.numerics.imports import imported_names
 
 PACKAGES = ("rsma_gym", "rsma_agents")
 _NAMED_CODE = re.compile(r"[\w.]+:[\w.]+")
@@ -183,16 +184,9 @@ def _read(name: str) -> Source | None:
 def _imports(text: bytes, package: str) -> list[str]:
     """Every name in a module's import statements that may be a module, also within functions."""
     try:
-        nodes = list(ast.walk(ast.parse(text)))
+        return imported_names(ast.walk(ast.parse(text)), package)
     except SyntaxError:  # which shows, with its place, if the module is ever imported
         return []
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom):
-            above = package.rsplit(".", node.level - 1)[0] if node.level else ""
-            module = ".".join(filter(None, [above, node.module]))
-            names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    return names
 
 
 class _Survey(cloudpickle.Pickler):
