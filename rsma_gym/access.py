@@ -64,7 +64,7 @@ def problem(env: AnyEnv, agent: str | None = None, *, expect: type[Problem] = Pr
             knows the result's fields.
     """
     env = _part(env, agent)
-    description = _simulators(env)[0].problem
+    description = simulators(env)[0].problem
     if not isinstance(description, expect):
         raise ValueError(f"this needs a {expect.kind} env, but got a {description.kind} env")
     limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
@@ -85,7 +85,7 @@ def describe(env: AnyEnv) -> list[dict[str, str]]:
 def privileged(env: AnyEnv, agent: str | None = None) -> Any:
     """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
     env = _part(env, agent)
-    return _simulators(env)[0].privileged(partial(_lanes, env))
+    return simulators(env)[0].privileged(partial(_lanes, env))
 
 
 def _part(env: Any, agent: str | None) -> AnyEnv:
@@ -94,7 +94,7 @@ def _part(env: Any, agent: str | None) -> AnyEnv:
 
 def _lanes(env: Any) -> list[tuple[Simulator[Any], Any]]:
     """Each simulator and the lanes of it that are `env`'s. Looked up anew, since other processes send copies."""
-    return [(each, [env.lane] if isinstance(env, Seat) else slice(None)) for each in _simulators(env)]
+    return [(each, [env.lane] if isinstance(env, Seat) else slice(None)) for each in simulators(env)]
 
 
 def _core(env: Any) -> Any:
@@ -103,7 +103,8 @@ def _core(env: Any) -> Any:
     return core.vector_env.unwrapped if hasattr(core, "vector_env") else core
 
 
-def _simulators(env: Any) -> list[Simulator[Any]]:
+def simulators(env: Any) -> list[Simulator[Any]]:
+    """The simulator of a single env, a native vector env or a seat, or else that of each lane."""
     core = _core(env)
     if hasattr(core, "simulator"):
         return [core.simulator]

@@ -29,10 +29,10 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
         widths = dict.fromkeys(["power", "cost", "common_rate"])
         widths |= dict.fromkeys(["private_rates", "user_rates", "common_rates"], problem.n_users)
-        super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, widths))
+        self._playback = self._channel.play(n_lanes)
+        super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, widths), self._playback.recorded)
         self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "csi_error")}
 
-        self._playback = self._channel.play(n_lanes)
         self._estimator = estimator = Estimator(problem, self._playback)
         self.observation = {"estimates": estimator.shown, "mean_gains": estimator.shown_gains}
         self.actions = np.zeros((n_lanes, *problem.action_space.shape))

@@ -23,6 +23,10 @@ class Settings:
         """The settings that an env was made with, apart from the env."""
         return cls(**{each.name: getattr(env, each.name) for each in fields(cls)})
 
+    def held_out(self) -> tuple[str, ...]:
+        """The kinds of recording that these settings play as a test, which no model may have trained on."""
+        return ()
+
     def refuse(self, names: str, reason: str) -> None:
         """An argument that would have no effect is an error, lest a result be labelled with it."""
         for name in names.split():

@@ -11,9 +11,11 @@ import numpy as np
 from rsma_gym.core.arrays import SharesArrays
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.problem import Problem
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.settings import Settings
+from rsma_gym.core.values import shown
 
-RECIPE_FORMAT = 1
+RECIPE_FORMAT = 2
 ENDLESS = np.iinfo(np.int64).max
 ONLY_LANE = np.zeros(1, np.int64)
 
@@ -42,8 +44,17 @@ class Simulator(SharesArrays, ABC, Generic[P]):
     observation: Any
     """An array, or a dict of arrays, as the observation space has it."""
 
-    def __init__(self, n_lanes: int, settings: Settings, problem: P, info: InfoTable | None = None) -> None:
+    def __init__(
+        self,
+        n_lanes: int,
+        settings: Settings,
+        problem: P,
+        info: InfoTable | None = None,
+        recorded: Mapping[str, Recorded] | None = None,
+    ) -> None:
+        """`recorded` holds the recorded data that episodes play, by the name of its kind, such as "viewing"."""
         self.n_lanes, self.problem = n_lanes, problem
+        self.recorded, self.held_out = dict(recorded or {}), settings.held_out()
         self.arguments = dict(vars(settings))
         self.info = InfoTable(n_lanes, {}) if info is None else info
         self.reward = np.zeros(n_lanes)
@@ -53,8 +64,14 @@ class Simulator(SharesArrays, ABC, Generic[P]):
         self.observation_space = copy.deepcopy(problem.observation_space)
         self.action_space = copy.deepcopy(problem.action_space)
         # RL libraries save the observation space with a model, so the space carries the recipe for running that
-        # model later: the scenario it belongs to and the wrappers that lie in between.
-        self.observation_space.recipe = {"format": RECIPE_FORMAT, "signatures": [problem.signature()], "wrappers": []}
+        # model later: the scenario it belongs to, the wrappers that lie in between, and what it trained on.
+        self.observation_space.recipe = {
+            "format": RECIPE_FORMAT,
+            "signatures": [problem.signature()],
+            "wrappers": [],
+            "arguments": shown(self.arguments),
+            "recorded": {kind: each.marks for kind, each in self.recorded.items()},
+        }
 
     @abstractmethod
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from rsma_gym.ladder.video import Video, utility_of
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.video.names import labelled, viewing_names
 from rsma_gym.video.predictors import ViewingInfo
+from rsma_gym.video.recorded import VIEWING, recorded_viewings
 from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
 from rsma_gym.video.traces import Viewing
@@ -86,7 +87,8 @@ class RecordedVideos:
             utility=np.zeros((n_lanes, len(self.mean_utility))),
         )
         self._streams = Streams(n_lanes, Purpose.VIEWER)
-        self._playing = np.zeros(n_lanes, np.int64)
+        self.recorded = recorded_viewings(self._viewings, n_lanes)
+        self._playing = self.recorded[VIEWING].first
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], viewing: int | None) -> np.ndarray:
         """Begin a viewing in each lane, and return their lengths in segments."""

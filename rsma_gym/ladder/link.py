@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rsma_gym.core import checks
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
 from rsma_gym.video.names import trace_names
+from rsma_gym.video.recorded import LINK_TRACE, recorded_links
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
@@ -88,7 +90,8 @@ class RecordedLinks:
         span = np.zeros((n_lanes, 2), np.int64)
         self.link = Link(np.concatenate(times), np.concatenate(totals), span, np.zeros(n_lanes))
         self._streams = Streams(n_lanes, Purpose.LINK)
-        self._playing = [0] * n_lanes
+        self.recorded = recorded_links(traces, n_lanes)
+        self._playing = self.recorded[LINK_TRACE].first
 
     def checked_choice(self, trace: int | None) -> int | None:
         """The `link` option of a reset."""
@@ -111,6 +114,7 @@ class SyntheticLinks:
     """Draws a new trace for each episode."""
 
     def __init__(self, n_lanes: int, video_s: float, scale: float) -> None:
+        self.recorded: dict[str, Recorded] = {}
         n_seconds = math.ceil(video_s) + _SPARE_S
         checks.fits_in_memory(f"{n_lanes} lanes of {video_s:g} s", 16 * n_lanes * n_seconds, "lower n_segments")
         time_s = np.tile(np.arange(n_seconds + 1.0), n_lanes)

@@ -28,7 +28,8 @@ class LadderSimulator(Simulator[LadderProblem]):
         self._predictor = predictors.resolve(settings.predictor)
         self._damping = predictors.damping(settings.predictor)
         problem, self.videos, self.links = scenario.build(settings, n_lanes)
-        super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields)))
+        info = InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields))
+        super().__init__(n_lanes, settings, problem, info, self.videos.recorded | self.links.recorded)
         self.observation = obs = {
             key: np.zeros((n_lanes, *(space.shape or ())), np.float32)
             for key, space in problem.observation_space.items()

@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from rsma_gym.core import checks
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.ladder.content import Content, frames_per_segment
 from rsma_gym.ladder.video import utility_of
 from rsma_gym.numerics.kernels import fast_kernel, kernel
@@ -44,6 +45,7 @@ class SyntheticVideos:
     """Has the methods of `RecordedVideos`. Each lane has its own stretch of the content, which a reset draws anew."""
 
     def __init__(self, n_lanes: int, grid: TileGrid, n_segments: int, segment_s: float) -> None:
+        self.recorded: dict[str, Recorded] = {}
         self.horizon, self.segment_s, self.mean_utility = n_segments, segment_s, utility_of(LEVEL_MBPS)
         self._grid = grid
         n_tiles, n_frames, total = grid.n_rows * grid.n_columns, frames_per_segment(segment_s), n_lanes * n_segments

@@ -33,10 +33,10 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         n_gains = (problem.initial_sweep * problem.n_precoders + n_sensed) * (n_users + 1) ** 2
         per_lane = 4 * n_gains + 8 * problem.feedback_delay + self.channel.lane_bytes() + _LANE_OVERHEAD_BYTES
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs, n_precoders or feedback_delay")
-        super().__init__(n_lanes, settings, problem, slot.info_table(problem, n_lanes))
+        self.playback = self.channel.play(n_lanes)
+        super().__init__(n_lanes, settings, problem, slot.info_table(problem, n_lanes), self.playback.recorded)
         self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "n_precoders")}
 
-        self.playback = self.channel.play(n_lanes)
         self.observation = np.zeros((n_lanes, n_sensed * n_users * (n_users + 1)), np.float32)
         self.batch = slot.Batch(
             rules=slot.rules_of(problem),

@@ -43,6 +43,7 @@ class BlockedPlayback(Playback):
         super().__init__(channel.cell, n_lanes, Purpose.BLOCKAGE)
         self._channel = channel
         self._clear = channel.clear.play(n_lanes)
+        self.recorded = self._clear.recorded
         self._blocked = np.zeros((n_lanes, channel.n_users), bool)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> None:

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.radio.geometry import Shape
@@ -85,6 +86,7 @@ class Playback(ABC):
         """Each user's mean |h|² per antenna over the noise power, when it is not blocked."""
         self.steps = np.full(n_lanes, ENDLESS)
         """The steps that each episode has channels for."""
+        self.recorded: dict[str, Recorded] = {}
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> None:
         """Start episodes of at most `n_steps` steps, at the first slot of their lead-in."""

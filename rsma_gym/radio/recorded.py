@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.channel import Cell, Channel, Playback
@@ -85,6 +86,11 @@ def measured_correlation(channels: np.ndarray, delay: int) -> float:
     return float((products[reached] / scales[reached]).mean()) if reached.any() else 0.0
 
 
+def _slot_marks(channels: np.ndarray) -> np.ndarray:
+    """Each slot's sum over all users, whichever are picked, as the bits of a single-precision number."""
+    return channels.sum(axis=(1, 2), dtype=complex).astype(np.complex64).view(np.uint64)
+
+
 class RecordedChannel(Channel):
     """Recorded slots (slot, user, antenna), played in order from a seeded start that leaves room for the episode.
 
@@ -100,6 +106,7 @@ class RecordedChannel(Channel):
         self._channels = selection.take(channels, order, available if cell.new_users else cell.n_users, slots)
         self.planes = planes(self._channels / math.sqrt(cell.noise_power), np.float64)
         self.mean_gains = mean_gains(self._channels) / cell.noise_power
+        self.marks = _slot_marks(channels[slots])
         self.has_distribution = len(self.mean_gains) == cell.n_users
         self.name, self.files = ("array", ()) if file is None else (file.name, (file,))
         if not loop and len(channels) > 1:
@@ -137,6 +144,7 @@ class RecordedPlayback(Playback):
         self._channel = channel
         self._slot = np.zeros(n_lanes, np.int64)
         self._users = np.tile(np.arange(channel.n_users), (n_lanes, 1))
+        self._played = self.recorded["channel slot"] = Recorded(channel.marks, n_lanes)
 
     def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
         channel = self._channel
@@ -150,6 +158,8 @@ class RecordedPlayback(Playback):
                 self._slot[lane] = rng.integers(channel.horizon - self.steps[lane] + 1) - 1
             if n_users > channel.n_users:
                 self._users[lane] = rng.permutation(n_users)[: channel.n_users]
+        self._played.first[lanes] = self._slot[lanes] + 1
+        self._played.count[lanes] = self.cell.lead_in + np.minimum(self.steps[lanes], n_steps or n_slots)
         self.mean_gains[lanes] = channel.mean_gains[self._users[lanes]]
         self.advance(lanes)
 

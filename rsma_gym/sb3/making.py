@@ -11,9 +11,8 @@ import pettingzoo
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rsma_gym import wrappers
-from rsma_gym.access import AnyEnv, family, problem
+from rsma_gym.access import AnyEnv, family, problem, simulators
 from rsma_gym.core import checks
-from rsma_gym.core.simulator import RECIPE_FORMAT
 from rsma_gym.sb3.agent_lanes import AgentLanes
 from rsma_gym.sb3.scenarios import NewScenarios
 from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
@@ -76,7 +75,7 @@ def _lanes(env_id: str, n_envs: int, kwargs: dict[str, Any], vary_scenario: bool
         lane = partial(NewScenarios, make) if vary_scenario else make
         envs = SyncVectorEnv([lane] * n_envs, autoreset_mode=AutoresetMode.DISABLED)
     # A user's wrapper that replaces the observation space drops its recipe.
-    fresh = {"format": RECIPE_FORMAT, "signatures": [problem(envs).signature()], "wrappers": [], "own_id": env_id}
+    fresh = simulators(envs)[0].observation_space.recipe | {"own_id": env_id}
     space: Any = copy.copy(envs.single_observation_space)
     space.recipe = getattr(space, "recipe", fresh) | varied
     envs.single_observation_space = space

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rsma_gym.core import checks
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, uniform
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE, MarkovLink, fitted_link
+from rsma_gym.video.recorded import LINK_TRACE, recorded_links
 from rsma_gym.video.traces import LinkTrace
 
 BAND, SNR_DB, SNR_SD_DB = range(3)
@@ -23,6 +25,7 @@ class Chain:
 
     def __init__(self, n_lanes: int, model: MarkovLink) -> None:
         self.model = model
+        self.recorded: dict[str, Recorded] = {}
         # The last row is the one that an episode starts from.
         self._cumulative = np.vstack([model.transition, model.stationary]).cumsum(axis=1)
         band = np.full(len(model.transition), model.bandwidth_mhz)
@@ -67,11 +70,14 @@ class Playback:
         self.model, self._states = fitted_link(self._mbps, self._following, rate_mbps)
         self._streams = Streams(n_lanes, Purpose.LINK)
         self._slot = np.zeros(n_lanes, np.int64)
+        self.recorded = recorded_links(traces, n_lanes)
+        self._playing = self.recorded[LINK_TRACE].first
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Begin new episodes in `lanes`."""
         self._streams.seed(lanes, seeds)
         self._slot[lanes] = [self._streams.generators[lane].integers(len(self._mbps)) for lane in lanes]
+        self._playing[lanes] = np.searchsorted(self._ends, self._slot[lanes], side="right")
 
     def advance(self, lanes: np.ndarray, state: np.ndarray, conditions: np.ndarray) -> None:
         """Write the next slot's `state` (lanes,) and `conditions` (lanes, 3)."""
@@ -79,7 +85,7 @@ class Playback:
 
     def describe(self, lane: int) -> dict[str, str]:
         """The trace that the lane plays."""
-        return {"link_trace": self._names[np.searchsorted(self._ends, self._slot[lane], side="right")]}
+        return {"link_trace": self._names[self._playing[lane]]}
 
 
 @kernel

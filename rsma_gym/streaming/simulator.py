@@ -33,7 +33,9 @@ class StreamingSimulator(Simulator[StreamingProblem]):
         problem, self.viewers, self._link = scenario.build(settings, n_lanes)
         depths = problem.max_window + 1
         widths = dict.fromkeys(InfoColumns._fields) | {"prediction_error_deg": depths}
-        super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, widths))
+        super().__init__(
+            n_lanes, settings, problem, InfoTable(n_lanes, widths), self.viewers.recorded | self._link.recorded
+        )
         self._columns = InfoColumns(**self.info.first_columns())
         self._play_slot, self._observe_slot = Specialised(play_slot), Specialised(observe)
         self._predictor = predictors.resolve(settings.predictor)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rsma_gym.core.settings import Settings
+from rsma_gym.video.recorded import LINK_TRACE, VIEWING
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import HeadSource, LinkSource, LinkTrace, Viewing, read_head_traces, read_link_traces
 
@@ -59,12 +60,20 @@ class RecordingSettings(Settings):
             return []
         return read_link_traces(self.link_traces, self.link_format, self.link_columns)
 
+    def held_out(self) -> tuple[str, ...]:
+        """Viewings, link traces or both, as `split_by` says."""
+        divided = self._split().by if self.split == "test" else ()
+        return tuple({LINK_TRACE if kind == "trace" else VIEWING: None for kind in divided})
+
+    def _split(self) -> Split:
+        return Split.checked(str(self.split), self.split_by, self.test_fraction, self.split_seed)
+
     def checked_split(self, has_viewings: bool) -> Split:
         """The part to play. Splitting by something that is synthetic is an error."""
         if self.split is None:
             self.refuse("split_by test_fraction split_seed", 'without split="train" or split="test"')
             return Split()
-        split = Split.checked(self.split, self.split_by, self.test_fraction, self.split_seed)
+        split = self._split()
         recorded = ["video", "viewer"] * has_viewings + ["trace"] * (self.link_traces is not None)
         if not recorded:
             raise ValueError(

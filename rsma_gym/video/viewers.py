@@ -12,10 +12,12 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.numerics.randomness import uniform as draw
 from rsma_gym.video.predictors import ViewingInfo
+from rsma_gym.video.recorded import VIEWING, recorded_viewings
 from rsma_gym.video.sphere import clip_pitch, wrap
 from rsma_gym.video.traces import Viewing
 
@@ -38,6 +40,7 @@ class SyntheticViewers:
 
     def __init__(self, n_lanes: int, slot_s: float, n_frames: int, lookahead: int) -> None:
         self.horizon, self._slot_s = n_frames, slot_s
+        self.recorded: dict[str, Recorded] = {}
         length = n_frames + lookahead + 1
         checks.fits_in_memory(f"{n_lanes} lanes of {n_frames} frames", 16 * n_lanes * length, "lower n_frames")
         self.poses = np.zeros((n_lanes * length, 2))
@@ -83,7 +86,8 @@ class RecordedViewers:
         self.horizon = int(self._lengths.max())
         self._names = list(names)
         self._infos = [ViewingInfo(each.file, each.viewer, 0.0, each.video) for each in viewings]
-        self._playing = np.zeros(n_lanes, np.int64)
+        self.recorded = recorded_viewings(viewings, n_lanes)
+        self._playing = self.recorded[VIEWING].first
         self._streams = Streams(n_lanes, Purpose.VIEWER)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> np.ndarray:

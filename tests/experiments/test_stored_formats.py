@@ -92,12 +92,10 @@ def test_saved_models_still_find_their_codebook(env_id, codebook):
     assert rsma_gym.problem(gym.make(env_id)).signature()["codebook"] == pytest.approx(codebook, abs=1e-6)
 
 
-def test_a_model_recipe_of_format_1():
-    assert for_rl(gym.make("VR-Tiles-v0")).observation_space.recipe == {
-        "format": 1,
-        "signatures": [{"size (window, rows, columns, link states)": [5, 4, 6, 2]}],
-        "wrappers": [["priorities", {}]],
-    }
+def test_a_model_recipe_keeps_what_format_1_had():
+    recipe = for_rl(gym.make("VR-Tiles-v0")).observation_space.recipe
+    assert recipe["signatures"] == [{"size (window, rows, columns, link states)": [5, 4, 6, 2]}]
+    assert recipe["wrappers"] == [["priorities", {}]]
 
 
 @pytest.mark.parametrize("family", ["precoding", "beamforming", "streaming", "ladder"])

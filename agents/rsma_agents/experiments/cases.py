@@ -14,10 +14,11 @@ import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, Factory, resolve, suite_named
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.experiments.provenance import Code, Snapshot, is_named_code, object_digest
-from rsma_agents.experiments.settings import name_of, recorded
+from rsma_agents.experiments.settings import recorded
 from rsma_agents.experiments.setups import Env, Setup, places, simulators
 from rsma_agents.experiments.storage import file_digest
 from rsma_gym.core.lazy import load
+from rsma_gym.core.values import name_of
 from rsma_gym.registry import BUILT_IN
 
 MODEL_PREFIX = "sb3:"

@@ -11,6 +11,7 @@ from rsma_agents.experiments.plan import Plan
 from rsma_agents.experiments.results import Context
 from rsma_agents.experiments.summary import STATISTICS, baseline_of, flat_summary, over_budget, summarized_keys
 from rsma_gym.core import checks
+from rsma_gym.core.values import plain
 
 
 def check_table_options(plan: Plan, by: Sequence[str], baseline: str | None, metrics: Sequence[str]) -> None:
@@ -73,4 +74,4 @@ def as_json(
         content["breakdown"] = flat_summary(results, by, baseline).to_dict("records")
     if timing:
         content["decision_seconds"] = context.decision_seconds
-    return storage.plain(content)
+    return plain(content)

@@ -14,10 +14,11 @@ from rsma_agents.experiments import storage
 from rsma_agents.experiments.cases import Case, Player
 from rsma_agents.experiments.jobs import is_ours
 from rsma_agents.experiments.provenance import Code, Snapshot
-from rsma_agents.experiments.settings import fingerprint, name_of, shown
+from rsma_agents.experiments.settings import fingerprint
 from rsma_agents.experiments.setups import Env, Registration, Setup, places
 from rsma_gym.access import describe
 from rsma_gym.core import checks
+from rsma_gym.core.values import name_of, shown
 
 MAX_SEEDS = 1_000_000
 

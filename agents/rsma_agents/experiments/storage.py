@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import json
-import math
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 import rsma_gym
+from rsma_gym.core.values import plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -157,19 +157,6 @@ def _refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
             raise ValueError(f"{path} is a folder; name a file")
         if path.exists() and not overwrite:
             raise ValueError(f"{path} already exists; choose another --out, or pass --overwrite")
-
-
-def plain(value: Any) -> Any:
-    """`value` in the types of strict JSON: NaN becomes None, and infinity a string."""
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return plain(value.tolist())
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value if isinstance(value, str | int | float | None) else str(value)
 
 
 def write_json(path: Path, content: object) -> None:

@@ -9,9 +9,9 @@ import gymnasium as gym
 import rsma_gym
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.experiments.results import Context
-from rsma_agents.experiments.settings import shown
 from rsma_agents.experiments.tabulation import only, shared_label
 from rsma_gym.core.lazy import load
+from rsma_gym.core.values import shown
 
 Settings = Mapping[str, Any]
 """A run's stored settings: its `env` and its `agent`, with the format and the options."""

@@ -11,8 +11,8 @@ from rsma_agents.experiments.cases import Case, Player
 from rsma_agents.experiments.jobs import Run
 from rsma_agents.experiments.plan import Plan
 from rsma_agents.experiments.results import RECORDED, Context
-from rsma_agents.experiments.settings import shown
 from rsma_gym import Family
+from rsma_gym.core.values import shown
 
 Fetch = Callable[[Case, Player, bool], Sequence[Run]]
 """Gives the finished runs in the order of the plan's seeds, with their curves if the last argument is true."""

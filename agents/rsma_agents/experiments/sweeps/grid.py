@@ -10,10 +10,10 @@ from typing import Any
 from rsma_agents.experiments.cases import MODEL_PREFIX
 from rsma_agents.experiments.plan import Entrant, Plan
 from rsma_agents.experiments.provenance import is_named_code
-from rsma_agents.experiments.settings import name_of
 from rsma_agents.experiments.setups import Setup
 from rsma_gym import Family
 from rsma_gym.core import checks
+from rsma_gym.core.values import name_of
 
 MAX_CONFIGURATIONS = 100_000
 _FLAGS = ("vary_scenario", "curves", "regret")
