@@ -34,11 +34,11 @@ def _compile(function: F, fastmath: bool) -> F:
     # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
     options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
     try:
-        compiled: Any = numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
     if is_jitted(compiled):
-        _remove_retired(Path(compiled.stats.cache_path), function.__module__)
+        _remove_retired(Path(str(compiled.stats.cache_path)), function.__module__)
     return compiled
 
 
