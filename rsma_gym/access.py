@@ -1,5 +1,7 @@
 """What agents may read from an environment, whatever wraps it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeAlias, TypeVar, overload
@@ -79,13 +81,55 @@ def family(env: AnyEnv) -> Family:
 
 def describe(env: AnyEnv) -> list[dict[str, str]]:
     """For each lane of `env`, the recordings that its present episode plays."""
-    return [each.describe(lane) for each, lanes in _lanes(env) for lane in np.arange(each.n_lanes)[lanes].tolist()]
+    return [each.describe(lane) for each, lane in _each_lane(env)]
 
 
 def privileged(env: AnyEnv, agent: str | None = None) -> Any:
     """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
     env = _part(env, agent)
-    return simulators(env)[0].privileged(partial(_lanes, env))
+    first = simulators(env)[0]
+    if link := _LINKS.get(id(first)):
+        link.privileged = True
+    return _live(first).privileged(partial(_lanes, env))
+
+
+def pieces(env: AnyEnv) -> list[dict[str, np.ndarray]]:
+    """For each lane of `env`, the marks of the recorded data that its present episode plays, by kind."""
+    return [{kind: data.playing(lane) for kind, data in each.recorded.items()} for each, lane in _each_lane(env)]
+
+
+@dataclass
+class Link:
+    """Ties a stand-in to the simulator that is played, and notes whether `privileged` has been asked for."""
+
+    live: Simulator[Any]
+    privileged: bool = False
+
+
+_LINKS: dict[int, Link] = {}
+"""By the `id` of the stand-in's simulator, so that no copy of a stand-in leads to the live one."""
+
+
+@contextmanager
+def standing_in(stand_in: AnyEnv, env: AnyEnv) -> Iterator[Link]:
+    """Meanwhile `privileged` and `describe` answer for `env` when they are asked of its twin, which is never played.
+
+    Both have one simulator.
+    """
+    (twin,), (live,) = simulators(stand_in), simulators(env)
+    _LINKS[id(twin)] = link = Link(live)
+    try:
+        yield link
+    finally:
+        del _LINKS[id(twin)]
+
+
+def _live(simulator: Simulator[Any]) -> Simulator[Any]:
+    return link.live if (link := _LINKS.get(id(simulator))) else simulator
+
+
+def _each_lane(env: AnyEnv) -> list[tuple[Simulator[Any], int]]:
+    return [(each, lane) for each, lanes in _lanes(env) for lane in np.arange(each.n_lanes)[lanes].tolist()]
 
 
 def _part(env: Any, agent: str | None) -> AnyEnv:
@@ -94,7 +138,7 @@ def _part(env: Any, agent: str | None) -> AnyEnv:
 
 def _lanes(env: Any) -> list[tuple[Simulator[Any], Any]]:
     """Each simulator and the lanes of it that are `env`'s. Looked up anew, since other processes send copies."""
-    return [(each, [env.lane] if isinstance(env, Seat) else slice(None)) for each in simulators(env)]
+    return [(_live(each), [env.lane] if isinstance(env, Seat) else slice(None)) for each in simulators(env)]
 
 
 def _core(env: Any) -> Any:
@@ -120,8 +164,10 @@ def _time_limit(env: Any) -> int | None:
     if hasattr(core, "max_episode_steps"):
         return core.max_episode_steps
     if hasattr(core, "get_attr"):
+        # A lane that is an env of its own shows only its outermost limit, in its spec, and the env beneath that.
         spec = core.get_attr("spec")[0]
-        return spec and spec.max_episode_steps
+        outermost = spec and spec.max_episode_steps
+        return min(filter(None, [outermost, _time_limit(core.get_attr("env")[0])])) if outermost else None
     limits = []
     while isinstance(env, gym.Wrapper):
         if isinstance(env, gym.wrappers.TimeLimit):

@@ -8,7 +8,17 @@ from gymnasium.utils.seeding import np_random
 
 from rsma_gym.core import checks
 
-_LARGEST_DRAWN_SEED = 2**62
+FIRST_TRAINING_SEED = 2**62
+"""Episodes and scenarios are scored on the seeds below this, and trained on those from here on."""
+FIRST_VALIDATION_SEED = FIRST_TRAINING_SEED + 2**61
+"""Training ends here, and the seeds on which a training is checked begin."""
+LARGEST_RUN_SEED = 2**32 - 1
+_SEEDS_PER_RUN = 2**28
+
+
+def training_seed(seed: int, lane: int = 0) -> int:
+    """The episode that a lane starts with in the training seeded `seed`. No two trainings share one."""
+    return FIRST_TRAINING_SEED + checks.integer("seed", seed, 0, LARGEST_RUN_SEED) * _SEEDS_PER_RUN + lane
 
 
 def lane_seeds(seed: Any, n_lanes: int) -> list[int | None]:
@@ -53,4 +63,4 @@ class GivenGenerator:
     def seed_or_given(self, seed: Any) -> Any:
         """`seed`, or in place of None a draw from a generator that has been set since the last reset."""
         given, self._given = self._given, False
-        return int(self.np_random.integers(_LARGEST_DRAWN_SEED)) if given and seed is None else seed
+        return int(self.np_random.integers(FIRST_TRAINING_SEED)) if given and seed is None else seed

@@ -54,7 +54,7 @@ class Simulator(SharesArrays, ABC, Generic[P]):
     ) -> None:
         """`recorded` holds the recorded data that episodes play, by the name of its kind, such as "viewing"."""
         self.n_lanes, self.problem = n_lanes, problem
-        self.recorded, self.held_out = dict(recorded or {}), settings.held_out()
+        self.recorded = dict(recorded or {})
         self.arguments = dict(vars(settings))
         self.info = InfoTable(n_lanes, {}) if info is None else info
         self.reward = np.zeros(n_lanes)
@@ -71,6 +71,7 @@ class Simulator(SharesArrays, ABC, Generic[P]):
             "wrappers": [],
             "arguments": shown(self.arguments),
             "recorded": {kind: each.marks for kind, each in self.recorded.items()},
+            "held_out": settings.held_out(),
         }
 
     @abstractmethod

@@ -7,9 +7,10 @@ except ModuleNotFoundError as error:
         "this needs Stable-Baselines3; in the rsma-gym folder, run: pip install '.[sb3]'", name=error.name
     ) from error
 
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.sb3.callbacks import PowerMultiplier
 from rsma_gym.sb3.making import make_vec_env
 from rsma_gym.sb3.policies import RowPolicy
-from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
+from rsma_gym.sb3.vec_env import SB3VecEnv
 
 __all__ = ["FIRST_TRAINING_SEED", "PowerMultiplier", "RowPolicy", "SB3VecEnv", "make_vec_env"]

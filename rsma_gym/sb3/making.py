@@ -13,9 +13,10 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from rsma_gym import wrappers
 from rsma_gym.access import AnyEnv, family, problem, simulators
 from rsma_gym.core import checks
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.sb3.agent_lanes import AgentLanes
 from rsma_gym.sb3.scenarios import NewScenarios
-from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED, SB3VecEnv
+from rsma_gym.sb3.vec_env import SB3VecEnv
 from rsma_gym.wrappers.vector import lane_spaces
 
 
@@ -29,7 +30,7 @@ def make_vec_env(
     price: wrappers.Pricing = True,
     wrap: bool = True,
     vary_scenario: bool = False,
-    first_seed: int = FIRST_TRAINING_SEED,
+    first_seed: int | None = None,
     **kwargs: Any,
 ) -> SB3VecEnv:
     """A `VecEnv` ready for `PPO("MlpPolicy", venv)`.
@@ -38,13 +39,13 @@ def make_vec_env(
         env_id: A Gymnasium or PettingZoo id, or `my_module:My-v0`. Of a PettingZoo id, every agent of each of the
             `n_envs` copies is a lane, so that one policy plays them all.
         n_envs: The number of episodes that run side by side.
-        seed: Seeded s, lane i plays the seed `first_seed` + s + i.
+        seed: Chooses the training episodes. Different seeds share none, and none is an episode that is scored.
         env_kwargs: The env's arguments. Other keywords go to the env too.
         action: As in `wrappers.for_rl`. An id whose own wrappers have changed its spaces gets only the price.
         price: As in `wrappers.for_rl`.
         wrap: False leaves the env bare.
-        vary_scenario: Draw a new `scenario_seed`, from 1,000,000 up, for every episode of every lane.
-        first_seed: The default keeps training away from the episodes that a model is scored on.
+        vary_scenario: Draw a new `scenario_seed` for every episode of every lane. None is a scored one.
+        first_seed: If given, lane i plays the plain seed `first_seed` + `seed` + i, as is wanted for scoring.
     """
     module, _, env_id = env_id.rpartition(":")
     if module:

@@ -6,10 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.sb3.vec_env import FIRST_TRAINING_SEED
-
-_LAST_TRAINING_SEED = 2**31
 
 
 class ScenarioSeeds:
@@ -22,7 +20,7 @@ class ScenarioSeeds:
         """The next one. An episode's `seed` restarts the sequence."""
         if seed is not None or self._rng is None:
             self._rng = generator(seed, Purpose.WRAPPER)
-        return int(self._rng.integers(FIRST_TRAINING_SEED, _LAST_TRAINING_SEED))
+        return int(self._rng.integers(FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED))
 
     def episode_seed(self, seed: int | None) -> int:
         """A new env has no stream to run on with, so an episode without a seed gets one from the sequence."""

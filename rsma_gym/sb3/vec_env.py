@@ -1,5 +1,6 @@
 """A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
 
+import copy
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -13,35 +14,40 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.seeding import LARGEST_RUN_SEED, training_seed
 from rsma_gym.sb3.stamps import Stamp
 
-FIRST_TRAINING_SEED = 1_000_000
-"""Models are scored on seeds below this."""
+_SPACES = ("observation_space", "action_space")
 
 
 class SB3VecEnv(VecEnv):
     """Adapts a Gymnasium vector env whose autoreset is disabled.
 
-    Seeded s, by `seed` or by a model, lane i plays seed `first_seed` + s + i, so that training never meets
-    the episodes it is scored on. Like SB3's `Monitor` it reports each `episode`, with the env's own reward,
-    before any price.
+    Each seed, given to `seed` or to a model, has training episodes of its own, none of which is ever scored. With
+    `first_seed`, lane i plays the plain seed `first_seed` + seed + i instead. Like SB3's `Monitor` it reports each
+    `episode`, with the env's own reward, before any price.
     """
 
-    def __init__(self, envs: gym.vector.VectorEnv, first_seed: int = FIRST_TRAINING_SEED) -> None:
+    def __init__(self, envs: gym.vector.VectorEnv, first_seed: int | None = None) -> None:
         if envs.metadata.get("autoreset_mode") is not AutoresetMode.DISABLED:
             raise ValueError("the vector env resets itself, which SB3 must do; make it with autoreset_mode='Disabled'")
         self.vector_env = envs
         self._core: Any = envs.unwrapped
-        self._stamp = Stamp(envs.single_observation_space)
-        self._first_seed = checks.integer("first_seed", first_seed, 0)
+        self._first_seed = None if first_seed is None else checks.integer("first_seed", first_seed, 0)
+        space: Any = copy.copy(envs.single_observation_space)
+        if hasattr(space, "recipe"):
+            space.recipe = space.recipe | {"first_seed": self._first_seed}
+        self._stamp = Stamp(space)
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._started = time.time()
-        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        super().__init__(envs.num_envs, space, envs.single_action_space)
         self.metadata = envs.metadata
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset, and return each lane's seed."""
-        return super().seed(None if seed is None else self._first_seed + checks.integer("seed", seed, 0))
+        seed = int(np.random.default_rng().integers(LARGEST_RUN_SEED)) if seed is None else seed
+        first = self._first_seed
+        return super().seed(training_seed(seed) if first is None else first + checks.integer("seed", seed, 0))
 
     def reset(self) -> VecEnvObs:
         """Start new episodes in all lanes."""
@@ -85,7 +91,7 @@ class SB3VecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Each lane's value. Lanes that share one env all get the same."""
-        owner = self._owner(attr_name)
+        owner = self if attr_name in _SPACES else self._owner(attr_name)
         values = [getattr(owner, attr_name)] * self.num_envs if owner else self._core.get_attr(attr_name)
         return [values[lane] for lane in self._get_indices(indices)]
 
@@ -98,7 +104,14 @@ class SB3VecEnv(VecEnv):
             self._core.set_attr(attr_name, [value] * self.num_envs)
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        """Call a method for all lanes."""
+        """Call a method for all lanes. Those by which a single env reaches its wrappers' attributes work too."""
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(_attribute(*args, **kwargs)[0], indices)
+        if method_name == "has_wrapper_attr":
+            return [self.has_attr(_attribute(*args, **kwargs)[0]) for _ in self._get_indices(indices)]
+        if method_name == "set_wrapper_attr":
+            self.set_attr(*_attribute(*args, **kwargs), indices)
+            return [True] * self.num_envs
         self._require_all(indices)
         if owner := self._owner(method_name):
             return [getattr(owner, method_name)(*args, **kwargs)] * self.num_envs
@@ -126,6 +139,11 @@ class SB3VecEnv(VecEnv):
     def _require_all(self, indices: VecEnvIndices) -> None:
         if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
             raise ValueError(f"indices={indices} is not allowed, since the lanes share one env; leave it out")
+
+
+def _attribute(name: str, value: object = None) -> tuple[str, object]:
+    """The arguments of Gymnasium's `get_wrapper_attr` and its kin, however they were passed."""
+    return name, value
 
 
 def _by_lane(info: dict[str, Any], n_lanes: int) -> list[dict[str, Any]]:

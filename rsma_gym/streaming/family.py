@@ -31,7 +31,7 @@ FAMILY = Family(
     ),
     series=("bandwidth", "spent", "wasted"),
     details=("prediction_error_deg",),
-    recordings=("viewing", "link_trace"),
+    recordings=("video", "viewer", "viewing", "link_trace"),
     file_arguments={"head_traces": (), "link_traces": ()},
     code_arguments=("predictor",),
     wrappers={"priorities": "rsma_gym.streaming.rl:Priorities"},

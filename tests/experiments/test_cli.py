@@ -63,7 +63,7 @@ def test_json_and_files_hold_the_same_results(cli, dial, blank_plots):
     pd.testing.assert_frame_equal(load_results("run"), expected)
     assert Context.of(load_results("run")) == Context.of(expected)
     settings = json.loads(Path("run/settings.json").read_bytes())
-    assert settings["format_version"] == 2 and settings["agents"]["steady,level=0.25"]["arguments"] == {"level": 0.25}
+    assert settings["format_version"] == 3 and settings["agents"]["steady,level=0.25"]["arguments"] == {"level": 0.25}
     assert [settings["env"]["arguments"][key] for key in ("gain", "budget")] == [2, 0.6]
 
     assert cli(QUICK, "--out run")[0] == 2

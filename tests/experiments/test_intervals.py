@@ -16,7 +16,7 @@ def simulated(n_seeds, spreads, noise=0.2, sizes=None, **counts):
     rng = np.random.default_rng(0)
     labels = {name: rng.permutation(n_seeds) % count for name, count in counts.items()}
     if sizes:
-        labels = {"video": np.repeat(range(len(sizes)), sizes)}
+        labels = {"take": np.repeat(range(len(sizes)), sizes)}
     values = rng.normal(0, noise, (n_seeds, TRIALS))
     for codes, spread in zip(labels.values(), spreads, strict=True):
         values += rng.normal(0, spread, (codes.max() + 1, TRIALS))[codes]
@@ -37,8 +37,8 @@ def test_independent_seeds_get_students_interval_and_test():
 
 
 def test_equal_clusters_get_students_interval_of_their_means():
-    samples = simulated(60, [1], video=3)[0]
-    truth, (mean, ci95, p) = stats.ttest_1samp(samples.groupby("video").mean(), 0), estimate(samples)
+    samples = simulated(60, [1], take=3)[0]
+    truth, (mean, ci95, p) = stats.ttest_1samp(samples.groupby("take").mean(), 0), estimate(samples)
     assert (mean - ci95, mean + ci95, p) == pytest.approx((*truth.confidence_interval(), truth.pvalue))
 
 
@@ -47,11 +47,11 @@ def test_equal_clusters_get_students_interval_of_their_means():
     [
         (3, [], {}),
         (30, [], {}),
-        (60, [1], {"video": 3}),
-        (30, [1], {"video": 20}),
-        (60, [1, 0], {"video": 3, "link": 20}),
-        (300, [0, 1], {"video": 10, "link": 20}),
-        (300, [1, 1], {"video": 10, "link": 20}),
+        (60, [1], {"take": 3}),
+        (30, [1], {"take": 20}),
+        (60, [1, 0], {"take": 3, "link": 20}),
+        (300, [0, 1], {"take": 10, "link": 20}),
+        (300, [1, 1], {"take": 10, "link": 20}),
     ],
 )
 def test_intervals_miss_one_time_in_twenty(n_seeds, spreads, counts):
@@ -59,7 +59,7 @@ def test_intervals_miss_one_time_in_twenty(n_seeds, spreads, counts):
 
 
 def test_ignoring_shared_recordings_would_miss_most_of_the_time():
-    assert miss_rate(simulated(60, [1], video=3).droplevel("video")) > 0.5
+    assert miss_rate(simulated(60, [1], take=3).droplevel("take")) > 0.5
 
 
 @pytest.mark.parametrize("sizes", [[48, 6, 6], [30] + [3] * 10, [20, 20, 5, 5, 5, 5]])
@@ -68,28 +68,28 @@ def test_very_unequal_clusters_err_on_the_safe_side(sizes):
 
 
 def test_clustering_never_narrows_an_interval():
-    samples = simulated(60, [0], video=3)
-    assert (estimates(samples)["ci95"] >= estimates(samples.droplevel("video"))["ci95"] - 1e-12).all()
+    samples = simulated(60, [0], take=3)
+    assert (estimates(samples)["ci95"] >= estimates(samples.droplevel("take"))["ci95"] - 1e-12).all()
 
 
-def test_a_viewer_within_a_video_is_not_counted_twice():
-    samples = simulated(60, [1], noise=0.01, video=3)[0]
-    viewer = samples.groupby("video").cumcount() % 2 + 2 * samples.index.get_level_values("video")
-    nested = samples.to_frame().set_index(viewer.rename("viewer"), append=True)[0]
+def test_a_part_of_a_recording_is_not_counted_twice():
+    samples = simulated(60, [1], noise=0.01, take=3)[0]
+    part = samples.groupby("take").cumcount() % 2 + 2 * samples.index.get_level_values("take")
+    nested = samples.to_frame().set_index(part.rename("part"), append=True)[0]
     assert estimate(nested) == pytest.approx(estimate(samples))
 
 
 @pytest.mark.parametrize(
-    ("videos", "statement"),
+    ("takes", "statement"),
     [
-        (["a"] * 4, "Every seed plays the same video, and intervals cover that alone."),
+        (["a"] * 4, "Every seed plays the same take, and intervals cover that alone."),
         ([""] * 4, ""),
         (list("abcd"), ""),
     ],
 )
-def test_one_recording_or_none_shared_leaves_the_seeds(videos, statement):
-    values = pd.Series([1.0, 2, 4, 8], pd.MultiIndex.from_arrays([range(4), videos], names=["seed", "video"]))
-    assert estimate(values) == estimate(values.droplevel("video"))
+def test_one_recording_or_none_shared_leaves_the_seeds(takes, statement):
+    values = pd.Series([1.0, 2, 4, 8], pd.MultiIndex.from_arrays([range(4), takes], names=["seed", "take"]))
+    assert estimate(values) == estimate(values.droplevel("take"))
     assert coverage(values.index) == statement
 
 
@@ -113,9 +113,30 @@ def test_holm_by_hand():
     np.testing.assert_allclose(holm([0.7, 0.9]), [1, 1])
 
 
-@pytest.mark.parametrize(("spreads", "counts"), [([], {}), ([1], {"video": 5})])
+@pytest.mark.parametrize(("spreads", "counts"), [([], {}), ([1], {"take": 5})])
 def test_corrected_tests_make_a_false_claim_in_one_table_of_twenty(spreads, counts):
     """Any one of the eight tests of a table would be wrong one time in three."""
     tables = np.concatenate([estimates(simulated(n, spreads, **counts))["p"] for n in range(20, 60, 5)]).reshape(-1, 8)
     assert np.mean([holm(p).min() < 0.05 for p in tables]) == pytest.approx(0.05, abs=MARGIN)
     assert np.mean(tables.min(axis=1) < 0.05) > 0.3
+
+
+def viewings(n_videos, n_viewers=60):
+    """Each viewing is played once, and each video and each viewer adds its own effect."""
+    rng = np.random.default_rng(0)
+    videos, viewers = np.divmod(np.arange(n_videos * n_viewers), n_viewers)
+    effects = rng.normal(0, 1, (n_videos, TRIALS))[videos] + rng.normal(0, 1, (n_viewers, TRIALS))[viewers]
+    levels = {"seed": range(len(videos)), "video": videos, "viewer": viewers, "viewing": range(len(videos))}
+    return pd.DataFrame(effects, pd.MultiIndex.from_arrays(list(levels.values()), names=list(levels)))
+
+
+def test_intervals_cover_other_videos_and_viewers():
+    samples = viewings(6, 12)
+    assert miss_rate(samples) < 0.05 + MARGIN < 0.4 < miss_rate(samples.droplevel(["video", "viewer"]))
+    assert "clustered by video (6 of them) and viewer (12 of them)." in coverage(samples.index)
+
+
+def test_intervals_say_that_they_cover_only_a_few_videos():
+    samples = viewings(4)[0]
+    assert estimate(samples) == estimate(samples.droplevel("video"))
+    assert "There are only 4 videos, so intervals cover only those." in coverage(samples.index)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import rsma_agents
+from rsma_agents.core.experience import Experience
 from rsma_agents.experiments import executor, provenance, storage
 from rsma_agents.experiments.archive import load_curves, load_results
 from rsma_agents.experiments.batching import batches
@@ -176,7 +177,7 @@ def test_a_saved_model_keeps_its_key_until_its_file_changes(dial, write):
     def loaded(address):
         """A stand-in for a model, whose pickle holds addresses in memory."""
         model = partial(lambda env, seed, address: dial.Steady(env), address=None)
-        model.path, model.training_steps, model.address = Path("model.zip"), 10, address
+        model.path, model.experience, model.address = Path("model.zip"), Experience(10), address
         return model
 
     write("model.zip", "1")

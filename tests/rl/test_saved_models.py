@@ -223,8 +223,8 @@ def test_normalisation_is_applied_or_asked_for(name, action, arguments, tmp_path
     for each in (path, algorithm.load(path), algorithm.load(path, env=make_vec_env(SMALL, action=action))):
         with pytest.raises(ValueError, match="VecNormalize"):
             rsma_agents.from_sb3(each)
-    with pytest.raises(ValueError, match="loaded VecNormalize"):
-        rsma_agents.from_sb3(path, "stats.pkl")
+    with pytest.raises(ValueError, match="the file that VecNormalize"):
+        rsma_agents.from_sb3(path, path)
     scores = [ours(model), ours(path, vec_normalize=venv)]
     venv.training = False
     venv.seed(7)
@@ -238,7 +238,8 @@ def test_normalised_observations_are_noticed_within_a_roomy_space(guess, name, a
         getattr(sb3, name)("MultiInputPolicy", venv, **copy.deepcopy(arguments)).learn(32).save(tmp_path / "model")
         return tmp_path / "model"
 
-    assert rsma_agents.from_sb3(saved(make_vec_env(guess, 8, 0))).normalizer is None
+    answer = None if name == "PPO" else False  # an off-policy file does not tell
+    assert rsma_agents.from_sb3(saved(make_vec_env(guess, 8, 0)), answer).normalizer is None
     for n_lanes in (1, 8):
         with pytest.raises(ValueError, match="VecNormalize"):
             rsma_agents.from_sb3(saved(VecNormalize(make_vec_env(guess, n_lanes, 0), norm_obs_keys=["left"])))
@@ -265,3 +266,45 @@ def test_a_shared_policy_plays_each_seat_as_it_was_trained(env_id):
     env, trained = pettingzoo.make("parallel", env_id, **kwargs), rsma_agents.from_sb3(model)
     agents = {name: rsma_agents.make(trained, env, agent=name) for name in env.possible_agents}
     assert rsma_agents.run(env, agents, 6)["reward"].sum(axis=0) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_command_line_takes_the_statistics_or_their_absence(cli, tmp_path):
+    """The files lie where RL Zoo puts them."""
+    env_id, folder = "RSMA-Beamforming-v0", tmp_path / "sac/run_1"
+    (folder / env_id).mkdir(parents=True)
+    venv = VecNormalize(make_vec_env(env_id, 1, 0, SHORT, first_seed=0))
+    model = scramble(sb3.SAC("MlpPolicy", venv, **copy.deepcopy(OFF_POLICY)).learn(32))
+    model.save(folder / "normalised")
+    venv.save(statistics := folder / env_id / "vecnormalize.pkl")
+    plain = sb3.SAC("MultiInputPolicy", gym.make(env_id), **copy.deepcopy(OFF_POLICY)).learn(32)
+    plain.save(folder / "plain")
+
+    def score(agent):
+        status, output, errors = cli(
+            f"compare {env_id} --env max_episode_steps=20 --seeds 1 --jobs 1 --json --agent {agent}"
+        )
+        return errors if status else json.loads(output)["agents"][agent]["reward"]["mean"]
+
+    assert f"vec_normalize={statistics}" in score(f"sb3:{folder}/normalised.zip")
+    assert "vec_normalize=false" in score(f"sb3:{folder}/plain.zip")
+    assert "saved with this model" in score(f"sb3:{folder}/plain.zip,vec_normalize={statistics}")
+    assert "did you mean 'vec_normalize'" in score(f"sb3:{folder}/plain.zip,vec_normalise=false")
+    venv.training = False
+    venv.seed(0)
+    expected = evaluate_policy(model, venv, 1)[0]
+    assert 20 * score(f"sb3:{folder}/normalised.zip,vec_normalize={statistics}") == pytest.approx(expected)
+    expected = evaluate_policy(plain, make_vec_env(env_id, 1, 0, SHORT, wrap=False, first_seed=0), 1)[0]
+    assert 20 * score(f"sb3:{folder}/plain.zip,vec_normalize=false") == pytest.approx(expected)
+
+
+def test_a_saved_ars_model_is_not_scored_without_its_statistics(tmp_path):
+    venv = VecNormalize(make_vec_env("RSMA-Beamforming-v0", 1, 0, SHORT))
+    pytest.importorskip("sb3_contrib").ARS("LinearPolicy", venv, n_delta=1, seed=0).learn(32).save(tmp_path / "ars")
+    with pytest.raises(ValueError, match="VecNormalize"):
+        rsma_agents.from_sb3(tmp_path / "ars")
+
+
+def test_a_normalised_model_scores_the_same_in_workers():
+    model = scramble(sb3.PPO("MlpPolicy", VecNormalize(make_vec_env(SMALL, 2, 0, SHORT)), **QUICK).learn(32))
+    here, there = (rsma_agents.evaluate(SMALL, [rsma_agents.from_sb3(model)], 2, SHORT, n_jobs=n) for n in (1, 2))
+    assert here["reward"].tolist() == there["reward"].tolist()

@@ -10,6 +10,8 @@ import pytest
 
 import rsma_agents
 import rsma_gym
+from rsma_gym.core.parallel import MAX_AGENTS, agent_seed
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED, training_seed
 from rsma_gym.wrappers import for_rl, wrap
 from same import assert_same
 
@@ -50,7 +52,7 @@ def test_the_adapter_matches_dummy_vec_env(env_id, wrap):
         return for_rl(env) if wrap else env
 
     ours, theirs = make_vec_env(env_id, 2, 5, {"max_episode_steps": 3}, wrap=wrap), DummyVecEnv([single] * 2)
-    theirs.seed(1_000_005)
+    theirs.seed(training_seed(5))
     assert_same(ours.reset(), theirs.reset())
     for _ in range(7):
         actions = np.array([ours.action_space.sample() for _ in range(2)])
@@ -108,12 +110,12 @@ def test_every_episode_has_a_scenario_of_its_own_apart_from_the_scored_ones(gues
         seen = venv.reset()[:, -1].tolist()
         for _ in range(12):
             obs, _, done, _ = venv.step(np.zeros(3, int))
-            assert obs[:, -1].tolist() == venv.get_attr("scenario_seed")
+            assert obs[:, -1].tolist() == list(map(float, venv.get_attr("scenario_seed")))
             seen += obs[done, -1].tolist()
         return seen
 
     seen = scenarios(0)
-    assert len(set(seen)) == len(seen) > 8 and min(seen) >= 1_000_000
+    assert len(set(seen)) == len(seen) > 8 and min(seen) >= FIRST_TRAINING_SEED
     assert scenarios(0) == seen != scenarios(3)
     for env_id, kwargs, message in (
         ("VR-Tiles-v0", {}, "no scenario"),
@@ -218,3 +220,42 @@ def test_each_seat_under_evaluate_policy_has_its_own_codebook():
     assert returns == pytest.approx(rsma_agents.run(env, agents, 4)["reward"].sum(axis=0))
     with pytest.raises(ValueError, match="multiple of the 3 seats"):
         evaluate_policy(policy, venv, 4, callback=policy.callback)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "vary"), [("RSMA-Small-v0", False), ("RSMA-Small-v0", True), ("rsma/multi_viewer-v0", False)]
+)
+def test_training_seeds_share_no_episode_with_each_other_or_with_scoring(env_id, vary):
+    def episodes(seed, **kwargs):
+        limit = {"max_cycles" if "/" in env_id else "max_episode_steps": 1}
+        venv = make_vec_env(env_id, 8, seed, limit, wrap=False, vary_scenario=vary, **kwargs)
+        seen = []
+        for _ in range(4):
+            obs = venv.reset()
+            seen += obs["pose"].tolist() if "/" in env_id else [info["sweep_rates"] for info in venv.reset_infos]
+        return {tuple(each) for each in seen}
+
+    parts = [episodes(0), episodes(1), episodes(8), episodes(0, first_seed=0), episodes(0, first_seed=1_000_000)]
+    assert len(set().union(*parts)) == sum(map(len, parts)) >= 5 * 32
+
+
+def test_no_seat_of_one_training_plays_a_lane_of_another():
+    span, offsets = training_seed(1) - training_seed(0), [agent_seed(0, seat) for seat in range(1, MAX_AGENTS)]
+    assert min(min(offset % span, -offset % span) for offset in offsets) > 4096
+
+
+def test_a_training_seed_cannot_be_scored():
+    with pytest.raises(ValueError, match="seed="):
+        rsma_agents.evaluate("RSMA-Small-v0", "random", [training_seed(0)])
+
+
+@pytest.mark.parametrize("vary", [False, True])
+def test_attributes_are_reached_as_on_dummy_vec_env(vary):
+    venv = make_vec_env("RSMA-Small-v0", 3, vary_scenario=vary)
+    dummy = DummyVecEnv([lambda: for_rl(gym.make("RSMA-Small-v0"))] * 3)
+    for name in ("observation_space", "action_space", "n_sensed"):
+        assert venv.get_attr(name) == dummy.get_attr(name) == venv.env_method("get_wrapper_attr", name)
+    assert venv.env_method("get_wrapper_attr", name="n_sensed", indices=[1]) == [2]
+    assert venv.env_method("has_wrapper_attr", "nothing") == dummy.env_method("has_wrapper_attr", "nothing")
+    venv.env_method("set_wrapper_attr", "multiplier", 0.5)
+    assert venv.get_attr("multiplier") == [0.5] * 3

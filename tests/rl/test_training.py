@@ -113,7 +113,7 @@ def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, number):
     before = signal.getsignal(number)
     during_training(monkeypatch, lambda: signal.raise_signal(number))
     assert cli("train", SMALL, "--algo dqn --steps 2000 --out new/model.zip")[0] == 128 + number
-    assert rsma_agents.from_sb3("new/model.zip").training_steps == 160 and signal.getsignal(number) is before
+    assert rsma_agents.from_sb3("new/model.zip").experience.steps == 160 and signal.getsignal(number) is before
     assert pd.read_csv("new/model-curve.csv")["reward"].min() > 2  # DQN's picks between slots do not count
 
 

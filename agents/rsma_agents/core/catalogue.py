@@ -6,6 +6,7 @@ from typing import Any
 
 import rsma_gym
 from rsma_agents.core.agent import AgentLike
+from rsma_agents.core.experience import Experience
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.core.suite import Listing, NotApplicableError, Suite
 from rsma_gym.core import checks
@@ -19,7 +20,8 @@ SUITES: dict[str, Suite] = {}
 AGENTS: dict[str, Mapping[str, Listing]] = {}
 """Each family's agents by name."""
 
-_MODEL_PREFIX, _MODEL_LOADER = "sb3:", "rsma_agents.sb3.models:from_sb3"
+MODEL_PREFIX = "sb3:"
+_MODEL_LOADER = "rsma_agents.sb3.models:from_sb3"
 
 
 def register_suite(suite: Suite) -> None:
@@ -56,6 +58,12 @@ class Factory:
         """Whether the agent drives a vector env."""
         return getattr(self.target, "batched", False) is True
 
+    @property
+    def experience(self) -> Experience | None:
+        """What the agent trained on, if it is a trained one."""
+        found = getattr(self.target, "experience", None)
+        return found if isinstance(found, Experience) else None
+
     def __call__(self, env: rsma_gym.AnyEnv, seed: int | None) -> AgentLike:
         agent = self.target(env, seed, **self.kwargs)
         for method in ("reset", "act", "learn"):
@@ -64,13 +72,16 @@ class Factory:
         return agent
 
 
-def resolve(agent: AgentSpec, kind: str, **kwargs: Any) -> Factory:
+def resolve(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Factory:
     """The factory of an agent of the family `kind`."""
     if not isinstance(agent, str):
         if not callable(agent):
             raise ValueError(f"{agent!r} is not an agent's name or a callable (env, seed) -> agent; give one of those")
         return Factory(agent, kwargs)
     name, typed = parse_agent(agent)
+    if name.startswith(MODEL_PREFIX):
+        checks.keywords(load(_MODEL_LOADER), typed | kwargs, f"the agent {name}", reserved=["model"])
+        return Factory(load(_MODEL_LOADER)(name.removeprefix(MODEL_PREFIX), **typed | kwargs))
     target = _find(name, kind)
     checks.keywords(target, typed | kwargs, f"the agent {name}", reserved=["env", "seed"])
     return Factory(target, typed | kwargs, None if ":" in name else name)
@@ -104,8 +115,6 @@ def reference_for(env: rsma_gym.AnyEnv) -> str | None:
 
 
 def _find(name: str, kind: str) -> Callable[..., Any]:
-    if name.startswith(_MODEL_PREFIX):
-        return load(_MODEL_LOADER)(name.removeprefix(_MODEL_PREFIX))
     if ":" in name:
         return checks.importable("the agent", name)
     agents = suite_named(kind).agents

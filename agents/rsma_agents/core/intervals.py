@@ -4,7 +4,7 @@ Samples are a pandas Series, or a DataFrame with a column for each quantity. The
 each further level names a recording that seeds may share, such as a viewing. An empty label shares nothing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
+_FEWEST = {"video": 5, "viewer": 5}
+"""Fewer of these tell too little of how they differ. Intervals then cover only those that were played, and say so."""
 
 
 class Estimate(NamedTuple):
@@ -84,16 +86,40 @@ def indexed(rows: pd.DataFrame, recordings: Sequence[str]) -> pd.DataFrame:
 
 def coverage(index: pd.Index) -> str:
     """What the intervals of samples with this index cover, as far as recordings go. Empty if none is shared."""
-    levels = zip(index.names[1:], _levels(index)[1:], strict=True)
-    counts = {name.replace("_", " "): codes.max() + 1 for name, codes in levels}
-    shared = [f"{name} ({count} of them)" for name, count in counts.items() if 1 < count < len(index)]
-    single = [name for name, count in counts.items() if count == 1 < len(index)]
+    levels = dict(zip(index.names[1:], _levels(index)[1:], strict=True))
+    shared = _outermost(_shared(index, levels))
+    counts = {name: codes.max() + 1 for name, codes in levels.items() if codes.max() + 1 < len(index)}
+    single = [name.replace("_", " ") for name, count in counts.items() if count == 1]
+    few = [f"{count} {name}s" for name, count in counts.items() if 1 < count < _FEWEST.get(name, 0)]
     sentences = []
     if shared:
-        sentences.append(f"Seeds share recordings, so intervals are clustered by {' and '.join(shared)}.")
+        names = " and ".join(f"{name.replace('_', ' ')} ({counts[name]} of them)" for name in shared)
+        sentences.append(f"Seeds share recordings, so intervals are clustered by {names}.")
+    if few:
+        sentences.append(f"There are only {' and '.join(few)}, so intervals cover only those.")
     if single:
         sentences.append(f"Every seed plays the same {' and '.join(single)}, and intervals cover that alone.")
     return " ".join(sentences)
+
+
+def _shared(index: pd.Index, levels: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The levels that some rows share, and that have enough groups to cluster by."""
+    return {name: codes for name, codes in levels.items() if _FEWEST.get(name, 2) <= codes.max() + 1 < len(index)}
+
+
+def _outermost(levels: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Without each level whose groups lie within another's, as viewings do within videos."""
+    kept = dict(levels)
+    for name, codes in levels.items():
+        others = (other for other_name, other in kept.items() if other_name != name)
+        if any(_crossed([codes, other]).max() == codes.max() for other in others):
+            del kept[name]
+    return kept
+
+
+def _crossed(levels: Sequence[np.ndarray]) -> np.ndarray:
+    """The groups of rows that agree in all of `levels`."""
+    return np.unique(levels, axis=1, return_inverse=True)[1].ravel()
 
 
 def _levels(index: pd.Index) -> list[np.ndarray]:
@@ -112,16 +138,16 @@ def _spreads(residuals: np.ndarray, present: np.ndarray, index: pd.Index) -> Ite
     """
     levels = _levels(index)
     yield _jackknife(residuals, present, levels[0])
-    shared = [codes for codes in levels if 0 < codes.max() < len(index) - 1]
-    each = [_jackknife(residuals, present, codes) for codes in shared]
-    yield from each
-    if len(shared) > 1:
+    sharing = _shared(index, dict(zip(index.names, levels, strict=True)))
+    spreads = {name: _jackknife(residuals, present, codes) for name, codes in sharing.items()}
+    yield from spreads.values()
+    if len(outermost := _outermost(sharing)) > 1:
+        shared, each = list(outermost.values()), [spreads[name] for name in outermost]
         total = sum(spread.variance for spread in each)
         freedom = total / sum(spread.variance / spread.freedom for spread in each)
         for size in range(2, len(shared) + 1):
             for crossed in combinations(shared, size):
-                codes = np.unique(crossed, axis=1, return_inverse=True)[1].ravel()
-                total = total - (-1) ** size * _jackknife(residuals, present, codes).variance
+                total = total - (-1) ** size * _jackknife(residuals, present, _crossed(crossed)).variance
         yield _Spread(np.asarray(total), np.asarray(freedom))
 
 

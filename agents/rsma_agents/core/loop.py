@@ -12,7 +12,7 @@ from gymnasium.vector import VectorEnv
 
 import rsma_gym
 from rsma_agents.core.agent import AgentLike, refuse_same_step
-from rsma_gym.access import describe
+from rsma_gym.access import describe, pieces
 
 Players = AgentLike | Mapping[str, AgentLike]
 """An agent, or for a parallel PettingZoo env a dict of agents by name."""
@@ -33,7 +33,8 @@ class Match:
     """One episode in every lane, with its record. Iterating it plays a step at a time.
 
     The record holds the reward and the family's series, and with `details` all that its metrics read. Once it has
-    started, `played` names each lane's recordings. `agent_seconds` is the time spent in the agent, over all lanes.
+    started, `played` names each lane's recordings and `pieces` has their marks. On a vector env, `lengths` has each
+    lane's number of steps once it has ended. `agent_seconds` is the time spent in the agent, over all lanes.
     """
 
     def __init__(
@@ -53,8 +54,9 @@ class Match:
         self._keys = list(dict.fromkeys(family.series + (family.details if details else ())))
         self._withheld = [*family.withheld, *(f"_{key}" for key in family.withheld)]
         self._rows: list[list[Any]] = []
-        self._lengths: np.ndarray | None = None
+        self.lengths: np.ndarray | None = None
         self.played: list[dict[str, str]] = []
+        self.pieces: list[dict[str, np.ndarray]] = []
         self.agent_seconds = 0.0
         self._steps = self._play_parallel(agent) if isinstance(agent, Mapping) else self._play(agent)
 
@@ -67,8 +69,8 @@ class Match:
             pass
         columns = zip(("reward", *self._keys), zip(*self._rows, strict=True), strict=True)
         record = {key: np.array(column, float) for key, column in columns}
-        if self._lengths is not None:
-            over = np.arange(len(self._rows))[:, None] >= self._lengths
+        if self.lengths is not None:
+            over = np.arange(len(self._rows))[:, None] >= self.lengths
             for values in record.values():
                 values[over] = np.nan
         return record
@@ -77,8 +79,8 @@ class Match:
         """A lane that has finished plays on, unrecorded, until all have."""
         env, vector = self._env, isinstance(self._env, VectorEnv)
         obs, info = env.reset(seed=self._seed, options=self._options)
-        self.played = describe(env)
-        lengths = self._lengths = np.zeros(env.num_envs, int) if vector else None
+        self.played, self.pieces = describe(env), pieces(env)
+        lengths = self.lengths = np.zeros(env.num_envs, int) if vector else None
         began = perf_counter()
         agent.reset(obs, info)
         while True:
@@ -106,6 +108,7 @@ class Match:
         env = self._env
         obs, infos = env.reset(seed=self._seed, options=self._options)
         self.played = [describe(rsma_gym.seat(env, name))[0] for name in agents]
+        self.pieces = [pieces(rsma_gym.seat(env, name))[0] for name in agents]
         began = perf_counter()
         for name, agent in agents.items():
             agent.reset(obs[name], infos[name])

@@ -20,6 +20,11 @@ def parse_value(text: str) -> Any:
         return text
 
 
+def as_typed(value: object) -> str:
+    """How to write a value so that `parse_value` gives it back. Text needs quotes where it looks like anything else."""
+    return repr(value) if isinstance(value, str) and parse_value(value) != value else str(value)
+
+
 def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for pair in pairs:

@@ -1,21 +1,30 @@
 """Saving a table of results, and loading a result folder or a run store of any format."""
 
 import json
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
 
 from rsma_agents.experiments import storage
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, told_more
 from rsma_agents.experiments.store import STORE, RunStore
-from rsma_agents.experiments.stored_settings import Settings, agent_labels, budgets_of, context_of, differing_arguments
-from rsma_agents.experiments.tabulation import REWARD_CHANGED, WRAPPED_REWARD, cell, curve_table, played_beside
+from rsma_agents.experiments.stored_settings import (
+    Settings,
+    agent_labels,
+    budgets_of,
+    context_of,
+    differing_arguments,
+    family_name,
+)
+from rsma_agents.experiments.tabulation import WRAPPED_REWARD, cell, curve_table, played_beside, why_no_regret
+from rsma_agents.experiments.watching import REWARD_CHANGED
 
 RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
 """The files that `save_results` writes."""
+FAILURES = "failures.csv"
 
 _NUMBERS = ("scenario", "length")  # among the columns that say what was played; the others are names
 
@@ -24,8 +33,9 @@ def save_results(results: pd.DataFrame, folder: Path) -> None:
     """Write a table and its context. The agents' times get a file of their own, since only they are not repeatable."""
     context = asdict(Context.of(results))
     timings = pd.DataFrame(context.pop("decision_seconds").items(), columns=["agent", "decision_seconds"])
+    texts = [name for name in results if pd.api.types.infer_dtype(results[name]) == "string"]
     storage.write_csv(folder / RESULTS, results)
-    storage.write_json(folder / _CONTEXT, context)
+    storage.write_json(folder / _CONTEXT, context | {"texts": texts})
     storage.write_csv(folder / _TIMINGS, timings)
 
 
@@ -42,15 +52,19 @@ def load_results(path: str | Path) -> pd.DataFrame:
     if not (path / RESULTS).is_file():
         return _load_store(path, with_curves=False)
     settings = storage.read_settings(path)
-    if (path / _CONTEXT).is_file():
-        context = Context(**json.loads((path / _CONTEXT).read_bytes()))
-        timings = _read_csv(path / _TIMINGS, ["agent"]) if (path / _TIMINGS).is_file() else pd.DataFrame()
-        names = ["agent", *(name for name in context.played if name not in _NUMBERS)]
-        return replace(context, decision_seconds=dict(timings.to_numpy().tolist())).attach(
-            _read_csv(path / RESULTS, names)
-        )
-    results = _read_csv(path / RESULTS, ["agent"])
-    return _with_format_1_context(results, settings) if settings["format_version"] == 1 else results
+    if not (path / _CONTEXT).is_file():
+        results = _read_csv(path / RESULTS, settings, ["agent"])
+        return _with_format_1_context(results, settings) if settings["format_version"] == 1 else results
+    with _named_if_damaged(path / _CONTEXT):
+        fields = json.loads((path / _CONTEXT).read_bytes())
+        texts = fields.pop("texts", ["agent", *(name for name in fields["played"] if name not in _NUMBERS)])
+        context = Context(**fields)
+    if (path / _TIMINGS).is_file():
+        timings = _read_csv(path / _TIMINGS, settings, ["agent"])
+        with _named_if_damaged(path / _TIMINGS):
+            seconds = dict(zip(timings["agent"], map(float, timings["decision_seconds"]), strict=True))
+        context = replace(context, decision_seconds=seconds)
+    return context.attach(_read_csv(path / RESULTS, settings, texts))
 
 
 def load_curves(path: str | Path) -> pd.DataFrame:
@@ -58,13 +72,40 @@ def load_curves(path: str | Path) -> pd.DataFrame:
     return _load_store(Path(path), with_curves=True)
 
 
-def _read_csv(path: Path, texts: Sequence[str]) -> pd.DataFrame:
+@contextmanager
+def _named_if_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise storage.DamagedError(
+            f"{path} is damaged ({error}); restore it from a copy, or run its command again with --overwrite"
+        ) from error
+
+
+def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFrame:
     """Only an empty cell is missing, since a video may be called "NA" and a viewer "007"."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values=[""])
+    with _named_if_damaged(path):
+        found, written = (
+            storage.count_lines(path),
+            settings.get("lines", {}).get(path.name) or _fewest_lines(path, settings),
+        )
+        if found < written or not path.read_bytes().endswith(b"\n"):
+            raise ValueError(f"it is cut short after {found:,} whole lines")
+        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
     names = table.select_dtypes(exclude=["number", "bool"])
     return table.assign(**{name: table[name].map(storage.from_text) for name in names}).rename(
         columns=storage.from_text
     )
+
+
+def _fewest_lines(path: Path, settings: Settings) -> int:
+    """Before format 3 the lines were not counted, but every run that did not fail has one."""
+    if path.name != RESULTS:
+        return 1
+    sweeps, failures = settings.get("sweeps", [settings]), path.with_name(FAILURES)
+    n_runs = sum(len(each.get("envs", [None])) * len(each["agents"]) * len(each["seeds"]) for each in sweeps)
+    return 1 + n_runs - (len(pd.read_csv(failures)) if failures.is_file() else 0)
 
 
 def _with_format_1_context(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -96,16 +137,16 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         tables = []
         metrics: dict[str, None] = {}
         played: dict[str, None] = {}
-        reward_changed = False
+        flags: set[str] = set()
         for key, each in settings.items():
             arguments = each["env"]["arguments"]
             names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}
             names |= {"key": key, "agent": labels[key]}
             runs = store.runs(key, labels[key], sorted(store.finished_seeds(key, with_curves)), with_curves)
-            reward_changed |= any(run.reward_changed for run in runs)
+            flags = flags.union(*(run.flags for run in runs))
             rows = []
             for run in runs:
-                seats = zip(run.metrics, played_beside(run, names), strict=True)
+                seats = zip(run.metrics, played_beside(run, names, family_name(each["env"])), strict=True)
                 for seat, (measured, recordings) in enumerate(seats):
                     budgets = budgets_of(each["env"])
                     budget = {"budget": budgets[seat]} if budgets else {}
@@ -121,7 +162,8 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         return table
     mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
     context = context_of(list(settings.values()), list(metrics), [*swept, "key"] if mixed else swept)
-    if reward_changed:
+    if reason := why_no_regret(flags):
         table = table.drop(columns="regret", errors="ignore")
-        context = replace(context, reward_label=WRAPPED_REWARD, no_regret=REWARD_CHANGED, reference=None)
-    return replace(context, played=list(played)).attach(table)
+        label = WRAPPED_REWARD if REWARD_CHANGED in flags else context.reward_label
+        context = replace(context, reward_label=label, no_regret=reason, reference=None)
+    return replace(context, played=list(played), informed=told_more(table)).attach(table)

@@ -1,11 +1,14 @@
 """The words that stand beside every table and plot: what was run, and what each column is."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
+from rsma_agents.core.experience import UNKNOWN
 from rsma_agents.core.measures import OVERSPEND_TOLERANCE
+from rsma_agents.experiments.jobs import SEEN
 from rsma_agents.experiments.results import Context, metric_key
 from rsma_gym import Family, Metric
 
@@ -17,7 +20,8 @@ _MIXED_COVERAGE = (
 def setting(results: pd.DataFrame, intervals: bool = True) -> str:
     """The env, the arguments given, what was varied and what was fixed."""
     n_seeds = results["seed"].nunique()
-    sample = f"{'mean ± 95% interval over ' * intervals}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
+    some = "up to " if "reward" in results and results["reward"].isna().any() else ""
+    sample = f"{'mean ± 95% interval over ' * intervals}{some}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
     context = Context.of(results)
     if not context.env_id:
         return f"Unknown settings: {sample}."
@@ -28,7 +32,7 @@ def setting(results: pd.DataFrame, intervals: bool = True) -> str:
 
 def figure_caption(results: pd.DataFrame, flat: pd.DataFrame) -> str:
     """The setting, and what the intervals of the summary `flat` cover."""
-    return f"{setting(results)} {coverage_note(flat)}".strip()
+    return " ".join(filter(None, [setting(results), coverage_note(flat), *agent_notes(results)]))
 
 
 def coverage_note(flat: pd.DataFrame) -> str:
@@ -71,7 +75,41 @@ def left_out_note(name: str, reason: str) -> str:
 def agent_label(context: Context, agent: str) -> str:
     """A trained model's result means little without the length of its training."""
     steps = context.training_steps.get(agent)
-    return agent if steps is None else f"{agent} ({steps:,} training steps)"
+    remarks = [f"{steps:,} training steps"] if steps is not None else []
+    remarks += ["reference"] * (agent in context.informed)
+    return f"{agent} ({', '.join(remarks)})" if remarks else agent
+
+
+def seen_in_training(results: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """For each agent that trained on some of what it played, the number of such rows by kind of recording."""
+    if SEEN not in results:
+        return {}
+    kinds = results.dropna(subset=SEEN).set_index("agent")[SEEN].str.split(" + ", regex=False).explode()
+    return {agent: own.value_counts(sort=False).to_dict() for agent, own in kinds.groupby("agent", sort=False)}
+
+
+def agent_notes(results: pd.DataFrame) -> list[str]:
+    """What some agents had that the others had not: more knowledge, or the scored episodes in their training."""
+    told = [agent for agent in Context.of(results).informed if (results["agent"] == agent).any()]
+    notes = [f"{agent} reads privileged, so it counts as a reference." for agent in told]
+    for agent, counts in seen_in_training(results).items():
+        n_rows = (results["agent"] == agent).sum()
+        if counts.pop(UNKNOWN, None):
+            notes.append(f"The file of {agent} does not say which recordings it trained on.")
+        if parts := " and ".join(f"a {kind} of {count:,}" for kind, count in counts.items()):
+            notes.append(f"{agent} had trained on {parts} of its {n_rows:,} episodes.")
+    return notes
+
+
+def missing_notes(results: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    """The metrics that only some of an agent's runs have."""
+    notes = []
+    for key in keys:
+        missing = results[key].isna() if key in results and key != "regret" else None
+        if missing is not None and missing.groupby(results["agent"].to_numpy()).nunique().max() > 1:
+            label = metric_of(Context.of(results), key).label
+            notes.append(f"Means of {label} leave out the {missing.sum():,} of {len(results):,} runs that have none.")
+    return notes
 
 
 def budget_level(context: Context, column: str) -> dict[str, float]:

@@ -5,46 +5,42 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 import rsma_gym
-from rsma_agents.core.catalogue import AgentSpec, Factory, resolve, suite_named
+from rsma_agents.core.catalogue import MODEL_PREFIX, AgentSpec, Factory, resolve, suite_named
 from rsma_agents.core.parsing import parse_agent
+from rsma_agents.experiments.named_files import named_files
 from rsma_agents.experiments.provenance import Code, Snapshot, is_named_code, object_digest
 from rsma_agents.experiments.settings import recorded
 from rsma_agents.experiments.setups import Env, Setup, places, simulators
 from rsma_agents.experiments.storage import file_digest
-from rsma_gym.core.lazy import load
 from rsma_gym.core.values import name_of
 from rsma_gym.registry import BUILT_IN
-
-MODEL_PREFIX = "sb3:"
 
 
 class Player:
     """An agent with its arguments. `point` holds those that a sweep varies."""
 
-    def __init__(self, label: str, agent: AgentSpec, point: Mapping[str, Any], family: str, snapshot: Snapshot) -> None:
-        """A name holds the arguments of `point` already, and a callable is given them."""
+    def __init__(
+        self,
+        label: str,
+        agent: AgentSpec,
+        point: Mapping[str, Any],
+        arguments: Mapping[str, Any],
+        family: str,
+        snapshot: Snapshot,
+    ) -> None:
         self.label, self.point, self._snapshot = label, point, snapshot
-        self.factory = resolve(agent, family) if isinstance(agent, str) else resolve(agent, family, **point)
-        self.training_steps: int | None = getattr(self.factory.target, "training_steps", None)
+        self.factory = resolve(agent, family, **arguments)
+        self.training_steps = self.factory.experience.steps if self.factory.experience else None
         self.is_named = isinstance(agent, str)
         self._name = parse_agent(agent)[0] if isinstance(agent, str) else name_of(agent)
         origin = suite_named(family).agents[self._name].target if self.factory.name else self._name
         importable = is_named_code(origin) and not str(origin).startswith((MODEL_PREFIX, "__main__:"))
         self._origin = str(origin) if importable else None
-        self._listings = suite_named(family).agents
-
-    @property
-    def is_informed_under_another_label(self) -> bool:
-        """Whether the agent is told more than the others, though its label is not the name that would show it."""
-        informed = {name: each for name, each in self._listings.items() if each.knows}
-        targets = [load(each.target) for each in informed.values()]
-        return self.factory.target in targets and self.label.partition(",")[0] not in informed
 
     @cached_property
     def portable(self) -> Factory:
@@ -65,12 +61,14 @@ class Player:
         defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         settings = {"name": self._name, "arguments": recorded(defaults | given)}
         model_file = getattr(target, "path", None) if self.training_steps is not None else None
-        files = [Path(each) for each in (model_file, *given.values()) if isinstance(each, str | Path)]
-        settings["files_sha256"] = {str(file): file_digest(file) for file in files if _is_file(file)}
+        settings["files_sha256"] = {
+            str(file): file_digest(file) for file in named_files([model_file, *(defaults | given).values()])
+        }
         if self.training_steps is not None:
             settings["training_steps"] = self.training_steps
         code = self.code
-        if model_file is not None:  # the file stands for the object, which torch pickles differently each time
+        if model_file is not None:  # the file stands for the policy, which torch pickles differently each time
+            settings["normalizer_sha256"] = object_digest(getattr(target, "normalizer", None))
             code = dataclasses.replace(code, unfiled=None)
         elif self._origin is None:
             settings["object_sha256"] = object_digest(target)
@@ -88,13 +86,6 @@ class _Named:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self.name,)
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # text that is too long to be a name
-        return False
 
 
 class Case:
@@ -133,6 +124,12 @@ class Case:
         """The SHA-256 of each data file."""
         return {str(file): file_digest(file) for file in self._files}
 
+    def _users_files(self) -> dict[str, str]:
+        """The same for what a user's own env or wrappers may read, which no simulator lists."""
+        wrappers = [each.kwargs for each in getattr(self.setup.spec, "additional_wrappers", ())]
+        others = [value for name, value in self.arguments.items() if name not in self._family.file_arguments]
+        return {str(file): file_digest(file) for file in named_files([others, wrappers])} if self.code else {}
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the scenario and its reference."""
@@ -144,7 +141,7 @@ class Case:
         return settings | {
             "budgets": self.budgets,
             "reward_label": self.reward_label,
-            "files_sha256": self.file_digests,
+            "files_sha256": self.file_digests | self._users_files(),
             "code_sha256": self.code.digests(),
             "reference": self.reference and self.reference.settings,
         }

@@ -8,7 +8,7 @@ import pandas as pd
 from rsma_agents.experiments import archive, captions, storage
 from rsma_agents.experiments.evaluation import run_plan
 from rsma_agents.experiments.plan import Plan
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, is_reference
 from rsma_agents.experiments.summary import STATISTICS, baseline_of, flat_summary, over_budget, summarized_keys
 from rsma_gym.core import checks
 from rsma_gym.core.values import plain
@@ -66,6 +66,8 @@ def as_json(
         "budget": context.budget,
         "overspends": over_budget(flat).to_dict(),
         "reference": context.reference,
+        "references": [agent for agent in flat.index if is_reference(context, agent)],
+        "seen_in_training": captions.seen_in_training(results),
         "no_regret": context.no_regret,
         "left_out": context.left_out,
         "training_steps": context.training_steps,

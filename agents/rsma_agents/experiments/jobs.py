@@ -13,9 +13,14 @@ import cloudpickle
 import numpy as np
 
 from rsma_agents.core.catalogue import Factory
+from rsma_agents.experiments import carry_over
 from rsma_agents.experiments.arena import Arena, Episode
 from rsma_agents.experiments.setups import Registration, Setup
 from rsma_agents.experiments.storage import file_digest
+from rsma_agents.experiments.watching import ACTIONS_CHANGED, REWARD_CHANGED
+
+SEEN = "seen_in_training"
+"""The column that says what a trained agent had already met of an episode."""
 
 
 class Run(NamedTuple):
@@ -28,8 +33,8 @@ class Run(NamedTuple):
     curves: dict[str, np.ndarray]
     """The reward, the family's series and the regret by step, as means over the seats. Empty unless asked for."""
     decision_seconds: float | None
-    reward_changed: bool = False
-    """Whether a wrapper gave the agent another reward than the simulator's."""
+    flags: frozenset[str] = frozenset()
+    """Those of its `Episode`."""
 
 
 class Failure(NamedTuple):
@@ -106,12 +111,12 @@ class _Trial:
 
     def outcomes(self, label: str, factory: Factory) -> Iterator[Outcome]:
         job = self._job
-        episodes = self._reference_episodes.items() if factory == job.reference else self._episodes(factory)
+        episodes = self._reference_episodes.items() if factory == job.reference else self._episodes(factory).items()
         for seed, episode in episodes:
             try:
                 if isinstance(episode, BaseException):
                     raise episode
-                yield self._score(label, seed, episode)
+                yield self._score(label, factory, seed, episode)
             except (Exception, SystemExit) as error:
                 yield failure(label, seed, error, job.keep_going)
 
@@ -124,33 +129,61 @@ class _Trial:
 
     @cached_property
     def _reference_episodes(self) -> dict[int, Episode | BaseException]:
-        return {} if self._job.reference is None else dict(self._episodes(self._job.reference))
+        return {} if self._job.reference is None else self._episodes(self._job.reference)
 
-    def _episodes(self, factory: Factory) -> Iterator[tuple[int, Episode | BaseException]]:
+    def _episodes(self, factory: Factory) -> dict[int, Episode | BaseException]:
+        """Each seed's episode or error. A user's agent must play every one as if it were its first."""
+        if is_ours(factory):
+            return dict(self._play(factory, self._job.seeds))
+        if not any(each is factory.target for each in carry_over.CAUGHT):
+            before = carry_over.shared_state(factory.target)
+            episodes = dict(self._play(factory, self._job.seeds))
+            unchanged = before is not None and before == carry_over.shared_state(factory.target)
+            if unchanged or self._plays_alike_again(factory, episodes):
+                return episodes
+            carry_over.CAUGHT.append(factory.target)
+        return dict.fromkeys(self._job.seeds, ValueError(carry_over.REFUSAL))
+
+    def _plays_alike_again(self, factory: Factory, episodes: Mapping[int, Episode | BaseException]) -> bool:
+        """Tells a harmless cache or log from a memory. Batches are replayed whole, since their size may round."""
+        played = {seed: each for seed, each in episodes.items() if isinstance(each, Episode)}
+        if not played:
+            return True
+        seed = min(played)
+        seeds = self._job.seeds if self._arena.takes_batches(factory) else range(seed, seed + 1)
+        again = dict(self._play(factory, seeds)).get(seed)
+        return isinstance(again, Episode) and all(
+            np.array_equal(first["reward"], second["reward"])
+            for first, second in zip(played[seed].steps, again.steps, strict=True)
+        )
+
+    def _play(self, factory: Factory, seeds: range) -> Iterator[tuple[int, Episode | BaseException]]:
         """A batch that fails is played again in halves, which finds the seed at fault and a size that fits."""
-        arena, waiting = None, [self._job.seeds]
+        twin, waiting = None, [seeds]
         while waiting:
             seeds = waiting.pop()
             try:
-                # A user's agent gets envs and arguments of its own, so that what it does to them harms no other run.
-                arena = arena or (self._arena if is_ours(factory) else Arena(self._job.setup))
-                if len(seeds) == 1 or arena.takes_batches(factory):
-                    episodes = arena.play(replace(factory, kwargs=deepcopy(factory.kwargs)), seeds)
+                # A user's agent gets an env and arguments of its own, so that what it does to them harms no other run.
+                twin = twin or (None if is_ours(factory) else Arena(self._job.setup))
+                if len(seeds) == 1 or self._arena.takes_batches(factory):
+                    episodes = self._arena.play(replace(factory, kwargs=deepcopy(factory.kwargs)), seeds, twin)
                     yield from zip(seeds, episodes, strict=True)
                     continue
             except (Exception, SystemExit) as error:
                 if len(seeds) == 1:
                     yield seeds[0], error
+                    if not self._job.keep_going:
+                        return
                     continue
             waiting += [seeds[len(seeds) // 2 :], seeds[: len(seeds) // 2]]
 
-    def _score(self, label: str, seed: int, episode: Episode) -> Run:
+    def _score(self, label: str, factory: Factory, seed: int, episode: Episode) -> Run:
         arena = self._arena
         family = arena.family
         reference = self._reference_episodes.get(seed)
         if isinstance(reference, BaseException):
             raise RuntimeError(f"the reference failed, so there is no regret: {reference}") from reference
-        if reference is not None and (reference.reward_changed or episode.reward_changed):
+        if reference is not None and (reference.flags | episode.flags) & {REWARD_CHANGED, ACTIONS_CHANGED}:
             reference = None
 
         metrics: list[dict[str, float]] = []
@@ -172,5 +205,8 @@ class _Trial:
         played = [
             name | scenario | recordings | length for name, recordings in zip(names, episode.recordings, strict=True)
         ]
+        for seat, pieces in enumerate(episode.pieces):
+            if factory.experience and (met := factory.experience.met(seed, pieces)):
+                played[seat][SEEN] = " + ".join(met)
         means = {key: np.mean([each[key] for each in curves], axis=0) for key in curves[0] if self._job.curves}
-        return Run(label, seed, metrics, played, means, episode.decision_seconds, episode.reward_changed)
+        return Run(label, seed, metrics, played, means, episode.decision_seconds, episode.flags)

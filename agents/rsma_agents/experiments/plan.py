@@ -18,6 +18,7 @@ from rsma_agents.experiments.settings import fingerprint
 from rsma_agents.experiments.setups import Env, Registration, Setup, places
 from rsma_gym.access import describe
 from rsma_gym.core import checks
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.core.values import name_of, shown
 
 MAX_SEEDS = 1_000_000
@@ -29,11 +30,13 @@ Seeds = int | Sequence[int] | np.ndarray
 
 
 class Entrant(NamedTuple):
-    """An agent as the user gave it. `point` holds the arguments that a sweep varies."""
+    """An agent as the user gave it. `point` holds the arguments that a sweep varies, as they were typed."""
 
     label: str
     agent: AgentSpec
     point: Mapping[str, Any] = {}
+    arguments: Mapping[str, Any] = {}
+    """What the agent is given, beside any that its name holds."""
 
 
 class Plan:
@@ -156,7 +159,7 @@ class Plan:
             case.no_regret = _why_no_reference(setup, env)
             if case.no_regret is None and (name := reference_for(places(env)[0])):
                 if name not in self._references:
-                    self._references[name] = Player(name, name, {}, self.family.name, self._snapshot)
+                    self._references[name] = Player(name, name, {}, {}, self.family.name, self._snapshot)
                 case.reference = self._references[name]
             elif case.no_regret is None:
                 case.no_regret = "no reference applies to this scenario"
@@ -213,7 +216,7 @@ def _list_seeds(seeds: Seeds) -> list[int]:
     if not isinstance(seeds, Sequence | np.ndarray) or isinstance(seeds, str):
         return list(range(checks.integer("seeds", seeds, 1, MAX_SEEDS)))
     checks.integer("the number of seeds", len(seeds), 1, MAX_SEEDS)
-    listed = [checks.integer("seed", seed, 0) for seed in seeds]
+    listed = [checks.integer("seed", seed, 0, FIRST_TRAINING_SEED - 1) for seed in seeds]
     if len(set(listed)) < len(listed):
         raise ValueError(f"seeds={seeds!r} repeats a seed, which would narrow the intervals; list each once")
     return listed

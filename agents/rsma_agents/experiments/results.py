@@ -6,6 +6,7 @@ Its columns are, in order:
 - `seed`, and on a PettingZoo id `seat`, where each seat has a row;
 - the metrics: `reward`, the family's headline metrics, `regret` where a reference applies, and the family's others;
 - what was played: `scenario` where the family has scenarios, the recordings, and the `length` in steps;
+- `seen_in_training` and `privileged`, where some agent had trained on its episode or was told more than the others;
 - `budget` where the family has a constraint, and `reference` where a sweep's cases have different ones.
 """
 
@@ -16,6 +17,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from rsma_agents.core.catalogue import SUITES, suite_named
 from rsma_gym import FAMILIES, Family
 from rsma_gym.registry import family_named
 
@@ -49,7 +51,7 @@ class Context:
     training_steps: Mapping[str, int] = field(default_factory=dict)
     """For each agent that is a trained model, how long it trained."""
     informed: list[str] = field(default_factory=list)
-    """The labels that hide an agent which is told more than the others, as in `{"upper bound": "genie"}`."""
+    """The agents that read `privileged`, though their labels name no reference. They count as references too."""
     metrics: list[str] = field(default_factory=list)
     """The columns that were measured. A metric that is an array has the columns `key_0`, `key_1`, …"""
     played: list[str] = field(default_factory=list)
@@ -109,6 +111,7 @@ class Context:
             family_name=fitting[0] if len(fitting) == 1 else "",
             reward_label=("reward", ""),
             budget=results["budget"].max() if "budget" in columns and results["budget"].nunique() == 1 else None,
+            informed=told_more(results),
             metrics=metrics,
             played=[name for name in columns[len(leading) :] if name in ("seat", "scenario", *recordings, "length")],
             swept=[name for name in leading if name != "seed" and (name != "env" or results["env"].nunique() > 1)],
@@ -129,6 +132,24 @@ class _Carried(dict[str, Any]):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, dict) and Context(**self) == Context(**other)
+
+
+def told_more(results: pd.DataFrame) -> list[str]:
+    """The agents that the column `privileged` marks."""
+    return results.loc[results["privileged"].notna(), "agent"].unique().tolist() if "privileged" in results else []
+
+
+def is_listed_reference(agent: str, family: str) -> bool:
+    """Whether a label names an agent that its suite says is told more. With no `family`, any suite counts."""
+    name = str(agent).partition(",")[0]
+    suites = [suite_named(family)] if family else SUITES.values()
+    return any(name in suite.agents and suite.agents[name].knows for suite in suites)
+
+
+def is_reference(context: Context, agent: str) -> bool:
+    """Whether an agent is told what no other can know, so that it does not compete."""
+    by_name = is_listed_reference(agent, context.family_name) or str(agent).partition(",")[0] == context.reference
+    return by_name or agent in context.informed
 
 
 def metric_key(family: Family, column: str) -> str | None:

@@ -20,9 +20,9 @@ from rsma_gym.core.values import plain
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SETTINGS = "settings.json"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"'*[-=+@\t\r]")  # or text that would look like a formula made harmless
 # Format 1 did not list a run's files, and these are all that it wrote.
 _FORMAT_1_FILES = re.compile(
     r"(results|summary|curves|failures|claims)\.csv|report\.html|(reward|power|waste|regret)(-\d)?\.png"
@@ -94,7 +94,8 @@ def result_folder(
         try:
             yield stage
             files = sorted(path.name for path in stage.iterdir() if path.name != SETTINGS)
-            write_json(stage / SETTINGS, {**settings, "files": files})
+            lines = {name: count_lines(stage / name) for name in files if name.endswith(".csv")}
+            write_json(stage / SETTINGS, {**settings, "files": files, "lines": lines})
             for name in earlier_files:
                 (out / name).unlink(missing_ok=True)
             for name in (SETTINGS, *files):
@@ -110,10 +111,16 @@ def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
     except (FileNotFoundError, DamagedError):
         return None, []
     present = [path.name for path in out.iterdir() if path.is_file()]
-    listed = settings.pop("files", None)
+    listed, _ = settings.pop("files", None), settings.pop("lines", None)
     return settings, [
         name for name in present if (_FORMAT_1_FILES.fullmatch(name) if listed is None else name in listed)
     ]
+
+
+def count_lines(path: Path) -> int:
+    """The lines that are complete. `settings.json` has their number for each table, so that a cut one shows."""
+    with path.open("rb") as file:
+        return sum(line.endswith(b"\n") for line in file)
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -167,12 +174,12 @@ def write_json(path: Path, content: object) -> None:
 
 def as_text(cell: Any) -> Any:
     """Keep a spreadsheet from reading a user's text as a formula."""
-    return "'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def from_text(cell: Any) -> Any:
     """Undo `as_text`."""
-    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def write_csv(path: Path, tables: "pd.DataFrame | Iterator[pd.DataFrame]") -> None:

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.experiments import storage
+from rsma_agents.experiments.arena import PRIVILEGED
 from rsma_agents.experiments.jobs import Run
+from rsma_agents.experiments.watching import ACTIONS_CHANGED, REWARD_CHANGED
 
 STORE = "runs.sqlite"
 # Step n turns format n into format n + 1, and an empty file is format 0. No step removes or rewrites anything.
@@ -27,24 +29,24 @@ _MIGRATIONS = (
     ALTER TABLE runs ADD COLUMN played TEXT;
     ALTER TABLE runs ADD COLUMN decision_seconds REAL;
     """,
+    "SELECT 1;",  # `played` has more flags
 )
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 _BUSY_SECONDS = 60
-_REWARD_CHANGED = "reward_changed"  # in `played`, and only where it is true
+_FLAGS = (REWARD_CHANGED, ACTIONS_CHANGED, PRIVILEGED)  # each stands in `played`, where it is raised
 
 
 class RunStore:
     """Runs are filed under the fingerprint of their settings, so changed settings find none. None is ever removed.
 
-    Unless `read_only`, the file is made if it is missing, and brought to the present format.
+    The file is made if it is missing. Unless `read_only`, it is brought to the present format.
     """
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self._path = path
         with self._explained():
-            # "rw" creates nothing, yet unlike "ro" it can undo the half-made write of a run that was killed.
-            address = f"{path.resolve().as_uri()}?mode={'rw' if read_only else 'rwc'}"
-            self._db = sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)
+            # Even a reader may write, to undo the half-made write of a run that was killed.
+            self._db = sqlite3.connect(path.resolve(), timeout=_BUSY_SECONDS)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             storage.refuse_newer(path, version)
             if not read_only and (steps := "".join(_MIGRATIONS[version:])):
@@ -80,7 +82,7 @@ class RunStore:
                             run.seed,
                             _text(run.metrics),
                             _packed(run.curves),
-                            _text([each | {_REWARD_CHANGED: 1} if run.reward_changed else each for each in run.played]),
+                            _text([each | dict.fromkeys(sorted(run.flags), 1) for each in run.played]),
                             run.decision_seconds,
                         )
                         for run in runs
@@ -115,8 +117,8 @@ class RunStore:
 
 def _run(label: str, seed: int, metrics: str, curves: bytes | None, played: str | None, seconds: float | None) -> Run:
     seats = _seats(played or "{}")
-    changed = [seat.pop(_REWARD_CHANGED, False) for seat in seats]
-    return Run(label, seed, _seats(metrics), seats, _unpacked(curves), seconds, any(changed))
+    flags = frozenset(flag for seat in seats for flag in _FLAGS if seat.pop(flag, False))
+    return Run(label, seed, _seats(metrics), seats, _unpacked(curves), seconds, flags)
 
 
 def _text(seats: list[Any]) -> str:

@@ -8,6 +8,7 @@ import gymnasium as gym
 
 import rsma_gym
 from rsma_agents.core.catalogue import suite_named
+from rsma_agents.core.parsing import as_typed
 from rsma_agents.experiments.results import Context
 from rsma_agents.experiments.tabulation import only, shared_label
 from rsma_gym.core.lazy import load
@@ -20,7 +21,7 @@ Settings = Mapping[str, Any]
 def context_of(settings: Sequence[Settings], metrics: list[str], swept: list[str]) -> Context:
     """The context of runs of one id. What the user gave is not stored, so `arguments` has all that is no default."""
     envs = [each["env"] for each in settings]
-    family = _family_name(envs[0])
+    family = family_name(envs[0])
     references = {_reference(env) for env in envs} - {None}
     defaults = _defaults(envs[0]["id"], family)
     return Context(
@@ -40,9 +41,9 @@ def _has_scenarios(family: str) -> bool:
     return family not in rsma_gym.FAMILIES or rsma_gym.FAMILIES[family].scenario is not None
 
 
-def _defaults(env_id: str, family_name: str) -> dict[str, Any]:
+def _defaults(env_id: str, name: str) -> dict[str, Any]:
     """The id's arguments when none is given, as far as what is registered now tells."""
-    if (family := rsma_gym.FAMILIES.get(family_name)) is None:
+    if (family := rsma_gym.FAMILIES.get(name)) is None:
         return {}
     env = family.parallel_ids[env_id].env if env_id in family.parallel_ids else family.env
     parameters = inspect.signature(load(env)).parameters.values()
@@ -52,7 +53,7 @@ def _defaults(env_id: str, family_name: str) -> dict[str, Any]:
     return shown(defaults | (spec.kwargs if spec else {}) | {"max_episode_steps": limit, "max_cycles": limit})
 
 
-def _family_name(env: Settings) -> str:
+def family_name(env: Settings) -> str:
     """Format 1 did not store it. For an id that a user registered, the arguments tell the family."""
     if "family" in env:
         return str(env["family"])
@@ -68,14 +69,14 @@ def _shared_arguments(family: rsma_gym.Family, env: Settings) -> int:
 def _reference(env: Settings) -> str | None:
     if "reference" in env:
         return env["reference"] and env["reference"]["name"]
-    return suite_named(_family_name(env)).references[0]
+    return suite_named(family_name(env)).references[0]
 
 
 def budgets_of(env: Settings) -> list[float]:
     """Each seat's budget, or none for a family without a constraint."""
     if "budgets" in env:
         return list(env["budgets"])
-    constraint = rsma_gym.FAMILIES[_family_name(env)].constraint
+    constraint = rsma_gym.FAMILIES[family_name(env)].constraint
     return [float(env["arguments"][constraint.budget])] if constraint else []
 
 
@@ -87,7 +88,7 @@ def agent_labels(settings: Sequence[Settings]) -> Iterator[str]:
         arguments.setdefault(name, []).append(each["agent"]["arguments"])
     differing = {name: differing_arguments(each) for name, each in arguments.items()}
     for name, each in zip(names, settings, strict=True):
-        yield ",".join([name, *(f"{key}={each['agent']['arguments'].get(key)}" for key in differing[name])])
+        yield ",".join([name, *(f"{key}={as_typed(each['agent']['arguments'].get(key))}" for key in differing[name])])
 
 
 def _agent_name(settings: Settings) -> str:
@@ -95,7 +96,7 @@ def _agent_name(settings: Settings) -> str:
     agent = settings["agent"]
     if "name" in agent:
         return str(agent["name"])
-    listings = suite_named(_family_name(settings["env"])).agents if agent["class"].startswith("rsma_agents.") else {}
+    listings = suite_named(family_name(settings["env"])).agents if agent["class"].startswith("rsma_agents.") else {}
     ending = ":" + agent["class"].rpartition(".")[2]
     return next((name for name, each in listings.items() if str(each.target).endswith(ending)), agent["class"])
 

@@ -35,6 +35,7 @@ def summarize(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str
     columns = {(key, each): flat[f"{key}_{each}"] for key in keys for each in STATISTICS}
     summary = pd.DataFrame(columns | {(name, ""): flat[name] for name in ("p_holm", "overspends") if name in flat})
     summary.attrs["notes"] = [captions.setting(results), *filter(None, flat["covers"].unique())]
+    summary.attrs["notes"] += [*captions.missing_notes(results, keys), *captions.agent_notes(results)]
     return summary
 
 
@@ -164,7 +165,7 @@ def _rows(results: pd.DataFrame, names: list[str], keys: list[str]) -> Iterator[
     for label, runs in results.groupby(names, sort=False, dropna=False):
         own = samples.iloc[runs.index]
         found = estimates(own)
-        row = dict(zip(names, label, strict=True)) | {"seeds": runs["seed"].nunique()}
+        row = dict(zip(names, label, strict=True)) | {"seeds": runs["seed"][runs["reward"].notna()].nunique()}
         for key, mean, ci95, _ in found.itertuples():
             row |= {f"{key}_mean": mean, f"{key}_ci95": ci95}
         row["p_holm"] = found["p"].iloc[-1]

@@ -1,16 +1,18 @@
 """From runs to the tables of results and curves, whose columns `results.py` describes."""
 
 import statistics
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from rsma_agents.experiments.arena import PRIVILEGED
 from rsma_agents.experiments.cases import Case, Player
-from rsma_agents.experiments.jobs import Run
+from rsma_agents.experiments.jobs import SEEN, Run
 from rsma_agents.experiments.plan import Plan
-from rsma_agents.experiments.results import RECORDED, Context
+from rsma_agents.experiments.results import RECORDED, Context, is_listed_reference, told_more
+from rsma_agents.experiments.watching import ACTIONS_CHANGED, REWARD_CHANGED
 from rsma_gym import Family
 from rsma_gym.core.values import shown
 
@@ -19,7 +21,7 @@ Fetch = Callable[[Case, Player, bool], Sequence[Run]]
 
 _Value = TypeVar("_Value")
 
-REWARD_CHANGED = "a wrapper changes the reward"
+_NO_REGRET = {REWARD_CHANGED: "a wrapper changes the reward", ACTIONS_CHANGED: "a wrapper changes the actions"}
 WRAPPED_REWARD = ("wrapped reward", "")
 """The label and unit of a reward that a wrapper changed, which is no longer what the family calls it."""
 _OWN_COLUMNS = ("env", "agent", "seed", "seat", "slot", "regret", "scenario", "length", "budget", "reference")
@@ -40,7 +42,7 @@ class Tabulation:
         self._no_regret = {case: case.no_regret for case in plan.cases}
         self._reward_labels = {case: case.reward_label for case in plan.cases}
         tables = [table for case in plan.cases if len(table := self._case_table(case))]
-        self.context = self._context()
+        self.context = self._context(tables)
         self.results = self.context.attach(self._ordered(tables))
 
     def curves(self) -> Iterator[pd.DataFrame]:
@@ -63,22 +65,24 @@ class Tabulation:
         return names | {column: cell(player.point.get(name)) for name, column in self._agent_swept.items()}
 
     def _case_table(self, case: Case) -> pd.DataFrame:
-        plan, rows = self._plan, []
+        plan, rows, flags = self._plan, [], set[str]()
         for player in plan.players:
             names = self._names(case, player)
             for run in self._fetch(case, player, False):
-                for seat, (metrics, played) in enumerate(zip(run.metrics, played_beside(run, names), strict=True)):
+                seats = zip(run.metrics, played_beside(run, names, plan.family.name), strict=True)
+                for seat, (metrics, played) in enumerate(seats):
                     budget = {"budget": case.budgets[seat]} if case.budgets else {}
                     rows.append(played | names | {"seed": run.seed} | metrics | budget)
                     self._metrics |= dict.fromkeys(metrics)
                     self._played |= dict.fromkeys(played)
-                if run.reward_changed:
-                    self._no_regret[case], self._reward_labels[case] = REWARD_CHANGED, WRAPPED_REWARD
+                flags |= run.flags
                 if run.decision_seconds is not None:
                     self._seconds.setdefault(player.label, []).append(run.decision_seconds)
         # A wrapper may leave some episodes' rewards as they are, but the reference is then still not the best policy.
-        if case.reference and not all("regret" in row for row in rows):
-            self._no_regret[case] = REWARD_CHANGED
+        if REWARD_CHANGED in flags:
+            self._reward_labels[case] = WRAPPED_REWARD
+        if REWARD_CHANGED in flags or (case.reference and not all("regret" in row for row in rows)):
+            self._no_regret[case] = why_no_regret(flags) or "a wrapper changes the reference's actions or reward"
         table = pd.DataFrame(rows)
         if case.reference and not self._no_regret[case]:
             return table.assign(reference=case.reference.label)
@@ -87,7 +91,7 @@ class Tabulation:
     def _references(self) -> set[str]:
         return {case.reference.label for case in self._plan.cases if case.reference and not self._no_regret[case]}
 
-    def _context(self) -> Context:
+    def _context(self, tables: list[pd.DataFrame]) -> Context:
         plan, references = self._plan, self._references()
         metrics = [name for name in self._metrics if name != "regret" or references]
         return Context(
@@ -101,9 +105,11 @@ class Tabulation:
             no_regret=next(filter(None, self._no_regret.values()), None),
             left_out=plan.left_out,
             training_steps={p.label: p.training_steps for p in plan.players if p.training_steps is not None},
-            informed=[player.label for player in plan.players if player.is_informed_under_another_label],
+            informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),
             metrics=in_table_order(metrics, plan.family),
-            played=sorted(self._played, key=lambda name: (name != "seat", name == "length")),
+            played=sorted(
+                self._played, key=lambda name: (name != "seat", name in (SEEN, PRIVILEGED), name == "length")
+            ),
             swept=list(self._swept.values()),
             agent_swept=list(self._agent_swept.values()),
             decision_seconds={label: statistics.median(each) for label, each in self._seconds.items()},
@@ -120,9 +126,18 @@ class Tabulation:
         return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
 
 
-def played_beside(run: Run, names: Container[str]) -> list[dict[str, str | int]]:
-    """What each seat played, in columns that leave the columns `names` their place."""
-    return [{RECORDED * (name in names) + name: value for name, value in seat.items()} for seat in run.played]
+def why_no_regret(flags: Container[str]) -> str | None:
+    """What the flags of some runs say against comparing them with the reference."""
+    return next((reason for flag, reason in _NO_REGRET.items() if flag in flags), None)
+
+
+def played_beside(run: Run, names: Mapping[str, object], family: str) -> list[dict[str, str | int]]:
+    """What each seat played, in columns that leave the columns `names` their place.
+
+    An agent that read `privileged` says so too, unless its label is the name of a reference.
+    """
+    told = {PRIVILEGED: "yes"} if PRIVILEGED in run.flags and not is_listed_reference(run.agent, family) else {}
+    return [{RECORDED * (name in names) + name: value for name, value in seat.items()} | told for seat in run.played]
 
 
 def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:

@@ -55,7 +55,9 @@ def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
     except ModuleNotFoundError as error:
         raise ValueError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
     # Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer.
-    return algorithm.load(path, device="cpu", force_reset=False, seed=None, buffer_size=1)
+    model = algorithm.load(path, device="cpu", force_reset=False, seed=None, buffer_size=1)
+    model.seed = data.get("seed")
+    return model
 
 
 def _algorithm(path: Path, data: dict[str, Any]) -> str:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
+from rsma_agents.core.experience import Experience
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.simulator import RECIPE_FORMAT
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-# Standardised observations fall on both sides of zero, so some leave any space whose entries cannot go below this.
-_ROOMY_BELOW = -1.5
-_LANES_TO_SEE_A_LINE = 3
+# Standardised observations fall on both sides of zero, so of this many, some would leave a space that ends above this.
+_ENOUGH_ENTRIES, _ROOMY_BELOW = 24, -1.5
 
 
 def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
@@ -40,40 +40,40 @@ def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
     return recipe
 
 
+def experience_of(model: "BaseAlgorithm") -> Experience:
+    """What the model met in its first training and in its last."""
+    last = training_recipe(model)
+    first_seed = last.get("first_seed", 0)  # any env but `SB3VecEnv` plays the model's seed as it is
+    seeds = range(0)
+    if model.seed is not None and first_seed is not None and model.num_timesteps and "varied" not in last:
+        seeds = range(first_seed + model.seed, first_seed + model.seed + model.n_envs)
+    return Experience.of(model.num_timesteps, [getattr(model.observation_space, "recipe", last), last], seeds)
+
+
 def may_need_normalising(model: "BaseAlgorithm") -> bool:
     """Whether the model may have been trained on observations that `VecNormalize` standardised.
 
-    SB3 saves the last observations that the model saw. Off-policy algorithms always save raw ones beside them, and the
-    others only under `VecNormalize`.
+    SB3 saves raw observations beside the last that the model saw. On-policy algorithms do so only under
+    `VecNormalize`. Off-policy ones always do, so there it takes other evidence that the observations were raw.
     """
+    from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+
     seen: Any = model._last_obs
-    raw: Any = model._last_original_obs
-    space = model.observation_space
-    if seen is None:  # untrained, or `load(file, env=…)` has dropped them
-        return raw is not None
-    if any(copy_lane(seen, lane) not in space for lane in range(_n_lanes(seen))):
-        return True
-    flat: Any = gym.spaces.flatten_space(space)
-    if raw is None or flat.low.min() > _ROOMY_BELOW:
+    if model._last_original_obs is None:
         return False
-    off_policy = hasattr(model, "replay_buffer")
-    return not off_policy or _n_lanes(seen) < _LANES_TO_SEE_A_LINE or _rescaled(_table(raw), _table(seen))
+    if seen is None or not isinstance(model, OffPolicyAlgorithm):
+        return True
+    n_lanes = len(next(iter(seen.values())) if isinstance(seen, dict) else seen)
+    if any(copy_lane(seen, lane) not in model.observation_space for lane in range(n_lanes)):
+        return True
+    return model.env is None and not _is_known_raw(model, n_lanes)
 
 
-def _rescaled(raw: np.ndarray, seen: np.ndarray) -> bool:
-    """Whether most columns of `seen` that differ from `raw` are a linear function of it.
+def _is_known_raw(model: "BaseAlgorithm", n_lanes: int) -> bool:
+    """For a model whose last observations lie within its space."""
+    from rsma_gym.sb3.stamps import stamped_recipe
 
-    Without `VecNormalize`, `raw` is a step older than `seen`.
-    """
-    telling = (np.ptp(raw, axis=0) > 0) & (np.ptp(seen, axis=0) > 0) & (raw != seen).any(axis=0)
-    x, y = ((part - part.mean(axis=0)) / part.std(axis=0) for part in (raw[:, telling], seen[:, telling]))
-    return 2 * np.isclose(x, y, atol=1e-3).all(axis=0).sum() > telling.sum()
-
-
-def _table(obs: Any) -> np.ndarray:
-    parts = [obs[key] for key in sorted(obs)] if isinstance(obs, dict) else [obs]
-    return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=float)
-
-
-def _n_lanes(obs: Any) -> int:
-    return len(_table(obs))
+    flat: Any = gym.spaces.flatten_space(model.observation_space)
+    marked = isinstance(model._last_obs, np.ndarray) and stamped_recipe(model._last_obs) is not None
+    shown = flat.low.min() > _ROOMY_BELOW and n_lanes * flat.low.size >= _ENOUGH_ENTRIES
+    return training_recipe(model).get("raw_observations", False) or marked or bool(shown)

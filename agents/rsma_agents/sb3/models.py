@@ -1,35 +1,32 @@
 """Trained Stable-Baselines3 models as agents."""
 
-import copy
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import cloudpickle
 
 from rsma_agents.sb3.files import find_file, load_model
-from rsma_agents.sb3.history import may_need_normalising, training_recipe
+from rsma_agents.sb3.history import experience_of, training_recipe
+from rsma_agents.sb3.normalizing import Statistics, normalizer_for
 from rsma_agents.sb3.player import Player
 from rsma_gym import AnyEnv
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
-    from stable_baselines3.common.vec_env import VecNormalize
 
 
-def from_sb3(
-    model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: "VecNormalize | Literal[False] | None" = None
-) -> "TrainedModel":
+def from_sb3(model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Statistics = None) -> "TrainedModel":
     """A model, or the path of a saved one, as an agent for `evaluate` and `make`.
 
     It plays the bare env with deterministic actions, through the wrappers it was trained with, and refuses a scenario
-    that it does not fit, such as another codebook.
+    that it does not fit, such as another codebook, and a test part that it has trained on.
 
     Args:
         model: A model of Stable-Baselines3 or sb3-contrib. Loading a file unpickles it, so load only those you trust.
-        vec_normalize: If the model was trained under `VecNormalize` and has since been saved, that object. False says
-            that its observations were not normalised.
+        vec_normalize: If the model was trained under `VecNormalize` and has since been saved, that object or its
+            file. False says that its observations were not normalised.
     """
     if isinstance(model, str | os.PathLike):
         path = find_file(Path(model))
@@ -44,38 +41,19 @@ class TrainedModel:
 
     batched = True
 
-    def __init__(
-        self, model: "BaseAlgorithm", vec_normalize: "VecNormalize | Literal[False] | None", path: Path | None
-    ) -> None:
+    def __init__(self, model: "BaseAlgorithm", vec_normalize: Statistics, path: Path | None) -> None:
         self.__name__, self.path = type(model).__name__, path
-        self.training_steps = model.num_timesteps
         if any(base.__name__ == "MaskableActorCriticPolicy" for base in type(model.policy).__mro__):
             raise ValueError(
                 "a MaskablePPO model acts on masks from a wrapper that is not saved with it; "
                 "write an agent that applies them"
             )
         self.recipe = training_recipe(model)
-        self.normalizer = _normalizer(model, vec_normalize)
+        self.experience = experience_of(model)
+        self.normalizer = normalizer_for(model, vec_normalize, path)
         # Building it anew would lose some of its arguments, and deepcopy refuses a policy that has just been trained.
         self.policy: BasePolicy = cloudpickle.loads(cloudpickle.dumps(model.policy)).to("cpu")
 
     def __call__(self, env: AnyEnv, seed: int | None = None) -> Player:
         """An agent that plays `env`, which may be a single env, a vector env or a seat."""
         return Player(env, seed, self)
-
-
-def _normalizer(model: "BaseAlgorithm", given: "VecNormalize | Literal[False] | None") -> "VecNormalize | None":
-    if given is False:
-        return None
-    normalizer = model.get_vec_normalize_env() if given is None else given
-    if normalizer is None:
-        if may_need_normalising(model):
-            raise ValueError(
-                "this model may have been trained under VecNormalize, whose statistics are not saved with it; use "
-                "rsma_agents.from_sb3(model, vec_normalize=...) with the loaded VecNormalize, or with False if its "
-                "observations were not normalised"
-            )
-        return None
-    if not hasattr(normalizer, "normalize_obs"):
-        raise ValueError(f"vec_normalize={given!r} is not allowed; give a loaded VecNormalize, or False")
-    return copy.deepcopy(normalizer)

@@ -30,6 +30,7 @@ class Player(BatchAgent):
     def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, model: "TrainedModel") -> None:
         super().__init__(env, seed)
         recipe, self._normalizer = model.recipe, model.normalizer
+        model.experience.refuse_test(env)
         problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
         index = env.index if isinstance(env, rsma_gym.Seat) and len(recipe["signatures"]) > 1 else 0
         fits_any = getattr(model.policy, "fits_any_rows", False)
@@ -109,7 +110,7 @@ class Player(BatchAgent):
         return obs
 
     def _predict(self, obs: Any) -> np.ndarray:
-        obs = self._normalizer.normalize_obs(obs) if self._normalizer else obs
+        obs = self._normalizer(obs) if self._normalizer else obs
         actions = []
         # Lane by lane, since a network's rounding depends on the size of its batch.
         for lane, memory in enumerate(self._memories):

@@ -50,6 +50,7 @@ def build(
         _require_varied(family, algo, parts)
     n_envs = settings.n_envs if bare.num_envs == 1 else max(settings.n_envs // _LANES_PER_COPY, 1)
     venv = make_vec_env(env_id, n_envs, seed, env_kwargs, vary_scenario=vary_scenario, **wrapping)
+    venv.observation_space.recipe["raw_observations"] = True  # type: ignore[attr-defined]
     if policy is None:
         policy = "MultiInputPolicy" if isinstance(venv.observation_space, spaces.Dict) else "MlpPolicy"
     _require_actions(algo, venv.action_space)

@@ -70,7 +70,7 @@ class Leaderboard:
             captions.setting(results),
             [words("agent", [captions.agent_label(context, agent) for agent in rows["agent"]])],
             [Column("score", scores), *metrics],
-            [*notes, *captions.left_out_notes(context)],
+            [*notes, *captions.agent_notes(results), *captions.left_out_notes(context)],
             "the best score, references aside",
         )
 
@@ -80,7 +80,16 @@ class Leaderboard:
             described(each.results, each.rows, each.reference).assign(status=each.status, reference=each.reference)
             for each in self.standings.values()
         ]
-        columns = ["env", "agent", "score_mean", "score_ci95", "reward_mean", "reward_ci95", "overspends"]
+        columns = [
+            "env",
+            "agent",
+            "score_mean",
+            "score_ci95",
+            "reward_mean",
+            "reward_ci95",
+            "overspends",
+            "is_reference",
+        ]
         return pd.concat(parts)[[*columns, "seeds", "reference", "status", "setting"]].assign(protocol=self.protocol)
 
     def written(self, format: str) -> str:

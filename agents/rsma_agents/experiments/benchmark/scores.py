@@ -9,9 +9,8 @@ import pandas as pd
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.core.intervals import Estimate, estimate, ratio_samples
 from rsma_agents.experiments.benchmark.protocol import FLOOR, SOLVED
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, is_reference
 from rsma_agents.experiments.summary import flat_summary, over_budget
-from rsma_agents.experiments.tables.layout import is_reference
 
 
 def score(reward: pd.Series, floor: pd.Series, reference: pd.Series) -> Estimate:

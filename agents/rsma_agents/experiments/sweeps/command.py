@@ -13,8 +13,6 @@ from rsma_agents.experiments.sweeps import outputs
 from rsma_agents.experiments.sweeps.grid import plan_sweep, read_sweep
 from rsma_agents.experiments.sweeps.runner import Runner
 
-_FAILURES = "failures.csv"
-
 
 def run_sweep(
     file: str | Path | Mapping[str, Any],
@@ -37,15 +35,18 @@ def run_sweep(
     for name, reason in plan.left_out.items():
         print(captions.left_out_note(name, reason), file=sys.stderr)
     runner, text = Runner(out, scheduler, n_jobs), None
-    names = [*archive.RESULT_FILES, _FAILURES, *outputs.output_names(plan.family)]
+    names = [*archive.RESULT_FILES, archive.FAILURES, *outputs.output_names(plan.family)]
     with storage.result_folder(out, plan.settings(), names, overwrite, resume=True) as stage, runner:
         report = runner.run(plan, title=f"{plan.setup.id} runs")
         results = runner.results(plan)
         archive.save_results(results, stage)
         if report.failures:
-            storage.write_csv(stage / _FAILURES, pd.DataFrame(report.failures))
+            storage.write_csv(stage / archive.FAILURES, pd.DataFrame(report.failures))
             print(
-                report.describe_failures(), f"All failures are listed in {out / _FAILURES}.", sep="\n", file=sys.stderr
+                report.describe_failures(),
+                f"All failures are listed in {out / archive.FAILURES}.",
+                sep="\n",
+                file=sys.stderr,
             )
         if len(results):
             curves = runner.curves(plan) if plan.curves else None

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rsma_agents.experiments.cases import MODEL_PREFIX
+from rsma_agents.core.catalogue import MODEL_PREFIX
+from rsma_agents.core.parsing import as_typed, parse_agent
+from rsma_agents.experiments.named_files import relocated
 from rsma_agents.experiments.plan import Entrant, Plan
 from rsma_agents.experiments.provenance import is_named_code
 from rsma_agents.experiments.setups import Setup
@@ -61,13 +63,16 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
         agent = grid.pop("name", None)
         if not isinstance(agent, str) and not callable(agent):
             raise ValueError(f'the agent {entry!r} has no name; write "NAME" or {{ name = "NAME", key = [1, 2] }}')
-        name = agent if isinstance(agent, str) else name_of(agent)
+        title = agent if isinstance(agent, str) else name_of(agent)
+        name, typed = parse_agent(agent) if isinstance(agent, str) else (agent, {})
+        if title.startswith(MODEL_PREFIX):
+            name = f"{MODEL_PREFIX}{folder.resolve() / Path(str(name).removeprefix(MODEL_PREFIX)).expanduser()}"
+        if twice := typed.keys() & grid.keys():
+            raise ValueError(f"{min(twice)} is set twice for the agent {title}; keep one")
         listed = {key: values if isinstance(values, list) else [values] for key, values in grid.items()}
-        for point in _points(f"the agent {name}", listed):
-            label = typed = ",".join([name, *(f"{key}={value}" for key, value in point.items())])
-            if label.startswith(MODEL_PREFIX):
-                typed = f"{MODEL_PREFIX}{folder.resolve() / Path(label.removeprefix(MODEL_PREFIX)).expanduser()}"
-            entrants.append(Entrant(label, typed if isinstance(agent, str) else agent, point))
+        for point in _points(f"the agent {title}", listed):
+            label = ",".join([title, *(f"{key}={as_typed(value)}" for key, value in point.items())])
+            entrants.append(Entrant(label, name, point, relocated(typed | point, folder)))
     return entrants
 
 

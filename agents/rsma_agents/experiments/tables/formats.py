@@ -8,7 +8,7 @@ import pandas as pd
 
 from rsma_agents.experiments import captions, storage
 from rsma_agents.experiments.archive import load_results
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, is_reference
 from rsma_agents.experiments.summary import baseline_of, flat_summary, references_of, summarized_keys
 from rsma_agents.experiments.tables import layout
 from rsma_agents.experiments.tables.latex import as_latex
@@ -63,6 +63,9 @@ def described(results: pd.DataFrame, flat: pd.DataFrame, baseline: str | None) -
     """The `flat_summary` of `results` with the columns that make a CSV file of it stand alone."""
     context = Context.of(results)
     table = flat.assign(baseline=baseline_of(results, baseline), setting=captions.setting(results))
+    table["is_reference"] = [is_reference(context, agent) for agent in table["agent"]]
+    if notes := " ".join([*captions.missing_notes(results, summarized_keys(flat)), *captions.agent_notes(results)]):
+        table["notes"] = notes
     if "env" not in table:
         table.insert(0, "env", context.env_id)
     arguments = results.drop_duplicates("agent").set_index("agent")

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rsma_agents.core.catalogue import SUITES, suite_named
 from rsma_agents.core.measures import number_format, with_interval
 from rsma_agents.experiments import captions
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results import Context, is_reference
 from rsma_agents.experiments.summary import over_budget, references_of
 from rsma_agents.experiments.tables.model import OVER_BUDGET, Cell, Column, Table, words
 from rsma_gym import Family, Metric
@@ -53,6 +52,7 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
     labels.append(words("agent", [captions.agent_label(context, agent) for agent in flat["agent"]]))
     seeds, covers = _samples(flat, results["seed"].nunique())
     best_means = "the best mean" + " within the budget" * bool(over.any()) + ", references aside" * bool(informed.any())
+    notes += [*captions.missing_notes(results, keys), *captions.agent_notes(results)]
     notes = [*covers, *filter(None, notes), *captions.left_out_notes(context)]
     return Table(captions.setting(results), labels + seeds, numbers, notes, best_means)
 
@@ -66,14 +66,6 @@ def decision_times(context: Context) -> Table:
         [words(f"time per {context.family.step_name} (µs)", [f"{1e6 * each:,.1f}" for each in times.values()])],
         ["Each is the median over the runs. An agent that plays several seeds at once shares its time among them."],
     )
-
-
-def is_reference(context: Context, agent: str) -> bool:
-    """Whether an agent is told what no other can know, so that it does not compete."""
-    name = str(agent).partition(",")[0]
-    suites = [suite_named(context.family_name)] if context.family_name else SUITES.values()
-    listed = any(name in suite.agents and suite.agents[name].knows for suite in suites)
-    return listed or name == context.reference or agent in context.informed
 
 
 def metric_columns(
