@@ -138,7 +138,7 @@ def test_fast_ucb_drops_only_what_it_has_sensed_again_and_keeps_n():
 def test_fast_ucb_takes_the_highest_bounds_and_drops_those_under_the_best(kwargs):
     env = small(n_precoders=30, **kwargs)
     kept = np.ones(30, bool)
-    for slot, action, samples, _ in replay(env, rsma_agents.make("fast-ucb", env, 0), 200):
+    for slot, action, samples, _ in replay(env, rsma_agents.make("fast-ucb,exploration=0.3", env, 0), 200):
         upper, means, lower = (bounds(samples, slot, exploration) for exploration in (0.3, 0, -0.3))
         assert set(action) == set(np.argsort(np.where(kept, -upper, np.inf))[:3])
         tried = kept & (np.array([len(each) for each in samples]) > 1)
@@ -184,6 +184,48 @@ def test_every_agent_pursues_the_objective(name):
     env = small(n_precoders=20, n_sensed=1, max_episode_steps=150, **kwargs)
     reward, by_chance = (rsma_agents.run(env, rsma_agents.make(each, env, 0), 0)["reward"] for each in (name, "random"))
     assert reward[50:].mean() > 0.85 * by_chance[50:].mean()
+
+
+def choices(env, name):
+    return rsma_agents.run(env, rsma_agents.make(name, env, 0), 0)["power"]  # each precoder has its own
+
+
+@pytest.mark.parametrize("name", SUITE.agents)
+@pytest.mark.parametrize("initial_sweep", [True, False])
+def test_the_objectives_unit_changes_no_default_agents_choices(name, initial_sweep):
+    def scaled(factor):
+        def objective(rates, power):
+            return factor * np.sqrt(rates).sum(axis=-1)
+
+        scenario = {"n_precoders": 30, "power_budget": 20, "initial_sweep": initial_sweep, "max_episode_steps": 80}
+        return choices(small(objective=objective, **scenario), name)
+
+    plain = scaled(1)
+    for factor in (1024, 1 / 1024):  # powers of two, so that rounding cannot break a tie another way
+        np.testing.assert_array_equal(scaled(factor), plain)
+
+
+def test_defaults_follow_the_scale_and_given_arguments_do_not():
+    env = small(objective=lambda rates, power: 50 * rates.sum(axis=-1) - 7)
+    default, given = rsma_agents.PBR(env), rsma_agents.PBR(env, v=20, exploration=0.3)
+    assert (default.v, default.exploration) == pytest.approx((20 / 50, 0.3 * 50), rel=1e-4)
+    paper = rsma_agents.PBR(small(pilot_overhead=0.1))
+    assert (given.v, given.exploration) == (paper.v, paper.exploration) == (20, 0.3)
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1])
+def test_a_constant_objective_leaves_the_defaults_usable(value):
+    env = small(objective=lambda rates, power: np.full(power.shape, value))
+    assert 1 < rsma_agents.PBR(env).v < 1000
+
+
+def test_pbr_suits_energy_efficiency_by_default():
+    envs = gym.make_vec("RSMA-Mobile-v0", 4, objective="energy-efficiency")
+    default, unscaled = (
+        rsma_agents.run(envs, rsma_agents.make(name, envs, 0), 0)["reward"].mean()
+        for name in ("pbr", "pbr,v=20,exploration=0.3")
+    )
+    assert default > 1.2 * unscaled
 
 
 def test_the_papers_scenario_orders_the_agents():

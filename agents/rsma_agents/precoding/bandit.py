@@ -2,6 +2,8 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,11 @@ import numpy as np
 from rsma_agents.core.agent import BatchAgent
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.ranking import top_n
-from rsma_gym.precoding import PrecodingProblem
+from rsma_gym.numerics.threads import one_thread
+from rsma_gym.precoding import Objective, PrecodingProblem
 
 _LEAST_COUNT = 1e-12  # discounting stops here, since a count of zero means that a precoder was never sensed
+_SCALE_DRAWS = 16
 
 
 class Statistics:
@@ -68,6 +72,22 @@ class Bandit(BatchAgent):
         # The paper's V weighs the rate before pilots take their share. Other objectives are taken as they are paid.
         sample = "rates" if self.problem.objective.is_sum_rate else "values"
         self._sweep_key, self._step_key = f"sweep_{sample}", f"sensed_{sample}"
+
+    @cached_property
+    @one_thread()
+    def scale(self) -> float:
+        """How much of the objective stands for 1 bit/s/Hz of sum-rate, for which the defaults are stated.
+
+        It is the ratio of their standard deviations over the codebook, on Rayleigh channels that no episode plays.
+        """
+        problem = self.problem
+        if problem.objective.is_sum_rate:
+            return 1.0
+        channels = problem.rayleigh_channels(_SCALE_DRAWS)
+        values, rates = problem.values(channels), replace(problem, objective=Objective()).values(channels)
+        if np.ptp(values) == 0 or np.ptp(rates) == 0:  # without a spread, only the size is left to go by
+            return float(abs(values).max()) or 1.0
+        return float(values.std() / rates.std(dtype=float))
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
         swept = self.problem.initial_sweep

@@ -21,10 +21,11 @@ class _DriftPlusPenalty(Bandit):
     """
 
     max_rate = math.inf
+    sum_rate_v = 20.0
 
-    def __init__(self, env: Any, seed: int | None, v: float, selection: str) -> None:
+    def __init__(self, env: Any, seed: int | None, v: float | None, selection: str) -> None:
         super().__init__(env, seed)
-        self.v = checks.positive("v", v)
+        self.v = self.sum_rate_v / self.scale if v is None else checks.positive("v", v)
         self._exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
         self._state = self.statistics.slots, self.queue, self.powers, self.order
         self.estimates = self.statistics.tables
@@ -41,28 +42,35 @@ class PBR(_DriftPlusPenalty):
     In slot t, a precoder with z samples has R̂ = min(mean + λ·√(ln t / z), `max_rate`).
 
     Args:
-        v: V, which trades regret against the length of the queue.
-        exploration: λ.
+        v: V, which trades regret against the length of the queue. By default 20 over the objective's `scale`.
+        exploration: λ. By default 0.3 times that scale.
         max_rate: The cap on R̂.
         selection: "exact" maximises V·max R̂ − Q·max power over subsets. "top" is the paper's shortcut, the top N of
             V·R̂ − Q·power.
         discount: Every slot multiplies the weight of all earlier samples by this, in the mean, z and t alike.
     """
 
+    sum_rate_exploration = 0.3
+
     def __init__(
         self,
         env: Any,
         seed: int | None = None,
-        v: float = 20.0,
-        exploration: float = 0.3,
+        v: float | None = None,
+        exploration: float | None = None,
         max_rate: float = math.inf,
         selection: str = "exact",
         discount: float = 1.0,
     ) -> None:
+        super().__init__(env, seed, v, selection)
+        exploration = self.default_exploration() if exploration is None else exploration
         self.exploration = checks.number("exploration", exploration, 0)
         self.max_rate = math.inf if max_rate == math.inf else checks.positive("max_rate", max_rate)
-        super().__init__(env, seed, v, selection)
         self.discount = checks.number("discount", discount, 0.001, 1)
+
+    def default_exploration(self) -> float:
+        """λ where none is given."""
+        return self.sum_rate_exploration * self.scale
 
     def select(self, lanes: np.ndarray) -> None:
         self.solve(lanes, self.exploration)
@@ -71,12 +79,15 @@ class PBR(_DriftPlusPenalty):
 class PBRDiscounted(PBR):
     """PBR with the defaults that do best on `RSMA-Mobile-v0` within its budget."""
 
+    sum_rate_v = 300.0
+    sum_rate_exploration = 1.2
+
     def __init__(
         self,
         env: Any,
         seed: int | None = None,
-        v: float = 300.0,
-        exploration: float = 1.2,
+        v: float | None = None,
+        exploration: float | None = None,
         max_rate: float = math.inf,
         selection: str = "exact",
         discount: float = 0.999,
@@ -89,6 +100,10 @@ class PBRTuned(PBR):
 
     The variance of the first samples of all precoders counts as one more observation of it.
     """
+
+    def default_exploration(self) -> float:
+        """The standard deviation already has the objective's scale."""
+        return self.sum_rate_exploration
 
     def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
@@ -103,7 +118,7 @@ class PBRGreedy(_DriftPlusPenalty):
     """With probability `epsilon`, distinct precoders at random; otherwise PBR's choice with the means as R̂."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, v: float = 20.0, epsilon: float = 0.1, selection: str = "exact"
+        self, env: Any, seed: int | None = None, v: float | None = None, epsilon: float = 0.1, selection: str = "exact"
     ) -> None:
         super().__init__(env, seed, v, selection)
         self.epsilon = checks.number("epsilon", epsilon, 0, 1)
@@ -124,7 +139,7 @@ class Thompson(_DriftPlusPenalty):
         self,
         env: Any,
         seed: int | None = None,
-        v: float = 20.0,
+        v: float | None = None,
         exploration: float = 0.3,
         prior_share: float = 0.3,
         selection: str = "exact",

@@ -16,6 +16,8 @@ LOWEST = -np.finfo(np.float64).max
 """A score that ranks last. A value may be negative, under a penalty or a user's own objective."""
 
 _LEAST_EXPONENT = -600  # keeps N precoders drawable when gamma is zero
+_SUM_RATE_EXPLORATION = 0.3
+_SUM_RATE_ETA = 2.0
 
 
 class RandomPrecoders(BatchAgent):
@@ -36,8 +38,9 @@ class FastUCB(Bandit):
     A precoder with only its first sample is neither dropped nor taken as the best, and N always remain.
     """
 
-    def __init__(self, env: Any, seed: int | None = None, exploration: float = 0.3) -> None:
+    def __init__(self, env: Any, seed: int | None = None, exploration: float | None = None) -> None:
         super().__init__(env, seed)
+        exploration = _SUM_RATE_EXPLORATION * self.scale if exploration is None else exploration
         self.exploration = checks.number("exploration", exploration, 0)
         self.kept = np.ones((self.n_lanes, len(self.order)), bool)
 
@@ -53,10 +56,10 @@ class FastUCB(Bandit):
 class MEXP3(Bandit):
     """N draws without replacement from (1 − `gamma`)·softmax(`eta`·cumulative value) + `gamma`/J."""
 
-    def __init__(self, env: Any, seed: int | None = None, gamma: float = 0.02, eta: float = 2.0) -> None:
+    def __init__(self, env: Any, seed: int | None = None, gamma: float = 0.02, eta: float | None = None) -> None:
         super().__init__(env, seed)
         self.gamma = checks.number("gamma", gamma, 0, 1)
-        self.eta = checks.number("eta", eta, 0)
+        self.eta = _SUM_RATE_ETA / self.scale if eta is None else checks.number("eta", eta, 0)
 
     def select(self, lanes: np.ndarray) -> None:
         _mexp3(lanes, self.statistics.tables, self.gamma, self.eta, self.order, self.streams.handles, self.actions)
