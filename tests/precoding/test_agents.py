@@ -256,3 +256,10 @@ def test_a_copy_of_an_agent_that_would_play_wrongly_is_refused(tmp_path):
     joblib.dump(rsma_agents.make("pbr", gym.make("RSMA-Small-v0"), 0), tmp_path / "agent")
     with pytest.raises(ValueError, match="save it with pickle"):
         joblib.load(tmp_path / "agent")
+
+
+@pytest.mark.parametrize("env_id", rsma_gym.FAMILIES["precoding"].ids)
+@pytest.mark.parametrize("name", ["pbr", "pbr-discounted", "pbr-ucbt", "pbr-greedy", "thompson"])
+def test_default_bandits_keep_the_budget(env_id, name):
+    envs = gym.make_vec(env_id, 16)
+    assert rsma_agents.run(envs, rsma_agents.make(name, envs, 0), 0)["power"].mean() <= 1.005 * 20

@@ -77,9 +77,9 @@ class PBR(_DriftPlusPenalty):
 
 
 class PBRDiscounted(PBR):
-    """PBR with the defaults that do best on `RSMA-Mobile-v0` within its budget."""
+    """PBR with the defaults that do best on `RSMA-Mobile-v0`, of those that keep the budget on every id."""
 
-    sum_rate_v = 300.0
+    sum_rate_v = 120.0
     sum_rate_exploration = 1.2
 
     def __init__(
