@@ -172,6 +172,22 @@ def test_a_simulator_knows_the_tightest_time_limit():
     assert pettingzoo.make("parallel", "rsma/multi_viewer-v0", max_cycles=7).simulators["viewer_2"].time_limit == 7
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gym.make("Countdown-v0"),
+        lambda: gym.make_vec("Countdown-v0", 2),
+        lambda: pettingzoo.make("parallel", "rsma/multi_viewer-v0"),
+    ],
+    ids=["single", "vector", "parallel"],
+)
+def test_each_env_has_its_own_metadata(make):
+    """Before Gymnasium 1.4, `SyncVectorEnv` writes its autoreset mode into its first env's."""
+    first, second = make(), make()
+    first.metadata["written"] = True
+    assert not any("written" in each.metadata for each in (second, make(), type(first.unwrapped)))
+
+
 def test_a_generator_that_is_set_seeds_one_reset_only():
     env, twin = gym.make("VR-Tiles-v0"), gym.make("VR-Tiles-v0")
     for each in (env, twin):

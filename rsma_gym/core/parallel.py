@@ -38,6 +38,7 @@ class MultiAgentEnv(ParallelEnv):
     """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
+        vars(self)["metadata"] = dict(self.metadata)  # its own, since wrappers write into it
         self._screen = Screen(self.render_mode)
         checks.flag("uniform_info", self.uniform_info)
         self.max_cycles = None if self.max_cycles is None else checks.integer("max_cycles", self.max_cycles)

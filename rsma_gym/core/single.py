@@ -28,6 +28,7 @@ class SingleEnv(GivenGenerator, gym.Env[Any, Any]):
     """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
+        self.metadata = dict(self.metadata)  # before Gymnasium 1.4, a SyncVectorEnv writes into its first env's
         self._screen = Screen(self.render_mode)
         checks.flag("uniform_info", self.uniform_info)
         self.simulator: Simulator[Any] = self.simulator_class(1, self.simulator_class.settings_class.of(self))
