@@ -48,7 +48,8 @@ class Network(nn.Module):
         # The common beam adds up the users' matched beams, each turned into phase with the first user's.
         common = matched @ (leaning.exp() * gram[:, :, 0].sgn())[..., None]
         beams = nn.functional.normalize(torch.cat([common, private], dim=2), dim=1)
-        return beams * (POWER * levels.softmax(dim=1)).sqrt()[:, None]
+        # The root of each share is taken in logarithms: a share may round to 0, where a root has no finite slope.
+        return beams * POWER**0.5 * (levels.log_softmax(dim=1) / 2).exp()[:, None]
 
 
 def sum_rates(channels, precoders):

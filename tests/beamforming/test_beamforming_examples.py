@@ -22,6 +22,6 @@ def test_example_rate_region(run_example, tmp_path):
 
 
 @pytest.mark.slow
-def test_example_train_precoder(run_example):
-    table = rows(run_example("train_precoder", 150, 1))
-    assert table["network"][0] > table["rzf"][0] + 3
+def test_example_train_precoder_at_its_defaults(run_example):
+    table = rows(run_example("train_precoder"))
+    assert table["network"][0] > table["rs-rzf"][0] > table["rzf"][0]
