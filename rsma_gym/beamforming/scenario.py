@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium import spaces
 
+from rsma_gym.beamforming.family import FAMILY
 from rsma_gym.beamforming.problem import BeamformingProblem, power_at
 from rsma_gym.core import checks
 from rsma_gym.radio.channel import Channel
@@ -28,7 +29,7 @@ class BeamformingSettings(ObjectiveSettings, ChannelSettings):
     csi_error: float = 0.1
     """σ², the share of the channel's variance that an estimate misses, from 0 to 1."""
     csi_error_exponent: float | None = None
-    """α, for an error that shrinks as the power grows. If it is given, σ² = min(1, P^−α) replaces `csi_error`."""
+    """α, for an error that shrinks as the power grows: σ² = min(1, P^−α). Give it in place of `csi_error`."""
     csi_delay: int = 0
     """How many slots old the newest estimate is."""
     history: int = 1
@@ -41,6 +42,9 @@ def build(settings: BeamformingSettings) -> tuple[BeamformingProblem, Channel]:
     csi_error = checks.number("csi_error", settings.csi_error, 0, 1)
     if settings.csi_error_exponent is not None:
         csi_error = max(max_power, 1.0) ** -checks.number("csi_error_exponent", settings.csi_error_exponent, 0)
+        # The error that an id sets cannot be left out, and so gives way.
+        if settings.csi_error not in [csi_error, *(each.kwargs.get("csi_error") for each in FAMILY.ids.values())]:
+            settings.refuse("csi_error", "beside csi_error_exponent, which sets it")
     delay = checks.integer("csi_delay", settings.csi_delay, 0, _MOST_SLOTS_BACK)
     history = checks.integer("history", settings.history, 1, _MOST_SLOTS_BACK)
     spread_db = checks.number("gain_spread_db", settings.gain_spread_db, 0, _MOST_SPREAD_DB)

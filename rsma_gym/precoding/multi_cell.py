@@ -45,6 +45,8 @@ class MultiCellEnv(MultiCellSettings, PrecodingSettings, MultiAgentEnv):
 
     def make_simulators(self) -> dict[str, PrecodingSimulator]:
         n_cells = checks.integer("n_cells", self.n_cells, 1, MAX_AGENTS)
+        if n_cells == 1:
+            MultiCellSettings.of(self).refuse("cross_gain_db", "on a single cell")
         self._cross_gain = 10 ** (checks.number("cross_gain_db", self.cross_gain_db, -300, 60) / 10)
         settings = PrecodingSettings.of(self)
         first = PrecodingSimulator(1, settings)

@@ -162,7 +162,7 @@ def _generated(settings: ChannelSettings, cell: Cell) -> Channel:
 
 def _slots(settings: ChannelSettings, n_slots: int) -> slice:
     if n_slots == 1:
-        settings.refuse("channel_slots", "on a static channel, which has one slot")
+        settings.refuse("channel_slots channel_loop", "on a static channel, which has one slot")
     if settings.channel_slots is None:
         return slice(None)
     start, stop = checks.sequence("channel_slots", settings.channel_slots, 2, "(start, stop)")

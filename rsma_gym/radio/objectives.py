@@ -95,10 +95,12 @@ def build_objective(settings: ObjectiveSettings, data_share: float = 1.0) -> Obj
         raise ValueError(f"objective={given!r} is not known; {remedy}, or give a function or 'module:name'")
     if name != "energy-efficiency":
         settings.refuse("circuit_power", "unless objective='energy-efficiency'")
+    if checks.number("min_rate", settings.min_rate, 0) == 0:
+        settings.refuse("shortfall_penalty", "without a min_rate")
     return Objective(
         name,
         function,
-        min_rate=checks.number("min_rate", settings.min_rate, 0),
+        min_rate=float(settings.min_rate),
         shortfall_penalty=checks.number("shortfall_penalty", settings.shortfall_penalty, 0),
         circuit_power=checks.number("circuit_power", settings.circuit_power, 0),
         data_share=data_share,

@@ -51,6 +51,12 @@ def test_an_error_exponent_gives_no_knowledge_under_unit_power():
     assert problem.csi_error == 1 and not obs["estimates"].any()
 
 
+def test_an_error_exponent_replaces_the_error_of_an_id():
+    env = gym.make("RSMA-Overloaded-v0", csi_error_exponent=1).unwrapped
+    again = gym.make(ID, csi_error=env.csi_error, csi_error_exponent=env.csi_error_exponent).unwrapped
+    assert env.csi_error == again.csi_error == pytest.approx(0.001)
+
+
 def test_each_episode_draws_gains_that_are_uniform_in_db():
     envs, _, obs = start(300, "RSMA-Overloaded-v0")
     levels = 10 * np.log10(obs["mean_gains"])
@@ -158,6 +164,7 @@ def test_a_precoder_becomes_an_action_in_the_space():
     [
         {"csi_error": 1.5},
         {"csi_error_exponent": -1},
+        {"csi_error": 0.3, "csi_error_exponent": 0.6},
         {"csi_delay": -1},
         {"history": 0},
         {"history": 10**9},

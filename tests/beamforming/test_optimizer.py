@@ -214,6 +214,9 @@ def test_sdma_never_trails_a_single_user_even_among_twins_and_zeros(method, snr_
         ({"weights": [0, 0]}, "all 0"),
         ({"error_variance": -1}, "error_variance"),
         ({"error_variance": 0.1, "n_samples": 10**9}, "lower n_samples"),
+        ({"shortfall_penalty": 2}, "no effect"),
+        ({"n_samples": 256}, "no effect"),
+        ({"seed": 1}, "no effect"),
         ({"n_steps": 10**9}, "n_steps"),
     ],
 )

@@ -92,7 +92,7 @@ def test_cells_are_rewarded_by_the_objective_of_what_they_achieve(objective):
         ({"objective": lambda rates, power: power * np.nan}, "returned nan for user_rates="),
         ({"circuit_power": 2}, "no effect"),
         ({"min_rate": -1}, "min_rate=-1"),
-        ({"shortfall_penalty": np.inf}, "shortfall_penalty=inf"),
+        ({"min_rate": 1, "shortfall_penalty": np.inf}, "shortfall_penalty=inf"),
     ],
 )
 def test_a_bad_objective_is_named(arguments, message):
@@ -123,3 +123,17 @@ def test_the_rate_metrics_of_a_worked_episode():
     measured = {key: value for metric in RATE_METRICS for key, value in metric.columns(steps, Known).items()}
     expected = {"sum_rate": 3, "worst_rate": 1, "jain": 9 / 10, "common_share": 1 / 6, "outage": 1 / 3}
     assert measured == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("env_id", ["RSMA-Small-v0", "RSMA-Beamforming-v0"])
+@pytest.mark.parametrize(
+    "arguments", [{"shortfall_penalty": 5}, {"channel_loop": True, "channel": np.ones((1, 2, 8), complex)}]
+)
+def test_an_argument_without_effect_is_refused(env_id, arguments):
+    with pytest.raises(ValueError, match=f"{next(iter(arguments))}=.* has no effect"):
+        gym.make(env_id, **arguments)
+
+
+def test_a_lone_cell_takes_no_cross_gain():
+    with pytest.raises(ValueError, match="cross_gain_db=0 has no effect"):
+        pettingzoo.make("parallel", "rsma/multi_cell-v0", n_cells=1, cross_gain_db=0, **SMALL)

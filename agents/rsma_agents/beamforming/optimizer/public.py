@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_agents.beamforming.optimizer.samples import Errors, unit_errors
+from rsma_agents.beamforming.optimizer.samples import N_SAMPLES, Errors, unit_errors
 from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.beamforming.beams import squared
 from rsma_gym.beamforming.problem import Belief, power_at
@@ -41,13 +41,13 @@ def optimize_precoder(
     *,
     scheme: Scheme = "rsma",
     method: Method = "direct",
-    error_variance: ArrayLike = 0.0,
+    error_variance: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     objective: str | ObjectiveFunction = "sum-rate",
     min_rate: float = 0.0,
     shortfall_penalty: float = 1.0,
     circuit_power: float = 1.0,
-    n_samples: int = 64,
+    n_samples: int = N_SAMPLES,
     n_starts: int = 5,
     n_steps: int = 300,
     seed: int = 0,
@@ -64,6 +64,7 @@ def optimize_precoder(
         method: "direct" takes the least of the users' common rates on each sample, as the envs do. "wmmse", for the
             sum-rate, takes the least of their means, as optimisation papers do.
         error_variance: The variance of each entry of E, which is complex Gaussian: one number, or (..., K).
+            Without it the channels are exact, and `n_samples` and `seed` do not apply.
         weights: (..., K), to maximise Σ weightₖ·rateₖ. The common rate then goes to the heaviest user, unless under
             "noma". Without weights it is shared toward the weakest users, as in the envs.
         objective: As the envs take it, with `min_rate`, `shortfall_penalty` and `circuit_power`.
@@ -89,7 +90,9 @@ def optimize_precoder(
         n_steps,
         judge=method,
     )
-    batch, belief, user_weights = _problems(channels, error_variance, weights)
+    if error_variance is None and (n_samples, seed) != (N_SAMPLES, 0):
+        raise ValueError("n_samples and seed have no effect without an error_variance; give one, or leave them out")
+    batch, belief, user_weights = _problems(channels, 0.0 if error_variance is None else error_variance, weights)
     n_problems, n_users, n_antennas = belief.means.shape
     if objection := optimizer.objection(n_users):
         raise ValueError(f"{objection}; leave out scheme and method")

@@ -7,6 +7,7 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
 
+N_SAMPLES = 64
 _FRESH_PER_FITTED = 8
 
 
