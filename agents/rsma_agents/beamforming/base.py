@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rsma_agents.beamforming.optimizer.blocks import check_memory
 from rsma_agents.beamforming.optimizer.samples import Errors
+from rsma_agents.beamforming.optimizer.search import Optimizer, SplitGrid
 from rsma_agents.core.agent import BatchAgent
-from rsma_gym import AnyEnv
-from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_agents.core.suite import NotApplicableError
+from rsma_gym.beamforming.problem import BeamformingProblem, Belief
 from rsma_gym.core import checks
 
 Observation = dict[str, np.ndarray]
@@ -28,15 +30,27 @@ class BeamformingAgent(BatchAgent):
         """Complex (lanes, L, K+1), for an observation that has the lanes first."""
 
 
-class SamplingAgent(BeamformingAgent):
-    """Judges a precoder on samples of the channel's error, which it draws once in each episode."""
+class SearchingAgent(BeamformingAgent):
+    """Searches for the precoder that is best on samples of the channel's error, which it draws once in each episode."""
 
-    def __init__(self, env: AnyEnv, seed: int | None, n_samples: int) -> None:
-        super().__init__(env, seed)
-        problem = self.problem
-        sizes = problem.n_users, problem.n_antennas, checks.integer("n_samples", n_samples, 2)
+    def prepare(self, search: Optimizer | SplitGrid, n_samples: int | None, other_bytes: int = 0) -> None:
+        """Take up `search`, if it fits in memory beside `other_bytes`. The true channel needs no `n_samples`."""
+        problem, self._search = self.problem, search
+        shape = self.n_lanes, problem.n_users, problem.n_antennas
         exact = problem.csi_error == 0 and problem.csi_delay == 0
-        self.errors = None if exact else Errors.blank(self.n_lanes, *sizes)
+        n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not exact)
+        try:
+            check_memory(shape, n_samples, search.n_precoders(*shape[1:]), other_bytes)
+        except ValueError as error:
+            raise NotApplicableError(str(error)) from None
+        self.errors = Errors.blank(*shape, n_samples) if n_samples else None
+
+    def belief(self, obs: Observation) -> Belief:
+        """What it takes the coming slot's channels to be."""
+        return self.problem.belief(obs)
+
+    def precoders(self, obs: Observation) -> np.ndarray:
+        return self._search.solve(self.belief(obs), self.errors)
 
     def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, Any]) -> None:
         if self.errors is not None:

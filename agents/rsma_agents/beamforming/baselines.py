@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from rsma_agents.beamforming.base import BeamformingAgent, Observation, SamplingAgent
-from rsma_agents.beamforming.optimizer.search import best_split
+from rsma_agents.beamforming.base import BeamformingAgent, Observation, SearchingAgent
+from rsma_agents.beamforming.optimizer.samples import N_SAMPLES
+from rsma_agents.beamforming.optimizer.search import SplitGrid
 from rsma_gym import AnyEnv
 from rsma_gym.beamforming.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
 
@@ -38,14 +39,12 @@ class SingleUser(BeamformingAgent):
         return _precoders(single_user_streams(self.problem.belief(obs).means), self.problem.max_power)
 
 
-class SplitRZF(SamplingAgent):
+class SplitRZF(SearchingAgent):
     """The beams of `rzf` and a common beam, with the split of power that is best for the objective in each slot."""
 
-    def __init__(self, env: AnyEnv, seed: int | None = None, n_samples: int = 64) -> None:
-        super().__init__(env, seed, n_samples)
-
-    def precoders(self, obs: Observation) -> np.ndarray:
-        return best_split(self.problem.objective, self.problem.max_power, self.problem.belief(obs), self.errors)
+    def __init__(self, env: AnyEnv, seed: int | None = None, n_samples: int = N_SAMPLES) -> None:
+        super().__init__(env, seed)
+        self.prepare(SplitGrid(self.problem.objective, self.problem.max_power), n_samples)
 
 
 class RandomPrecoder(BeamformingAgent):

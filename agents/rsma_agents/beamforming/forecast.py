@@ -29,6 +29,12 @@ class Forecaster:
         self._recent = np.zeros(shape, complex)
         self._n_kept = np.zeros(n_lanes, int)
 
+    @staticmethod
+    def n_bytes(problem: BeamformingProblem, n_lanes: int) -> int:
+        """What it takes: the estimates twice as they move up, or once beside one lane's table and its conjugate."""
+        n_copies = n_lanes + max(n_lanes, 2 * (_MOST_ORDER + 1))
+        return 16 * n_copies * (_SLOTS_KEPT + problem.csi_delay) * problem.n_users * problem.n_antennas
+
     def start(self, lanes: np.ndarray, obs: dict[str, np.ndarray]) -> None:
         """Forget all but the first observation's estimates in `lanes`."""
         shown = self._scaled(obs)[lanes, -self._recent.shape[1] :]

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 import rsma_gym
-from rsma_agents.beamforming.base import BeamformingAgent, Observation, SamplingAgent
+from rsma_agents.beamforming.base import Observation, SearchingAgent
 from rsma_agents.beamforming.forecast import Forecaster
+from rsma_agents.beamforming.optimizer.samples import N_SAMPLES
 from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme
 from rsma_agents.core.suite import NotApplicableError
 from rsma_gym import AnyEnv
@@ -25,18 +26,15 @@ def _scheme(rate_splitting: bool) -> Scheme:
     return "rsma" if checks.flag("rate_splitting", rate_splitting) else "sdma"
 
 
-class _OnNewestEstimate(SamplingAgent):
+class _OnNewestEstimate(SearchingAgent):
     scheme: Scheme
     method: Method
 
     def __init__(
-        self, env: AnyEnv, seed: int | None = None, n_samples: int = 64, n_starts: int = 3, n_steps: int = 30
+        self, env: AnyEnv, seed: int | None = None, n_samples: int = N_SAMPLES, n_starts: int = 3, n_steps: int = 30
     ) -> None:
-        super().__init__(env, seed, n_samples)
-        self._optimizer = _optimizer(self.problem, self.scheme, self.method, n_starts, n_steps)
-
-    def precoders(self, obs: Observation) -> np.ndarray:
-        return self._optimizer.solve(self.problem.belief(obs), self.errors)
+        super().__init__(env, seed)
+        self.prepare(_optimizer(self.problem, self.scheme, self.method, n_starts, n_steps), n_samples)
 
 
 class WMMSE(_OnNewestEstimate):
@@ -57,7 +55,7 @@ class NOMA(_OnNewestEstimate):
     scheme, method = "noma", "direct"
 
 
-class Direct(SamplingAgent):
+class Direct(SearchingAgent):
     """Learns to forecast the channel, then maximises the env's own objective on samples of what is left unknown.
 
     Args:
@@ -72,35 +70,36 @@ class Direct(SamplingAgent):
         env: AnyEnv,
         seed: int | None = None,
         rate_splitting: bool = True,
-        n_samples: int = 64,
+        n_samples: int = N_SAMPLES,
         n_starts: int = 3,
         n_steps: int = 30,
     ) -> None:
-        super().__init__(env, seed, n_samples)
-        self._optimizer = _optimizer(self.problem, _scheme(rate_splitting), "direct", n_starts, n_steps)
+        super().__init__(env, seed)
+        optimizer = _optimizer(self.problem, _scheme(rate_splitting), "direct", n_starts, n_steps)
+        self.prepare(optimizer, n_samples, Forecaster.n_bytes(self.problem, self.n_lanes))
         self._forecaster = Forecaster(self.problem, self.n_lanes)
 
     def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
         self._forecaster.start(lanes, self.lanes_of(obs))
 
-    def precoders(self, obs: Observation) -> np.ndarray:
-        return self._optimizer.solve(self._forecaster.belief(obs), self.errors)
+    def belief(self, obs: Observation) -> Belief:
+        return self._forecaster.belief(obs)
 
     def update(self, obs: Observation, info: dict[str, Any]) -> None:
         self._forecaster.update(self.lanes_of(obs))
 
 
-class Genie(BeamformingAgent):
+class Genie(SearchingAgent):
     """The optimiser of `direct` on the true channel. It finds a good local optimum, not a proven bound."""
 
     def __init__(
         self, env: AnyEnv, seed: int | None = None, rate_splitting: bool = True, n_starts: int = 3, n_steps: int = 150
     ) -> None:
         super().__init__(env, seed)
-        self._optimizer = _optimizer(self.problem, _scheme(rate_splitting), "direct", n_starts, n_steps)
+        self.prepare(_optimizer(self.problem, _scheme(rate_splitting), "direct", n_starts, n_steps), None)
         self._truth = rsma_gym.privileged(env)
 
-    def precoders(self, obs: Observation) -> np.ndarray:
+    def belief(self, obs: Observation) -> Belief:
         channels = self._truth.channels()
-        return self._optimizer.solve(Belief(channels, np.zeros(channels.shape[:2])), None)
+        return Belief(channels, np.zeros(channels.shape[:2]))

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.samples import Errors
+from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, Errors
 from rsma_gym.beamforming.problem import Belief
 from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
 
 _BLOCK_BYTES = 2**22  # about what stays in a processor's cache
-_PRECODERS_PER_RANK = 128  # roughly the most that a problem holds at once, as candidates or as steps of a climb
+_COPIES_OF_BATCH = 6  # its means and its precoders, as given, as scaled, and on the way out
+COMPLEX_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,35 @@ class Block:
         return channels
 
 
+def _problem_bytes(n_users: int, rank: int, n_samples: int, n_precoders: int) -> int:
+    """What one problem of a block takes: each sample in its layouts, what its users receive, and the precoders."""
+    n_drawn = max((1 + FRESH_PER_FITTED) * n_samples, 1)
+    return COMPLEX_BYTES * (n_users + 1) * (n_drawn * (4 * rank + n_users + 4) + n_precoders * rank)
+
+
+def check_memory(shape: tuple[int, int, int], n_samples: int, n_precoders: int, other_bytes: int = 0) -> None:
+    """Refuse problems (B, K, L) that would not fit. Call this before drawing their errors, which is slow.
+
+    `n_samples` is 0 for exact channels, and `n_precoders` is the most that the search of one problem holds at once.
+    """
+    n_problems, n_users, n_antennas = shape
+    rank = min(n_users, n_antennas)
+    kept = n_problems * (n_users + 1) * ((1 + FRESH_PER_FITTED) * n_samples * rank + _COPIES_OF_BATCH * n_antennas)
+    n_bytes = COMPLEX_BYTES * kept + _problem_bytes(n_users, rank, n_samples, n_precoders) + other_bytes
+    remedy = "lower n_samples, n_steps, the users, the antennas or the size of the batch"
+    checks.fits_in_memory(f"optimising for {n_users} users and {n_antennas} antennas", n_bytes + _BLOCK_BYTES, remedy)
+
+
 @one_thread()
 def solve_in_blocks(
     solve: Callable[[Block], np.ndarray],
+    n_precoders: int,
     belief: Belief,
     errors: Errors | None,
     max_power: float,
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Precoders (B, L, K+1), from a function that gives a block's streams (B, K+1, rank).
+    """Precoders (B, L, K+1), from a function that gives a block's streams (B, K+1, rank), and holds `n_precoders`.
 
     Power outside the span of the users' means would reach them only by chance. So with more antennas than users,
     and errors of that lower rank, a block holds each channel's coordinates in the span.
@@ -53,10 +74,8 @@ def solve_in_blocks(
     n_problems, n_users, n_antennas = belief.means.shape
     means, variances = math.sqrt(max_power) * belief.means, max_power * belief.variances
     weights = np.ones((n_problems, n_users)) if weights is None else weights
-    n_samples, rank = (1, min(n_users, n_antennas)) if errors is None else errors.fresh.shape[2:]
-    n_bytes = 16 * (n_users + 1) * (n_samples * (3 * rank + n_users) + _PRECODERS_PER_RANK * rank**2)
-    checks.fits_in_memory(f"optimising for {n_users} users", n_bytes, "lower n_users, n_antennas or n_samples")
-    size = max(_BLOCK_BYTES // n_bytes, 1)
+    n_samples, rank = 0 if errors is None else errors.fitted.shape[2], min(n_users, n_antennas)
+    size = max(_BLOCK_BYTES // _problem_bytes(n_users, rank, n_samples, n_precoders), 1)
 
     streams = np.empty((n_problems, n_users + 1, n_antennas), complex)
     for first in range(0, n_problems, size):

@@ -6,7 +6,8 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_agents.beamforming.optimizer.samples import N_SAMPLES, Errors, unit_errors
+from rsma_agents.beamforming.optimizer.blocks import COMPLEX_BYTES, check_memory
+from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
 from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.beamforming.beams import squared
 from rsma_gym.beamforming.problem import Belief, power_at
@@ -16,7 +17,8 @@ from rsma_gym.radio.objectives import build_objective, user_rates
 from rsma_gym.radio.rates import stream_rates
 from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
 
-_ENTRIES_AT_ONCE = 2**18
+_ENTRIES_AT_ONCE = 2**16
+_COPIES_OF_TRIALS = 5  # while they are whitened
 
 
 @dataclass(frozen=True)
@@ -99,12 +101,14 @@ def optimize_precoder(
     if weights is not None and not optimizer.objective.is_sum_rate:
         raise ValueError(f"weights belong to the plain sum-rate, not the {optimizer.objective.label}; leave them out")
 
+    rng = generator(checks.integer("seed", seed, 0), Purpose.AGENT)
+    n_samples = checks.integer("n_samples", n_samples, 2) * bool(belief.variances.any())
+    trial_entries = max(FRESH_PER_FITTED * n_samples, 1) * n_users * max(n_users + 1, n_antennas)
+    trial_bytes = _COPIES_OF_TRIALS * COMPLEX_BYTES * trial_entries
+    check_memory((n_problems, n_users, n_antennas), n_samples, optimizer.n_precoders(n_users, n_antennas), trial_bytes)
+
     errors, trials = None, np.zeros((1, n_users, n_antennas))
-    n_samples, rng = (
-        checks.integer("n_samples", n_samples, 2),
-        generator(checks.integer("seed", seed, 0), Purpose.AGENT),
-    )
-    if belief.variances.any():
+    if n_samples:
         draws = Errors.blank(1, n_users, n_antennas, n_samples)
         draws.draw(0, rng)
         errors = Errors(*(np.broadcast_to(part, (n_problems, *part.shape[1:])) for part in draws))
@@ -112,7 +116,7 @@ def optimize_precoder(
     precoders = optimizer.solve(belief, errors, user_weights)
 
     owners = None if weights is None and scheme != "noma" else common_owners(scheme, belief.means, user_weights)
-    size = max(_ENTRIES_AT_ONCE // (len(trials) * n_users * max(n_users + 1, n_antennas)), 1)
+    size = max(_ENTRIES_AT_ONCE // trial_entries, 1)
     parts = []
     for first in range(0, n_problems, size):
         part = slice(first, first + size)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
 
 N_SAMPLES = 64
-_FRESH_PER_FITTED = 8
+FRESH_PER_FITTED = 8
 
 
 class Errors(NamedTuple):
@@ -22,9 +21,7 @@ class Errors(NamedTuple):
     @classmethod
     def blank(cls, n_problems: int, n_users: int, n_antennas: int, n_samples: int) -> "Errors":
         """Only the span of the users' means is searched, so the rank is at most K."""
-        rank, counts = min(n_users, n_antennas), (n_samples, _FRESH_PER_FITTED * n_samples)
-        n_bytes = 16 * n_problems * n_users * sum(counts) * rank
-        checks.fits_in_memory(f"{n_samples} samples of each channel", n_bytes, "lower n_samples")
+        rank, counts = min(n_users, n_antennas), (n_samples, FRESH_PER_FITTED * n_samples)
         return cls(*(np.zeros((n_problems, n_users, count, rank), complex) for count in counts))
 
     def draw(self, problem: int, rng: np.random.Generator) -> None:

@@ -52,9 +52,17 @@ class Optimizer:
             return f"{name} pursues only the plain sum-rate, and the objective is the {self.objective.label}"
         return None
 
+    def n_precoders(self, n_users: int, n_antennas: int) -> int:
+        """The most that it holds for one problem, in precoders: the candidates, then a climb's steps and matrices."""
+        n_sizes, n_chains = starts.subset_counts(n_users, n_antennas)
+        n_levels = len(_worth_trying(self.objective, _START_LEVELS))
+        candidates = starts.n_held(n_sizes * n_chains, len(_START_SPLITS[self.scheme]), n_levels)
+        return candidates + 2 * self.n_steps + 4 * n_sizes + n_users
+
     def solve(self, belief: Belief, errors: Errors | None, weights: np.ndarray | None = None) -> np.ndarray:
         """Precoders (B, L, K+1). With no `errors` the means are the channels. `weights` (B, K) are the users'."""
-        return solve_in_blocks(self._search, belief, errors, self.max_power, weights)
+        n_precoders = self.n_precoders(*belief.means.shape[1:])
+        return solve_in_blocks(self._search, n_precoders, belief, errors, self.max_power, weights)
 
     def _improve(
         self, method: Method, samples: Samples, weights: np.ndarray, streams: np.ndarray, n_steps: int
@@ -90,18 +98,29 @@ class Optimizer:
         return finalists[problems, values.argmax(axis=1)]
 
 
-def best_split(objective: Objective, max_power: float, belief: Belief, errors: Errors | None) -> np.ndarray:
-    """The precoders (B, L, K+1) of `rs-rzf`: fixed beams for every user, and the best split of power on a grid."""
+@dataclass(frozen=True)
+class SplitGrid:
+    """The search of `rs-rzf`: fixed beams for every user, and the best split of power on a grid."""
 
-    def pick(block: Block) -> np.ndarray:
+    objective: Objective
+    max_power: float
+
+    def n_precoders(self, n_users: int, n_antennas: int) -> int:
+        """The most that it holds for one problem, in precoders: the candidates, and the samples' covariances."""
+        n_levels = len(_worth_trying(self.objective, _FINE_LEVELS))
+        return starts.n_held(1, len(_FINE_SPLITS), n_levels) + 3 * min(n_users, n_antennas)
+
+    def solve(self, belief: Belief, errors: Errors | None) -> np.ndarray:
+        """Precoders (B, L, K+1)."""
+        return solve_in_blocks(self._pick, self.n_precoders(*belief.means.shape[1:]), belief, errors, self.max_power)
+
+    def _pick(self, block: Block) -> np.ndarray:
         n_problems, n_users = block.variances.shape
-        everyone, levels = np.ones((n_problems, 1, 1, n_users), bool), _worth_trying(objective, _FINE_LEVELS)
+        everyone, levels = np.ones((n_problems, 1, 1, n_users), bool), _worth_trying(self.objective, _FINE_LEVELS)
         streams = starts.candidates(block.means, block.variances, everyone, _FINE_SPLITS, levels)[:, 0]
         weights = np.ones((n_problems, n_users + 1))
-        values = ascent.ascend(objective, max_power, Samples.of(block.channels()), weights, streams, 0)
+        values = ascent.ascend(self.objective, self.max_power, Samples.of(block.channels()), weights, streams, 0)
         return streams[np.arange(n_problems), values.argmax(axis=1)]
-
-    return solve_in_blocks(pick, belief, errors, max_power)
 
 
 def common_owners(scheme: Scheme, means: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -31,6 +31,16 @@ def candidates(
     return streams.reshape(n_problems, n_groups, -1, *streams.shape[-2:])
 
 
+def n_held(n_subsets: int, n_shares: int, n_spent: int) -> int:
+    """The most precoders that `candidates` holds at once: its result, a copy, and the workings of the beams."""
+    return n_subsets * n_spent * (2 * n_shares + 4)
+
+
+def subset_counts(n_users: int, n_antennas: int) -> tuple[int, int]:
+    """The sizes and the chains of `user_subsets`."""
+    return min(n_users, n_antennas + 1), min(n_users, _MOST_CHAINS)
+
+
 def user_subsets(means: np.ndarray, merits: np.ndarray) -> np.ndarray:
     """Flags (B, sizes, chains, K) of subsets with 1, 2, … users, as many as the antennas can keep apart, then all.
 
@@ -38,7 +48,7 @@ def user_subsets(means: np.ndarray, merits: np.ndarray) -> np.ndarray:
     `merits` (B, K) is what a unit of gain is worth for each user.
     """
     n_problems, n_users, n_antennas = means.shape
-    n_chains, n_sizes = min(n_users, _MOST_CHAINS), min(n_users, n_antennas + 1)
+    n_sizes, n_chains = subset_counts(n_users, n_antennas)
     problems, chains = np.arange(n_problems)[:, None], np.arange(n_chains)
     subsets = np.zeros((n_problems, n_sizes, n_chains, n_users), bool)
     outside = np.repeat((means * np.sqrt(merits)[..., None])[:, None], n_chains, axis=1)
