@@ -6,7 +6,8 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_agents.beamforming.optimizer.samples import Errors, unit_errors
+from rsma_agents.beamforming.optimizer.blocks import COMPLEX_BYTES, check_memory
+from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
 from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.beamforming.beams import squared
 from rsma_gym.beamforming.problem import Belief, power_at
@@ -16,7 +17,8 @@ from rsma_gym.radio.objectives import build_objective, user_rates
 from rsma_gym.radio.rates import stream_rates
 from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
 
-_ENTRIES_AT_ONCE = 2**18
+_ENTRIES_AT_ONCE = 2**16
+_COPIES_OF_TRIALS = 5  # while they are whitened
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,13 @@ def optimize_precoder(
     *,
     scheme: Scheme = "rsma",
     method: Method = "direct",
-    error_variance: ArrayLike = 0.0,
+    error_variance: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     objective: str | ObjectiveFunction = "sum-rate",
     min_rate: float = 0.0,
     shortfall_penalty: float = 1.0,
     circuit_power: float = 1.0,
-    n_samples: int = 64,
+    n_samples: int = N_SAMPLES,
     n_starts: int = 5,
     n_steps: int = 300,
     seed: int = 0,
@@ -64,6 +66,7 @@ def optimize_precoder(
         method: "direct" takes the least of the users' common rates on each sample, as the envs do. "wmmse", for the
             sum-rate, takes the least of their means, as optimisation papers do.
         error_variance: The variance of each entry of E, which is complex Gaussian: one number, or (..., K).
+            Without it the channels are exact, and `n_samples` and `seed` do not apply.
         weights: (..., K), to maximise Σ weightₖ·rateₖ. The common rate then goes to the heaviest user, unless under
             "noma". Without weights it is shared toward the weakest users, as in the envs.
         objective: As the envs take it, with `min_rate`, `shortfall_penalty` and `circuit_power`.
@@ -89,19 +92,23 @@ def optimize_precoder(
         n_steps,
         judge=method,
     )
-    batch, belief, user_weights = _problems(channels, error_variance, weights)
+    if error_variance is None and (n_samples, seed) != (N_SAMPLES, 0):
+        raise ValueError("n_samples and seed have no effect without an error_variance; give one, or leave them out")
+    batch, belief, user_weights = _problems(channels, 0.0 if error_variance is None else error_variance, weights)
     n_problems, n_users, n_antennas = belief.means.shape
     if objection := optimizer.objection(n_users):
         raise ValueError(f"{objection}; leave out scheme and method")
     if weights is not None and not optimizer.objective.is_sum_rate:
         raise ValueError(f"weights belong to the plain sum-rate, not the {optimizer.objective.label}; leave them out")
 
+    rng = generator(checks.integer("seed", seed, 0), Purpose.AGENT)
+    n_samples = checks.integer("n_samples", n_samples, 2) * bool(belief.variances.any())
+    trial_entries = max(FRESH_PER_FITTED * n_samples, 1) * n_users * max(n_users + 1, n_antennas)
+    trial_bytes = _COPIES_OF_TRIALS * COMPLEX_BYTES * trial_entries
+    check_memory((n_problems, n_users, n_antennas), n_samples, optimizer.n_precoders(n_users, n_antennas), trial_bytes)
+
     errors, trials = None, np.zeros((1, n_users, n_antennas))
-    n_samples, rng = (
-        checks.integer("n_samples", n_samples, 2),
-        generator(checks.integer("seed", seed, 0), Purpose.AGENT),
-    )
-    if belief.variances.any():
+    if n_samples:
         draws = Errors.blank(1, n_users, n_antennas, n_samples)
         draws.draw(0, rng)
         errors = Errors(*(np.broadcast_to(part, (n_problems, *part.shape[1:])) for part in draws))
@@ -109,7 +116,7 @@ def optimize_precoder(
     precoders = optimizer.solve(belief, errors, user_weights)
 
     owners = None if weights is None and scheme != "noma" else common_owners(scheme, belief.means, user_weights)
-    size = max(_ENTRIES_AT_ONCE // (len(trials) * n_users * max(n_users + 1, n_antennas)), 1)
+    size = max(_ENTRIES_AT_ONCE // trial_entries, 1)
     parts = []
     for first in range(0, n_problems, size):
         part = slice(first, first + size)
