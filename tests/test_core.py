@@ -162,12 +162,10 @@ def test_copies_of_an_unseeded_agent_draw_differently():
     assert first.streams.generators[0].random() != second.streams.generators[0].random()
 
 
-def test_a_simulator_knows_the_tightest_time_limit():
-    env = gym.wrappers.TimeLimit(gym.make("Countdown-v0", max_episode_steps=7), 9)
+def test_every_shell_tells_its_simulator_the_episodes_length():
+    env = gym.make("Countdown-v0", episode_steps=7)
     env.reset()
     assert env.unwrapped.simulator.time_limit == 7
-    env.unwrapped.reset()
-    assert env.unwrapped.simulator.time_limit is None
     assert gym.make_vec("Countdown-v0", 2, max_episode_steps=7).simulator.time_limit == 7
     assert pettingzoo.make("parallel", "rsma/multi_viewer-v0", max_cycles=7).simulators["viewer_2"].time_limit == 7
 

@@ -154,8 +154,9 @@ class RecordedPlayback(Playback):
             if channel.horizon is None:
                 self._slot[lane] = rng.integers(n_slots)
             else:
-                self.steps[lane] = min(channel.horizon, n_steps or channel.horizon)
-                self._slot[lane] = rng.integers(channel.horizon - self.steps[lane] + 1) - 1
+                # The start leaves room for `n_steps`, and an episode that goes on has all the slots that are left.
+                first = rng.integers(max(channel.horizon - (n_steps or channel.horizon), 0) + 1)
+                self._slot[lane], self.steps[lane] = first - 1, channel.horizon - first
             if n_users > channel.n_users:
                 self._users[lane] = rng.permutation(n_users)[: channel.n_users]
         self._played.first[lanes] = self._slot[lanes] + 1

@@ -191,7 +191,7 @@ SCENARIOS = {
 def test_the_episodes_channels_are_those_that_every_form_plays(name):
     arguments = SMALL | SCENARIOS[name]
     envs = gym.make_vec("RSMA-PBR-v0", 3, max_episode_steps=6, **arguments)
-    env = gym.make("RSMA-PBR-v0", max_episode_steps=6, **arguments)
+    env = gym.make("RSMA-PBR-v0", max_episode_steps=6, episode_steps=6, **arguments)
     cells = pettingzoo.make("parallel", "rsma/multi_cell-v0", n_cells=1, max_cycles=6, **arguments)
     access, known = rsma_gym.privileged(envs), rsma_gym.problem(env)
     with pytest.raises(gym.error.ResetNeeded):
@@ -218,7 +218,7 @@ def test_a_function_is_asked_for_the_episode_and_its_sweep():
         calls.append(white(rng, n_slots)[:, :3])
         return calls[-1]
 
-    env = gym.make("RSMA-PBR-v0", channel=remembered, max_episode_steps=700, **SMALL)
+    env = gym.make("RSMA-PBR-v0", channel=remembered, max_episode_steps=700, episode_steps=700, **SMALL)
     sweep = env.reset(seed=0)[1]["sweep_gains"]
     assert calls[-1].shape == (701, 3, 8)
     assert_allclose(sweep, gains_of(calls[-1][0], rsma_gym.problem(env).codebook), rtol=1e-5)

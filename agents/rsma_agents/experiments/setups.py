@@ -75,6 +75,8 @@ class Setup:
             raise ValueError(
                 "render_mode='human' opens a window, which experiments do not; leave it out, and use rsma-gym render"
             )
+        if "episode_steps" in self.kwargs:
+            raise ValueError("experiments set episode_steps themselves; give max_episode_steps alone")
         limit = self._given_limit()
         kwargs = {name: value for name, value in self.kwargs.items() if name not in self._limit_names()}
         if isinstance(self.spec, EnvSpec):
@@ -87,6 +89,9 @@ class Setup:
                 f"max_episode_steps={limit} would have no effect, since no episode of this scenario lasts over "
                 f"{longest} steps; give at most {longest}, or longer data"
             )
+        # Set on the env and not given as a keyword, which a user's entry point may not take.
+        if isinstance(core := env.unwrapped, rsma_gym.SingleEnv) and core.episode_steps is None:
+            core.episode_steps = longest
         return env
 
     def _limit_names(self) -> tuple[str, ...]:
