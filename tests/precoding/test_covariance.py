@@ -103,7 +103,7 @@ def test_shadowing_is_kept_out_of_the_covariance():
 
 def test_a_moving_cluster_is_followed():
     channels, true = cluster_of_rays(np.random.default_rng(3), np.linspace(-25, 25, 301), 32)
-    learner = learner_after(channels, codebook="beams", max_episode_steps=300)
+    learner = learner_after(channels, codebook="beams", max_episode_steps=300, episode_steps=300)
     found = learner.model.scatter()[0]
     assert learner.estimator.filter.drift.all()
     assert error(found, true[-1]) < 0.5 and error(found, true[-100]) > 1

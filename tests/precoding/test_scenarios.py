@@ -233,7 +233,7 @@ def slots_played(seed, limit=30, **kwargs):
     """Slot s has gain s + 1, so that the observation names it."""
     channel = np.sqrt(np.arange(1.0, 13))[:, None]
     env = gym.make("RSMA-PBR-v0", channel=channel, channel_axes="slot,antenna", codebook=np.ones((1, 1, 2)), n_sensed=1,
-                   max_episode_steps=limit, **kwargs)  # fmt: skip
+                   max_episode_steps=limit, episode_steps=limit, **kwargs)  # fmt: skip
     env.reset(seed=seed)
     played, truncated = [], False
     while not truncated:
