@@ -52,7 +52,7 @@ def register_built_in() -> None:
         register_family(load(f"rsma_gym.{name}.family:FAMILY"))
 
 
-def _aec_env(parallel_env: str | type, **kwargs: Any) -> Any:
+def _aec_env(parallel_env: str | type, **kwargs: Any) -> pettingzoo.AECEnv:
     from pettingzoo.utils.conversions import parallel_to_aec
 
     return parallel_to_aec(load(parallel_env)(**kwargs))

@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.screen import METADATA, Screen
-from rsma_gym.core.simulator import ONLY_LANE, Simulator, start_episodes
+from rsma_gym.core.simulator import ONLY_LANE, Painter, Simulator, start_episodes
 
 # Agent i of an env seeded s gets s + i times this prime: the first plays the single env's episode, and no two
 # seeds share an agent's.
@@ -38,7 +38,7 @@ class MultiAgentEnv(ParallelEnv):
     """True gives a reset's info exactly the keys of a step's, all zero, as some libraries require."""
 
     def __post_init__(self) -> None:
-        vars(self)["metadata"] = dict(self.metadata)  # its own, since wrappers write into it
+        self.metadata = dict(self.metadata)  # type: ignore[misc]  # its own, since wrappers write into it
         self._screen = Screen(self.render_mode)
         checks.flag("uniform_info", self.uniform_info)
         self.max_cycles = None if self.max_cycles is None else checks.integer("max_cycles", self.max_cycles)
@@ -52,7 +52,7 @@ class MultiAgentEnv(ParallelEnv):
         self._state_parts = gym.spaces.Tuple([self.state_part_space(each) for each in simulators.values()])
         flat: Any = gym.spaces.flatten_space(self._state_parts)
         self.state_space = gym.spaces.Box(flat.low.astype(np.float32), flat.high.astype(np.float32))
-        self._painters: list[Any] = []
+        self._painters: list[Painter] = []
 
     def make_simulators(self) -> Mapping[str, Simulator[Any]]:
         """A simulator with one lane for each agent, by name."""

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.core.agent import BatchAgent
+from rsma_agents.precoding.base import SensingAgent
+from rsma_gym import AnyEnv
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.ranking import top_n
 from rsma_gym.numerics.threads import one_thread
-from rsma_gym.precoding import Objective, PrecodingProblem
+from rsma_gym.precoding import Objective
 
 _LEAST_COUNT = 1e-12  # discounting stops here, since a count of zero means that a precoder was never sensed
 _SCALE_DRAWS = 16
@@ -47,16 +48,13 @@ class Statistics:
         squares[:], self.slots[lane] = 0, 1
 
 
-class Bandit(BatchAgent):
+class Bandit(SensingAgent):
     """Precoders are held in order of rising power: `order` maps such a rank to the env's index.
 
     Without a sweep, every precoder is sensed once before `select` is asked.
     """
 
-    kind = "precoding"
-    problem: PrecodingProblem
-
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
         self.order = np.argsort(self.problem.powers, kind="stable")
         self._rank = np.argsort(self.order)
@@ -89,16 +87,13 @@ class Bandit(BatchAgent):
             return float(abs(values).max()) or 1.0
         return float(values.std() / rates.std(dtype=float))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
-        swept = self.problem.initial_sweep
-        if swept and self._sweep_key not in info:
-            raise ValueError(f"the info has no {self._sweep_key}; give agent.reset() what env.reset() returned")
-        self.queue[lanes], self._untried = 0, not swept
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
+        self.queue[lanes], self._untried = 0, not self.problem.initial_sweep
         for lane in lanes:
-            samples = self.lanes_of(info[self._sweep_key])[lane].take(self.order) if swept else None
-            self.statistics.restart(lane, samples)
+            samples = self.sweep(info, self._sweep_key, lane)
+            self.statistics.restart(lane, None if samples is None else samples.take(self.order))
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: np.ndarray) -> np.ndarray:
         lanes = self._all_lanes
         if self._untried:
             fresh = (self.statistics.counts == 0).any(axis=1)
@@ -111,7 +106,7 @@ class Bandit(BatchAgent):
     def select(self, lanes: np.ndarray) -> None:
         """Write `actions[lanes]`. Every precoder has a sample there."""
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: np.ndarray, info: dict[str, Any]) -> None:
         self._sensed[...] = info["sensed"]
         self._values[...] = info[self._step_key]
         self.queue[...] = info["queue"]

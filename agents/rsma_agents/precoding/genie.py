@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsma_agents.core.agent import BatchAgent
 from rsma_agents.core.suite import NotApplicableError
+from rsma_agents.precoding.base import SensingAgent, channel_access
 from rsma_agents.precoding.outcomes import by_user, true_values
-from rsma_agents.precoding.privilege import channel_access
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
 from rsma_gym.precoding import PrecodingProblem
@@ -16,17 +16,14 @@ _VALUES_AT_ONCE = 2**20  # slots × precoders, so that a long episode needs no t
 _ROUNDING = 1e-9  # of one slot's budget, so that an upgrade that fits exactly is bought
 
 
-class Genie(BatchAgent):
+class Genie(SensingAgent):
     """Takes each slot's best precoder at the price on power that spends the budget.
 
     It senses that precoder alone, so noisy reports cannot mislead it, and it senses `feedback_delay` slots ahead.
     Its total is within one slot's value of the linear programme that bounds every policy within the budget.
     """
 
-    kind = "precoding"
-    problem: PrecodingProblem
-
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
         self._channels = channel_access(env, "genie")
         if self.problem.horizon is None:
@@ -41,17 +38,17 @@ class Genie(BatchAgent):
         self._slots = np.zeros(self.n_lanes, np.int64)
 
     @one_thread()
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         self._slots[lanes] = 0
         for lane in lanes.tolist():
             choices = best_choices(self.problem, self._channels.episode_channels(lane, self._horizon))
             self._choices[lane] = np.pad(choices, (0, self._horizon - len(choices)), "edge")
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: np.ndarray) -> np.ndarray:
         choices = self._choices[np.arange(self.n_lanes), np.minimum(self._slots, self._horizon - 1)]
         return choices[:, None].repeat(self.problem.n_sensed, axis=1)
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: np.ndarray, info: dict[str, Any]) -> None:
         self._slots += 1
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rsma_agents.precoding.bandit import Bandit, pick_top, unpack
 from rsma_agents.precoding.unconstrained import LOWEST, draw_distinct
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
@@ -23,7 +24,7 @@ class _DriftPlusPenalty(Bandit):
     max_rate = math.inf
     sum_rate_v = 20.0
 
-    def __init__(self, env: Any, seed: int | None, v: float | None, selection: str) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None, v: float | None, selection: str) -> None:
         super().__init__(env, seed)
         self.v = self.sum_rate_v / self.scale if v is None else checks.positive("v", v)
         self._exact = checks.choice("selection", selection, ["exact", "top"]) == "exact"
@@ -54,7 +55,7 @@ class PBR(_DriftPlusPenalty):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         v: float | None = None,
         exploration: float | None = None,
@@ -84,7 +85,7 @@ class PBRDiscounted(PBR):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         v: float | None = None,
         exploration: float | None = None,
@@ -105,7 +106,7 @@ class PBRTuned(PBR):
         """The standard deviation already has the objective's scale."""
         return self.sum_rate_exploration
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
         self.estimates = np.empty_like(self.statistics.tables)
 
@@ -118,7 +119,12 @@ class PBRGreedy(_DriftPlusPenalty):
     """With probability `epsilon`, distinct precoders at random; otherwise PBR's choice with the means as R̂."""
 
     def __init__(
-        self, env: Any, seed: int | None = None, v: float | None = None, epsilon: float = 0.1, selection: str = "exact"
+        self,
+        env: AnyEnv,
+        seed: int | None = None,
+        v: float | None = None,
+        epsilon: float = 0.1,
+        selection: str = "exact",
     ) -> None:
         super().__init__(env, seed, v, selection)
         self.epsilon = checks.number("epsilon", epsilon, 0, 1)
@@ -137,7 +143,7 @@ class Thompson(_DriftPlusPenalty):
 
     def __init__(
         self,
-        env: Any,
+        env: AnyEnv,
         seed: int | None = None,
         v: float | None = None,
         exploration: float = 0.3,

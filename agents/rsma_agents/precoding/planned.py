@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.core.agent import BatchAgent
 from rsma_agents.core.suite import NotApplicableError
 from rsma_agents.precoding import subsets
+from rsma_agents.precoding.base import SensingAgent, channel_access
 from rsma_agents.precoding.outcomes import Draws, Outcomes, by_user, outcomes
-from rsma_agents.precoding.privilege import channel_access
+from rsma_gym import AnyEnv
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.numerics.threads import one_thread
-from rsma_gym.precoding import PrecodingProblem
 
 # The rounds of Monte Carlo: the draws of each, and how many precoders per place of a subset go on to the next.
 _ROUNDS = ((80, 50), (640, 10))
@@ -26,13 +25,10 @@ _ENTRIES_AT_ONCE = 2**22  # of the channels drawn, so that memory does not grow 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-class _Planned(BatchAgent):
+class _Planned(SensingAgent):
     """Plays the mix of two subsets that is best on draws from `sample`."""
 
-    kind = "precoding"
-    problem: PrecodingProblem
-
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
         self._phase = np.zeros(self.n_lanes)
 
@@ -74,10 +70,10 @@ class _Planned(BatchAgent):
             parts.append(outcomes(problem, precoders, draws, generator(seed, Purpose.FEEDBACK)))
         return Outcomes(*(np.concatenate(each, axis=1) for each in zip(*parts, strict=True)))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         self._phase[lanes] = [self.streams.generators[lane].random() for lane in lanes]
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: np.ndarray) -> np.ndarray:
         # An irrational rotation gives each subset its share of even a short episode.
         self._phase = (self._phase + _GOLDEN_RATIO) % 1
         return self._cheap_and_dear.take(self._phase < self.plan.share, axis=0)
@@ -90,7 +86,7 @@ class _Planned(BatchAgent):
 class Oracle(_Planned):
     """The best fixed policy, as Monte Carlo finds it. It knows the channel's distribution, not its draws."""
 
-    def __init__(self, env: Any, seed: int | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
         self._channels = channel_access(env, "oracle")
         if not self._channels.has_distribution:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.core.agent import BatchAgent
 from rsma_agents.precoding.bandit import Bandit, pick_top, unpack
+from rsma_agents.precoding.base import SensingAgent
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import uniform
-from rsma_gym.precoding import PrecodingProblem
 
 LOWEST = -np.finfo(np.float64).max
 """A score that ranks last. A value may be negative, under a penalty or a user's own objective."""
@@ -20,13 +20,10 @@ _SUM_RATE_EXPLORATION = 0.3
 _SUM_RATE_ETA = 2.0
 
 
-class RandomPrecoders(BatchAgent):
+class RandomPrecoders(SensingAgent):
     """N distinct precoders, uniformly at random."""
 
-    kind = "precoding"
-    problem: PrecodingProblem
-
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: np.ndarray) -> np.ndarray:
         actions = np.empty((self.n_lanes, self.problem.n_sensed), np.int64)
         draw_distinct(np.arange(self.n_lanes), 1.0, self.problem.n_precoders, self.streams.handles, actions)
         return actions
@@ -38,13 +35,13 @@ class FastUCB(Bandit):
     A precoder with only its first sample is neither dropped nor taken as the best, and N always remain.
     """
 
-    def __init__(self, env: Any, seed: int | None = None, exploration: float | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None, exploration: float | None = None) -> None:
         super().__init__(env, seed)
         exploration = _SUM_RATE_EXPLORATION * self.scale if exploration is None else exploration
         self.exploration = checks.number("exploration", exploration, 0)
         self.kept = np.ones((self.n_lanes, len(self.order)), bool)
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         super().start(lanes, obs, info)
         self.kept[lanes] = True
 
@@ -56,7 +53,7 @@ class FastUCB(Bandit):
 class MEXP3(Bandit):
     """N draws without replacement from (1 − `gamma`)·softmax(`eta`·cumulative value) + `gamma`/J."""
 
-    def __init__(self, env: Any, seed: int | None = None, gamma: float = 0.02, eta: float | None = None) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = None, gamma: float = 0.02, eta: float | None = None) -> None:
         super().__init__(env, seed)
         self.gamma = checks.number("gamma", gamma, 0, 1)
         self.eta = _SUM_RATE_ETA / self.scale if eta is None else checks.number("eta", eta, 0)

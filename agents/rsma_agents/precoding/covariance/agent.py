@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.core.agent import BatchAgent
+from rsma_agents.precoding.base import SensingAgent
 from rsma_agents.precoding.covariance.learner import Learner, Shared
+from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
-from rsma_gym.precoding import PrecodingProblem
 
 
-class Covariance(BatchAgent):
+class Covariance(SensingAgent):
     """Fits a model of each user's channel to the sensed gains, and plans on draws from it.
 
     Args:
@@ -21,11 +21,8 @@ class Covariance(BatchAgent):
         tracking: False ignores what the fading in one slot says about the next. Moving users are still followed.
     """
 
-    kind = "precoding"
-    problem: PrecodingProblem
-
     def __init__(
-        self, env: Any, seed: int | None = None, window: int = 1000, effort: float = 1.0, tracking: bool = True
+        self, env: AnyEnv, seed: int | None = None, window: int = 1000, effort: float = 1.0, tracking: bool = True
     ) -> None:
         super().__init__(env, seed)
         self._shared = Shared(
@@ -42,18 +39,15 @@ class Covariance(BatchAgent):
         self.learners: dict[int, Learner] = {}
 
     @one_thread()
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
-        swept = self.problem.initial_sweep
-        if swept and "sweep_gains" not in info:
-            raise ValueError("the info has no sweep_gains; give agent.reset() what env.reset() returned")
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         for lane in lanes.tolist():
-            sweep = self.lanes_of(info["sweep_gains"])[lane] if swept else None
+            sweep = self.sweep(info, "sweep_gains", lane)
             self.learners[lane] = Learner(self._shared, self.streams.generators[lane], sweep)
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: np.ndarray) -> np.ndarray:
         return np.array([self.learners[lane].choose() for lane in range(self.n_lanes)])
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: np.ndarray, info: dict[str, Any]) -> None:
         sensed, chosen = np.reshape(info["sensed"], (self.n_lanes, -1)).tolist(), np.ravel(info["chosen"]).tolist()
         gains = np.array(obs).reshape(self.n_lanes, self.problem.n_sensed, self.problem.n_users, -1)
         for lane, learner in self.learners.items():
