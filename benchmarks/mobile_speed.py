@@ -15,7 +15,8 @@ import numpy as np
 import torch
 
 import rsma_gym
-from rsma_gym.radio import geometry, moving
+from rsma_gym.radio import geometry
+from rsma_gym.radio.channels import moving
 
 LANES, STEPS = 256, 10
 ACTIONS = np.random.default_rng(0).integers(1000, size=(STEPS, LANES, 3))

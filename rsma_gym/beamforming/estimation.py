@@ -10,7 +10,7 @@ from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
-from rsma_gym.radio.channel import Playback
+from rsma_gym.radio.channels.base import Playback
 
 _DRAWS_AT_ONCE = 256  # a draw costs half as much among this many as among one small slot's
 

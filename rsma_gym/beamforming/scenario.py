@@ -8,8 +8,8 @@ from gymnasium import spaces
 from rsma_gym.beamforming.family import FAMILY
 from rsma_gym.beamforming.problem import BeamformingProblem, power_at
 from rsma_gym.core import checks
-from rsma_gym.radio.channel import Channel
-from rsma_gym.radio.channels import build_channel
+from rsma_gym.radio.channels.base import Channel
+from rsma_gym.radio.channels.building import build_channel
 from rsma_gym.radio.objectives import build_objective
 from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings
 

@@ -15,7 +15,7 @@ from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
-from rsma_gym.radio.channel import from_planes
+from rsma_gym.radio.channels.base import from_planes
 
 
 class BeamformingSimulator(Simulator[BeamformingProblem]):

@@ -15,8 +15,8 @@ from rsma_gym.numerics.randomness import Purpose
 from rsma_gym.precoding.settings import PrecodingSettings
 from rsma_gym.precoding.simulator import PrecodingSimulator
 from rsma_gym.precoding.slot import MET, SENSED
-from rsma_gym.radio.channel import Cell
-from rsma_gym.radio.fading import Fading
+from rsma_gym.radio.channels.base import Cell
+from rsma_gym.radio.channels.fading import Fading
 from rsma_gym.radio.rates import sense
 
 

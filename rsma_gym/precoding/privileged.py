@@ -4,7 +4,7 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.simulator import LaneFinder
-from rsma_gym.radio.channel import Channel
+from rsma_gym.radio.channels.base import Channel
 
 
 class ChannelAccess:

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.core.problem import Problem
-from rsma_gym.radio.channel import Cell
-from rsma_gym.radio.fading import Fading
+from rsma_gym.radio.channels.base import Cell
+from rsma_gym.radio.channels.fading import Fading
 from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.rates import codebook_rates, effective_gains
 

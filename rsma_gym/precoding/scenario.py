@@ -11,8 +11,8 @@ from rsma_gym.precoding.family import CODEBOOK_NAMES
 from rsma_gym.precoding.problem import PrecodingProblem
 from rsma_gym.precoding.settings import PrecodingSettings
 from rsma_gym.radio import layout
-from rsma_gym.radio.channel import Channel
-from rsma_gym.radio.channels import agreed_size, build_channel
+from rsma_gym.radio.channels.base import Channel
+from rsma_gym.radio.channels.building import agreed_size, build_channel
 from rsma_gym.radio.objectives import build_objective
 
 _DEFAULT_PRECODERS, _DEFAULT_ANTENNAS = 1000, 64

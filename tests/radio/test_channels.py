@@ -12,9 +12,9 @@ from scipy.special import j0
 
 import rsma_gym
 from rsma_gym.precoding import dft_beams, steering
-from rsma_gym.radio import moving
-from rsma_gym.radio.channel import from_planes
-from rsma_gym.radio.channels import build_channel
+from rsma_gym.radio.channels import moving
+from rsma_gym.radio.channels.base import from_planes
+from rsma_gym.radio.channels.building import build_channel
 from rsma_gym.radio.geometry import cluster_covariance
 from rsma_gym.radio.settings import ChannelSettings
 from truth import complex_normal, gains_of, planar_response

@@ -6,7 +6,7 @@ import numpy as np
 
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, uniform
-from rsma_gym.radio.channel import Channel, Playback
+from rsma_gym.radio.channels.base import Channel, Playback
 
 
 class Blocked(Channel):

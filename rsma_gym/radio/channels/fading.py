@@ -9,7 +9,7 @@ from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, box_muller, fill_bits, generator
 from rsma_gym.numerics.threads import one_thread
 from rsma_gym.radio import geometry
-from rsma_gym.radio.channel import Cell, Channel, Playback, from_planes
+from rsma_gym.radio.channels.base import Cell, Channel, Playback, from_planes
 from rsma_gym.radio.rates import planes
 
 _WEAKEST_MODE = 1e-7  # of a user's power; weaker modes are lost in single precision

@@ -7,8 +7,8 @@ from scipy.special import j0
 
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.radio import geometry
-from rsma_gym.radio.channel import Cell, Channel, Playback
-from rsma_gym.radio.waves import ALONG, FIRST_PHASE, UP, add_waves, centre_offsets
+from rsma_gym.radio.channels.base import Cell, Channel, Playback
+from rsma_gym.radio.channels.waves import ALONG, FIRST_PHASE, UP, add_waves, centre_offsets
 
 N_RAYS = 20
 _LIGHT_MPS = 299_792_458.0

@@ -7,9 +7,9 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import layout
-from rsma_gym.radio.channel import Channel, Playback
+from rsma_gym.radio.channels.base import Channel, Playback
+from rsma_gym.radio.channels.recorded import Selection, mean_gains, measured_correlation
 from rsma_gym.radio.rates import planes
-from rsma_gym.radio.recorded import Selection, mean_gains, measured_correlation
 from rsma_gym.radio.settings import ChannelFunction
 
 STEPS_WITHOUT_LIMIT = 500  # a function must be asked for some number of slots

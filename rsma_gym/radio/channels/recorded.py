@@ -9,7 +9,7 @@ import numpy as np
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.radio.channel import Cell, Channel, Playback
+from rsma_gym.radio.channels.base import Cell, Channel, Playback
 from rsma_gym.radio.rates import planes
 
 _MIN_SNR_DB = -30.0

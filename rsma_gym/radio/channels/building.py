@@ -8,14 +8,15 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.radio import files, function, layout
-from rsma_gym.radio.blockage import Blocked
-from rsma_gym.radio.channel import Cell, Channel
-from rsma_gym.radio.fading import Fading
+from rsma_gym.radio import files, layout
+from rsma_gym.radio.channels import function
+from rsma_gym.radio.channels.base import Cell, Channel
+from rsma_gym.radio.channels.blockage import Blocked
+from rsma_gym.radio.channels.fading import Fading
+from rsma_gym.radio.channels.moving import Moving
+from rsma_gym.radio.channels.recorded import RecordedChannel, Selection, has_path
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.metrics import CHANNEL_NAMES
-from rsma_gym.radio.moving import Moving
-from rsma_gym.radio.recorded import RecordedChannel, Selection, has_path
 from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
 
 DEFAULT_USERS = 4
