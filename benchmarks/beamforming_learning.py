@@ -17,7 +17,7 @@ import rsma_agents
 import rsma_gym
 from rsma_agents.core.intervals import estimate
 from rsma_agents.sb3.training import build, shipped_settings
-from rsma_gym.beamforming.beams import split_beams, squared
+from rsma_gym.radio.beams import split_beams, squared
 from rsma_gym.wrappers import wrap
 from timing import row, table
 

@@ -20,9 +20,9 @@ import numpy as np
 import rsma_agents
 import rsma_gym
 import workloads
-from rsma_agents.beamforming.optimizer import wmmse
-from rsma_agents.beamforming.optimizer.samples import Samples, unit_errors
-from rsma_gym.beamforming.beams import split_beams
+from rsma_gym.radio.beams import split_beams
+from rsma_gym.radio.optimizer import wmmse
+from rsma_gym.radio.optimizer.samples import Samples, unit_errors
 
 ENV_ID, LANES = "RSMA-Beamforming-v0", 256
 SIZES = {

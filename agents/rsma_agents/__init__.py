@@ -9,8 +9,6 @@ from rsma_agents.core.suite import Listing, NotApplicableError, Suite, Training
 from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from rsma_agents.beamforming.optimizer.public import Solution as Solution
-    from rsma_agents.beamforming.optimizer.public import optimize_precoder as optimize_precoder
     from rsma_agents.experiments.archive import load_curves as load_curves
     from rsma_agents.experiments.archive import load_results as load_results
     from rsma_agents.experiments.evaluation import evaluate as evaluate
@@ -42,6 +40,8 @@ if TYPE_CHECKING:
     from rsma_agents.streaming.planned import Clairvoyant as Clairvoyant
     from rsma_agents.streaming.planned import Predicted as Predicted
     from rsma_agents.streaming.planned import Reactive as Reactive
+    from rsma_gym.radio.optimizer.public import Solution as Solution
+    from rsma_gym.radio.optimizer.public import optimize_precoder as optimize_precoder
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
 

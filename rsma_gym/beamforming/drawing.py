@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from rsma_gym.beamforming.beams import squared
 from rsma_gym.core.canvas import GREY, Canvas
+from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import steering
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rsma_gym.beamforming.beams import split_beams, squared
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.radio.beams import split_beams, squared
 
 _FEATURE_LIMIT = 10.0
 

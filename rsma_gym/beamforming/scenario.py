@@ -6,12 +6,12 @@ import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.beamforming.family import FAMILY
-from rsma_gym.beamforming.problem import BeamformingProblem, power_at
+from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
 from rsma_gym.radio.channels.base import Channel
 from rsma_gym.radio.channels.building import build_channel
 from rsma_gym.radio.objectives import build_objective
-from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings
+from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings, power_at
 
 _DEFAULT_ANTENNAS = 4
 _MOST_SLOTS_BACK = 1000  # every reset plays them

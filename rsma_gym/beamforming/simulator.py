@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from rsma_gym.beamforming import scenario
-from rsma_gym.beamforming.estimation import Estimator
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.beamforming.slot import Columns, Slot, transmit
 from rsma_gym.core import checks
@@ -16,6 +15,7 @@ from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.radio.channels.base import from_planes
+from rsma_gym.radio.estimation import Estimator
 
 
 class BeamformingSimulator(Simulator[BeamformingProblem]):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.beamforming.logarithm import log2
 from rsma_gym.numerics.kernels import kernel
+from rsma_gym.radio.logarithm import log2
 from rsma_gym.radio.objectives import share_common, slot_value
 from rsma_gym.radio.rates import sense, sinrs
 

@@ -1,1 +1,1 @@
-"""Antenna arrays, channels, rates and objectives, for both radio families."""
+"""What the radio families share: arrays, channels and their estimates, rates, objectives, beams and the optimiser."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsma_gym.core import checks
 from rsma_gym.core.settings import Settings
 
 Source = str | os.PathLike[str] | np.ndarray
@@ -14,6 +15,7 @@ ChannelFunction = Callable[[np.random.Generator, int], np.ndarray]
 """`function(rng, n_slots)`, which returns one episode's complex channels (slots, users, antennas)."""
 ObjectiveFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """`function(user_rates, power)`, which turns rates (..., K) and powers (...) into values (...)."""
+_MOST_SNR_DB = 250.0  # leaves room for the path loss of a channel file that is not normalised
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,3 +77,8 @@ class ObjectiveSettings(Settings):
     """What the reward loses for each bit/s/Hz by which a user falls short of `min_rate`."""
     circuit_power: float = 1.0
     """For `"energy-efficiency"`: the power that is spent beside the transmitted power, in the same unit."""
+
+
+def power_at(snr_db: float) -> float:
+    """The power that is `snr_db` over a noise power of 1."""
+    return 10 ** (checks.number("snr_db", snr_db, -100, _MOST_SNR_DB) / 10)

@@ -8,9 +8,9 @@ from scipy.special import j0
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.beamforming.forecast import Forecaster
 from rsma_agents.core.catalogue import objection
-from rsma_gym.beamforming.beams import common_beams
+from rsma_gym.radio.beams import common_beams
+from rsma_gym.radio.forecast import Forecaster
 from rsma_gym.wrappers import for_rl
 from truth import complex_normal
 

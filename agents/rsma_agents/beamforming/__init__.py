@@ -6,8 +6,8 @@ from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from rsma_agents.beamforming.baselines import MRT, RZF, RandomPrecoder, SingleUser, SplitRZF
-    from rsma_agents.beamforming.optimizer.public import Solution, optimize_precoder
     from rsma_agents.beamforming.optimizing import NOMA, WMMSE, Direct, Genie, SplitWMMSE
+    from rsma_gym.radio.optimizer.public import Solution, optimize_precoder
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.blocks import check_memory
-from rsma_agents.beamforming.optimizer.samples import Errors
-from rsma_agents.beamforming.optimizer.search import Optimizer, SplitGrid
 from rsma_agents.core.agent import BatchAgent
 from rsma_agents.core.suite import NotApplicableError
-from rsma_gym.beamforming.problem import BeamformingProblem, Belief
+from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.optimizer.blocks import check_memory
+from rsma_gym.radio.optimizer.samples import Errors
+from rsma_gym.radio.optimizer.search import Optimizer, SplitGrid
 
 Observation = dict[str, np.ndarray]
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from rsma_agents.beamforming.base import BeamformingAgent, Observation, SearchingAgent
-from rsma_agents.beamforming.optimizer.samples import N_SAMPLES
-from rsma_agents.beamforming.optimizer.search import SplitGrid
 from rsma_gym import AnyEnv
-from rsma_gym.beamforming.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
+from rsma_gym.radio.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
+from rsma_gym.radio.optimizer.samples import N_SAMPLES
+from rsma_gym.radio.optimizer.search import SplitGrid
 
 
 def _precoders(private: np.ndarray, power: float) -> np.ndarray:

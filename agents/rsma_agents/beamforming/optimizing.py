@@ -6,13 +6,14 @@ import numpy as np
 
 import rsma_gym
 from rsma_agents.beamforming.base import Observation, SearchingAgent
-from rsma_agents.beamforming.forecast import Forecaster
-from rsma_agents.beamforming.optimizer.samples import N_SAMPLES
-from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme
 from rsma_agents.core.suite import NotApplicableError
 from rsma_gym import AnyEnv
-from rsma_gym.beamforming.problem import BeamformingProblem, Belief
+from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.forecast import Forecaster
+from rsma_gym.radio.optimizer.samples import N_SAMPLES
+from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme
 
 
 def _optimizer(problem: BeamformingProblem, scheme: Scheme, method: Method, n_starts: int, n_steps: int) -> Optimizer:

@@ -4,7 +4,10 @@ import math
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.quasi_newton import (
+from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.logarithm import BITS_PER_NAT
+from rsma_gym.radio.objectives import Objective, user_rates
+from rsma_gym.radio.optimizer.quasi_newton import (
     POINT,
     TRIAL,
     TRIAL_GRADIENT,
@@ -13,12 +16,9 @@ from rsma_agents.beamforming.optimizer.quasi_newton import (
     guess_curvature,
     streams_in,
 )
-from rsma_agents.beamforming.optimizer.reception import Reception, find_rates, pull_back, receive
-from rsma_agents.beamforming.optimizer.samples import Samples
-from rsma_agents.beamforming.optimizer.slopes import Terms, assess
-from rsma_gym.beamforming.logarithm import BITS_PER_NAT
-from rsma_gym.numerics.kernels import fast_kernel
-from rsma_gym.radio.objectives import Objective, user_rates
+from rsma_gym.radio.optimizer.reception import Reception, find_rates, pull_back, receive
+from rsma_gym.radio.optimizer.samples import Samples
+from rsma_gym.radio.optimizer.slopes import Terms, assess
 
 _TOLERANCE = 1e-6  # a climb ends when its next step promises less than this share of the value
 _FULL_POWER = 1 - 1e-12  # a start with more than this share is meant to spend it all

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, Errors
-from rsma_gym.beamforming.problem import Belief
 from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.optimizer.samples import FRESH_PER_FITTED, Errors
 
 _BLOCK_BYTES = 2**22  # about what stays in a processor's cache
 _COPIES_OF_BATCH = 6  # its means and its precoders, as given, as scaled, and on the way out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsma_gym.beamforming.beams import common_beams, rzf_beams, squared
+from rsma_gym.radio.beams import common_beams, rzf_beams, squared
 
 _MOST_CHAINS = 4
 

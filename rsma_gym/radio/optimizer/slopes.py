@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.reception import Reception
-from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.logarithm import BITS_PER_NAT, log2
 from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.optimizer.reception import Reception
 
 SUM_RATE, MAX_MIN, PROPORTIONAL, ENERGY_EFFICIENCY = range(4)
 KINDS = {"sum-rate": SUM_RATE, "max-min": MAX_MIN, "proportional": PROPORTIONAL, "energy-efficiency": ENERGY_EFFICIENCY}

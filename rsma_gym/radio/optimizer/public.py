@@ -6,16 +6,16 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_agents.beamforming.optimizer.blocks import COMPLEX_BYTES, check_memory
-from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
-from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme, common_owners
-from rsma_gym.beamforming.beams import squared
-from rsma_gym.beamforming.problem import Belief, power_at
 from rsma_gym.core import checks
 from rsma_gym.numerics.randomness import Purpose, generator
+from rsma_gym.radio.beams import squared
+from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.objectives import build_objective, user_rates
+from rsma_gym.radio.optimizer.blocks import COMPLEX_BYTES, check_memory
+from rsma_gym.radio.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
+from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.radio.rates import stream_rates
-from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
+from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings, power_at
 
 _ENTRIES_AT_ONCE = 2**16
 _COPIES_OF_TRIALS = 5  # while they are whitened

@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rsma_gym.beamforming.beams import squared
-from rsma_gym.beamforming.problem import BeamformingProblem, Belief
 from rsma_gym.numerics.threads import one_thread
+from rsma_gym.radio.beams import squared
+from rsma_gym.radio.belief import Belief, EstimateModel
 
 _MOST_ORDER = 16
 _SLOTS_KEPT = 128  # beside the delay; older ones are forgotten, so that a long episode's slots all cost the same
@@ -23,17 +23,17 @@ _RIDGE = 1e-10  # keeps the fit solvable where the estimates are exact and few w
 class Forecaster:
     """Holds each lane's recent estimates, as u = Ĥ / ((1 − σ²)·√g): a channel of unit gain plus white noise."""
 
-    def __init__(self, problem: BeamformingProblem, n_lanes: int) -> None:
-        self._problem = problem
-        shape = n_lanes, _SLOTS_KEPT + problem.csi_delay, problem.n_users, problem.n_antennas
+    def __init__(self, model: EstimateModel, n_lanes: int) -> None:
+        self._model = model
+        shape = n_lanes, _SLOTS_KEPT + model.csi_delay, model.n_users, model.n_antennas
         self._recent = np.zeros(shape, complex)
         self._n_kept = np.zeros(n_lanes, int)
 
     @staticmethod
-    def n_bytes(problem: BeamformingProblem, n_lanes: int) -> int:
+    def n_bytes(model: EstimateModel, n_lanes: int) -> int:
         """What it takes: the estimates twice as they move up, or once beside one lane's table and its conjugate."""
         n_copies = n_lanes + max(n_lanes, 2 * (_MOST_ORDER + 1))
-        return 16 * n_copies * (_SLOTS_KEPT + problem.csi_delay) * problem.n_users * problem.n_antennas
+        return 16 * n_copies * (_SLOTS_KEPT + model.csi_delay) * model.n_users * model.n_antennas
 
     def start(self, lanes: np.ndarray, obs: dict[str, np.ndarray]) -> None:
         """Forget all but the first observation's estimates in `lanes`."""
@@ -49,19 +49,19 @@ class Forecaster:
     @one_thread()
     def belief(self, obs: dict[str, np.ndarray]) -> Belief:
         """What is known of the coming slot in each lane."""
-        problem = self._problem
-        means, variances = problem.belief(obs)
-        if problem.csi_error < 1 and variances.any():
-            noise = problem.csi_error / (1 - problem.csi_error)
+        model = self._model
+        means, variances = model.belief(obs)
+        if model.csi_error < 1 and variances.any():
+            noise = model.csi_error / (1 - model.csi_error)
             for lane, gains in enumerate(obs["mean_gains"].astype(float)):
                 recent = self._recent[lane, -self._n_kept[lane] :]
-                if found := forecast(recent, problem.csi_delay, noise, problem.delay_correlation):
+                if found := forecast(recent, model.csi_delay, noise, model.delay_correlation):
                     means[lane], variances[lane] = found[0] * np.sqrt(gains)[:, None], found[1] * gains
         return Belief(means, variances)
 
     def _scaled(self, obs: dict[str, np.ndarray]) -> np.ndarray:
-        kept = (1 - self._problem.csi_error) or 1.0  # with σ² = 1 every estimate is zero
-        return self._problem.estimates(obs) / (kept * np.sqrt(obs["mean_gains"], dtype=float)[:, None, :, None])
+        kept = (1 - self._model.csi_error) or 1.0  # with σ² = 1 every estimate is zero
+        return self._model.estimates(obs) / (kept * np.sqrt(obs["mean_gains"], dtype=float)[:, None, :, None])
 
 
 def forecast(recent: np.ndarray, delay: int, noise: float, correlation: float) -> tuple[np.ndarray, float] | None:

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer import ascent, starts, wmmse
-from rsma_agents.beamforming.optimizer.blocks import Block, solve_in_blocks
-from rsma_agents.beamforming.optimizer.samples import Errors, Samples
-from rsma_gym.beamforming.beams import single_user_streams, squared, with_no_common
-from rsma_gym.beamforming.problem import Belief
 from rsma_gym.core import checks
+from rsma_gym.radio.beams import single_user_streams, squared, with_no_common
+from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.optimizer import ascent, starts, wmmse
+from rsma_gym.radio.optimizer.blocks import Block, solve_in_blocks
+from rsma_gym.radio.optimizer.samples import Errors, Samples
 
 Scheme = Literal["rsma", "sdma", "noma"]
 Method = Literal["direct", "wmmse"]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
+from rsma_gym.radio.belief import EstimateModel
 from rsma_gym.radio.channels.base import Playback
 
 _DRAWS_AT_ONCE = 256  # a draw costs half as much among this many as among one small slot's
@@ -36,19 +36,19 @@ class Estimator:
     It also draws `spreads` (lanes, K), the factors by which `gain_spread_db` lowers the gains of the channel model.
     """
 
-    def __init__(self, problem: BeamformingProblem, playback: Playback) -> None:
+    def __init__(self, model: EstimateModel, playback: Playback) -> None:
         n_lanes, n_users, _, n_antennas = playback.planes.shape
-        self._problem, self._playback = problem, playback
+        self._model, self._playback = model, playback
         self._streams = Streams(n_lanes, Purpose.ESTIMATE)
         self.spreads = np.ones((n_lanes, n_users))
-        self.shown = np.zeros((n_lanes, problem.history, n_users, n_antennas, 2), np.float32)
+        self.shown = np.zeros((n_lanes, model.history, n_users, n_antennas, 2), np.float32)
         self.shown_gains = np.zeros((n_lanes, n_users), np.float32)
         size = n_users * n_antennas * 2
         self._records = _Records(
             channels=playback.planes,
             factors=np.zeros((n_lanes, 2, n_users)),
             noise=np.zeros((n_lanes, size * math.ceil(_DRAWS_AT_ONCE / size)), np.float32),
-            waiting=np.zeros((n_lanes, problem.csi_delay, size), np.float32),
+            waiting=np.zeros((n_lanes, model.csi_delay, size), np.float32),
             n_measured=np.zeros(n_lanes, np.int64),
             shown=self.shown,
         )
@@ -56,11 +56,11 @@ class Estimator:
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Draw the users' gains, and measure the first slot, which the playback has just started."""
-        problem, error = self._problem, self._problem.csi_error
+        model, error = self._model, self._model.csi_error
         self._streams.seed(lanes, seeds)
-        if problem.gain_spread_db:
-            depths = np.array([self._streams.generators[lane].random(problem.n_users) for lane in lanes])
-            self.spreads[lanes] = 10 ** (-problem.gain_spread_db / 10 * depths)
+        if model.gain_spread_db:
+            depths = np.array([self._streams.generators[lane].random(model.n_users) for lane in lanes])
+            self.spreads[lanes] = 10 ** (-model.gain_spread_db / 10 * depths)
         spreads = self.spreads[lanes]
         self.shown_gains[lanes] = gains = spreads * self._playback.mean_gains[lanes]
         self._records.factors[lanes, 0] = (1 - error) * np.sqrt(spreads)

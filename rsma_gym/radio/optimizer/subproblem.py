@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.hermitian import factorize, solve, whiten
 from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.optimizer.hermitian import factorize, solve, whiten
 
 COMMON, PRIVATE = 0, 1
 _GAP = 0.02  # the duality gap that is accepted, as a share of the most that the iteration can gain

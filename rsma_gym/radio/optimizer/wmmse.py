@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.reception import Reception, links_of, receive
-from rsma_agents.beamforming.optimizer.samples import Samples
-from rsma_agents.beamforming.optimizer.subproblem import COMMON, MULTIPLIERS, PRIVATE, Subproblem, maximize_bounds
-from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.logarithm import BITS_PER_NAT, log2
+from rsma_gym.radio.optimizer.reception import Reception, links_of, receive
+from rsma_gym.radio.optimizer.samples import Samples
+from rsma_gym.radio.optimizer.subproblem import COMMON, MULTIPLIERS, PRIVATE, Subproblem, maximize_bounds
 
 _TOLERANCE = 1e-6  # the iteration ends when it gains less than this share of the value
 TRIAL, PLAIN, LAST_PLAIN = range(3)

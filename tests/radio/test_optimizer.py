@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize, minimize_scalar
 
-from beamforming import convex
+from radio import convex
 from rsma_agents import optimize_precoder
-from rsma_agents.beamforming.optimizer import ascent, wmmse
-from rsma_agents.beamforming.optimizer.samples import Errors, Samples, unit_errors
-from rsma_agents.beamforming.optimizer.search import Optimizer
-from rsma_agents.beamforming.optimizer.starts import user_subsets
-from rsma_gym.beamforming.logarithm import log2
-from rsma_gym.beamforming.problem import Belief
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.logarithm import log2
 from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.optimizer import ascent, wmmse
+from rsma_gym.radio.optimizer.samples import Errors, Samples, unit_errors
+from rsma_gym.radio.optimizer.search import Optimizer
+from rsma_gym.radio.optimizer.starts import user_subsets
 from truth import complex_normal, gains_of, rates_of
 
 # Mao, Clerckx and Li, 2018: the best sum-rates of h₁ = (1, 1, 1, 1) and h₂ = exp(jθn) at 20 dB, for θ = π/9 … 4π/9.

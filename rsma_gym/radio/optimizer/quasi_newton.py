@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_agents.beamforming.optimizer.hermitian import factorize, solve
 from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.optimizer.hermitian import factorize, solve
 
 _LEAST_RISE, _MOST_SLOPE_LEFT = 1e-4, 0.9  # the two Wolfe conditions
 _POWER_CURVATURE = 10.0  # of the value in t, roughly, per unit of slope by the rates

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.beamforming.logarithm import BITS_PER_NAT, log2
 from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.radio.logarithm import BITS_PER_NAT, log2
 
 
 class Reception(NamedTuple):
