@@ -1,6 +1,6 @@
 """The beamforming environments."""
 
-from rsma_gym.beamforming.scenario import BeamformingSettings
+from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.beamforming.simulator import BeamformingSimulator
 from rsma_gym.core.settings import environment
 from rsma_gym.core.single import SingleEnv

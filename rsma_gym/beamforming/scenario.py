@@ -1,39 +1,20 @@
 """From the beamforming arguments to a problem and a channel model."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.beamforming.family import FAMILY
 from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.core import checks
 from rsma_gym.radio.channels.base import Channel
 from rsma_gym.radio.channels.building import build_channel
 from rsma_gym.radio.objectives import build_objective
-from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings, power_at
+from rsma_gym.radio.settings import power_at
 
 _DEFAULT_ANTENNAS = 4
 _MOST_SLOTS_BACK = 1000  # every reset plays them
 _MOST_SPREAD_DB = 100.0
-
-
-@dataclass(kw_only=True, eq=False)
-class BeamformingSettings(ObjectiveSettings, ChannelSettings):
-    """The arguments of the beamforming environments."""
-
-    snr_db: float = 30.0
-    """P, the most power that a slot may spend, in dB over a noise power of 1."""
-    gain_spread_db: float = 0.0
-    """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
-    csi_error: float = 0.1
-    """σ², the share of the channel's variance that an estimate misses, from 0 to 1."""
-    csi_error_exponent: float | None = None
-    """α, for an error that shrinks as the power grows: σ² = min(1, P^−α). Give it in place of `csi_error`."""
-    csi_delay: int = 0
-    """How many slots old the newest estimate is."""
-    history: int = 1
-    """How many estimates, of consecutive slots, the observation shows."""
 
 
 def build(settings: BeamformingSettings) -> tuple[BeamformingProblem, Channel]:

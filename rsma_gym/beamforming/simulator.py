@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from rsma_gym.beamforming import scenario
+from rsma_gym.beamforming.privileged import TrueChannels
 from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.beamforming.slot import Columns, Slot, transmit
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
@@ -21,9 +23,9 @@ from rsma_gym.radio.estimation import Estimator
 class BeamformingSimulator(Simulator[BeamformingProblem]):
     """Hidden state: the coming slot's channels, the channel model's memory, and the estimates still on their way."""
 
-    settings_class = scenario.BeamformingSettings
+    settings_class = BeamformingSettings
 
-    def __init__(self, n_lanes: int, settings: scenario.BeamformingSettings) -> None:
+    def __init__(self, n_lanes: int, settings: BeamformingSettings) -> None:
         problem, self._channel = scenario.build(settings)
         per_lane = scenario.lane_bytes(self._channel, self._channel.cell.lead_in)
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
@@ -81,21 +83,10 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
     def data_files(self) -> list[Path]:
         return list(self._channel.files)
 
-    def privileged(self, find_lanes: LaneFinder) -> "TrueChannels":
+    def privileged(self, find_lanes: LaneFinder) -> TrueChannels:
         return TrueChannels(find_lanes)
 
     def painter(self, lane: int, name: str = "") -> Painter:
         from rsma_gym.beamforming import drawing
 
         return drawing.Painter(self, lane, name)
-
-
-class TrueChannels:
-    """What a reference policy may know."""
-
-    def __init__(self, find_lanes: LaneFinder) -> None:
-        self._find_lanes = find_lanes
-
-    def channels(self) -> np.ndarray:
-        """The true channels of the coming slot, as complex (lanes, K, L). A single env has one lane."""
-        return np.concatenate([simulator.channels()[lanes] for simulator, lanes in self._find_lanes()])
