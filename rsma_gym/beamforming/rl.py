@@ -1,10 +1,10 @@
 """What makes beamforming learnable by RL libraries."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core.arrays import as_action, as_scores
@@ -42,7 +42,7 @@ class Powers(Transform[BeamformingProblem]):
         gains = (squared(means @ self._columns) + variances[..., None]).reshape(self.n_lanes, -1)
         return _clipped(np.log10((1 + power * gains) / (1 + self._snr)))
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         levels = as_scores(actions, (self.n_lanes, self.problem.n_users + 1), "a level for each beam's power")
         shares = np.expm1((1 + levels) / 2 * np.log1p(self._snr)) / self._snr
         return self.problem.action(self._columns * np.sqrt(self.problem.max_power * shares)[:, None])
@@ -68,7 +68,7 @@ class Flat(Transform[BeamformingProblem]):
         levels = np.log10(gains / gains.mean(axis=1, keepdims=True))
         return _clipped(np.concatenate([estimates.reshape(len(gains), -1), levels], axis=1))
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         parts = as_action(actions, (self.n_lanes, *self.action_space.shape), "the precoder's action, flattened")
         return parts.reshape(self.n_lanes, *self.problem.action_space.shape)
 

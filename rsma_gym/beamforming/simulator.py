@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.beamforming import scenario
 from rsma_gym.beamforming.privileged import TrueChannels
@@ -44,7 +44,9 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         self._columns, self._terms = Columns(**self.info.first_columns()), problem.objective.terms
         self._transmit = Specialised(transmit)
 
-    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
+    def reset(
+        self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
+    ) -> dict[str, np.ndarray]:
         for state in (self.actions, self.reward, self.elapsed, self.info.floats):
             state[lanes] = 0
         self._playback.start(lanes, seeds, self.time_limit)
@@ -55,7 +57,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
             self._estimator.measure(lanes)
         return {}
 
-    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+    def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         problem, shape = self.problem, self.actions.shape
         meaning = "the precoder's real and imaginary parts, as problem.action(precoder) does"
         self.actions[...] = as_action(actions, shape if batched else shape[1:], meaning)

@@ -70,7 +70,7 @@ class MultiCellEnv(MultiCellSettings, PrecodingSettings, MultiAgentEnv):
         self._in_use[:] = 0
         return result
 
-    def advance(self, actions: list[Any]) -> list[float]:
+    def advance(self, actions: list[object]) -> list[float]:
         """Each cell took its action in when it was checked."""
         self._cross.advance(self._lanes)
         sensed = _disturbance(self._cross.planes, self._in_use)

@@ -1,10 +1,10 @@
 """What makes precoder sensing learnable by RL libraries."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform, widened
@@ -30,7 +30,7 @@ class Scores(Transform[PrecodingProblem]):
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         self._streams.seed(lanes, seeds)
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         scores = as_scores(actions, (self.n_lanes, self.problem.n_precoders), "a score for each precoder")
         chosen = np.zeros((self.n_lanes, self.problem.n_sensed), np.int64)
         top_n_rows(self.playing, scores, self._streams.handles, chosen)
@@ -60,7 +60,7 @@ class Picks(Transform[PrecodingProblem]):
             raise ValueError("some lanes cannot be reset halfway through a slot's picks; finish the slot first")
         self._count = 0
 
-    def action(self, actions: Any) -> np.ndarray | None:
+    def action(self, actions: ArrayLike) -> np.ndarray | None:
         picks = as_action(actions, (self.n_lanes,), "one precoder index")
         bad = (picks != np.round(picks)) | (picks < 0) | (picks >= self.problem.n_precoders)
         if bad.any():
@@ -69,7 +69,7 @@ class Picks(Transform[PrecodingProblem]):
         self._count = (self._count + 1) % self.problem.n_sensed
         return None if self._count else self._picks.copy()
 
-    def observation(self, obs: Any, info: Info) -> np.ndarray:
+    def observation(self, obs: np.ndarray, info: Info) -> np.ndarray:
         self._obs = obs
         return self.interim_observation()
 
@@ -90,7 +90,7 @@ class Features(Transform[PrecodingProblem]):
         self.require(observations=True)
         self.observation_space = gym.spaces.Box(0, _FEATURE_LIMIT, (self.observation_space.shape[0] + 1,), np.float32)
 
-    def observation(self, obs: Any, info: Info) -> np.ndarray:
+    def observation(self, obs: np.ndarray, info: Info) -> np.ndarray:
         features = np.empty((self.n_lanes, obs.shape[1] + 1), np.float32)
         features[:, :-1] = np.log1p(obs) / _FOUR_DECADES
         features[:, -1] = np.log1p(info["queue"] / self.problem.power_budget)

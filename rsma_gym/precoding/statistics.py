@@ -1,7 +1,6 @@
 """The `statistics` wrapper: what is known of each precoder, in terms that mean the same on any codebook."""
 
 import math
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -59,7 +58,7 @@ class Statistics(Transform[PrecodingProblem]):
         self._precoders = np.zeros((n_lanes, 5, n_precoders), np.float32)
         self._episodes = np.zeros((n_lanes, 5))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+    def start(self, lanes: np.ndarray, obs: np.ndarray, info: Info) -> None:
         self._precoders[lanes], self._episodes[lanes] = 0, 0
         self._precoders[lanes, _DOUBT] = 1
         if "sweep_values" in info:
@@ -71,11 +70,11 @@ class Statistics(Transform[PrecodingProblem]):
             return reward
         return reward + self._curiosity * _novelty(self.playing, info["sensed"], self._precoders, self._episodes)
 
-    def update(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
+    def update(self, lanes: np.ndarray, obs: np.ndarray, info: Info) -> None:
         self._episodes[lanes, _SLOT] += 1
         _record(lanes, info["sensed"], info["sensed_values"], self._precoders, self._episodes)
 
-    def observation(self, obs: Any, info: Info) -> dict[str, np.ndarray]:
+    def observation(self, obs: np.ndarray, info: Info) -> dict[str, np.ndarray]:
         rows = np.empty((self.n_lanes, self.problem.n_precoders, N_COLUMNS), np.float32)
         summary = np.empty((self.n_lanes, 3), np.float32)
         _show(self._fixed, self._precoders, self._episodes, info["queue"], self.problem.power_budget, rows, summary)

@@ -20,7 +20,7 @@ _LABELS = {
     "function": ("own objective", ""),
 }
 *NAMES, FUNCTION = _LABELS
-_SUM_RATE, _MAX_MIN, _PROPORTIONAL, _ENERGY_EFFICIENCY = range(len(NAMES))
+SUM_RATE, MAX_MIN, PROPORTIONAL, ENERGY_EFFICIENCY = range(len(NAMES))
 
 
 @dataclass(frozen=True)
@@ -144,13 +144,13 @@ def slot_value(terms: np.ndarray, rates: np.ndarray, power: float) -> float:
         rate = data_share * rates[user]
         total, least = total + rate, min(least, rate)
         shortfall += max(min_rate - rate, 0.0)
-        if kind == _PROPORTIONAL:
+        if kind == PROPORTIONAL:
             utility += math.log1p(rate)
-    if kind == _SUM_RATE:
+    if kind == SUM_RATE:
         utility = total
-    elif kind == _MAX_MIN:
+    elif kind == MAX_MIN:
         utility = least
-    elif kind == _ENERGY_EFFICIENCY and total > 0:
+    elif kind == ENERGY_EFFICIENCY and total > 0:
         utility = total / (power + circuit_power)
     return utility - penalty * shortfall
 

@@ -1,7 +1,6 @@
 """What the beamforming agents share."""
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 
@@ -53,7 +52,7 @@ class SearchingAgent(BeamformingAgent):
     def precoders(self, obs: Observation) -> np.ndarray:
         return self._search.solve(self.belief(obs), self.errors)
 
-    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, object]) -> None:
         if self.errors is not None:
             for lane in lanes:
                 self.errors.draw(lane, self.streams.generators[lane])

@@ -1,7 +1,5 @@
 """The agents that optimise a precoder in every slot."""
 
-from typing import Any
-
 import numpy as np
 
 import rsma_gym
@@ -80,14 +78,14 @@ class Direct(SearchingAgent):
         self.prepare(optimizer, n_samples, Forecaster.n_bytes(self.problem, self.n_lanes))
         self._forecaster = Forecaster(self.problem, self.n_lanes)
 
-    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, object]) -> None:
         super().start(lanes, obs, info)
         self._forecaster.start(lanes, self.lanes_of(obs))
 
     def belief(self, obs: Observation) -> Belief:
         return self._forecaster.belief(obs)
 
-    def update(self, obs: Observation, info: dict[str, Any]) -> None:
+    def update(self, obs: Observation, info: dict[str, object]) -> None:
         self._forecaster.update(self.lanes_of(obs))
 
 

@@ -55,9 +55,7 @@ def build_channel(
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     drawing = _given_function(settings.channel)
     given = _given_slots(settings, drawing, seed, lead_in)
-    n_users, n_antennas, shape = _sizes(
-        settings, given, _default_users(given, drawing), default_antennas, codebook_sizes
-    )
+    n_users, n_antennas, shape = _sizes(settings, given, drawing, default_antennas, codebook_sizes)
     cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
 
     channel: Channel
@@ -117,7 +115,7 @@ def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None) ->
 def _sizes(
     settings: ChannelSettings,
     given: np.ndarray | None,
-    default_users: int,
+    drawing: ChannelFunction | None,
     default_antennas: int,
     in_codebook: tuple[int, int] | None,
 ) -> tuple[int, int, Shape | None]:
@@ -129,7 +127,7 @@ def _sizes(
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    n_users = agreed_size("n_users", settings.n_users, default_users, {"the codebook": users})
+    n_users = agreed_size("n_users", settings.n_users, _default_users(given, drawing), {"the codebook": users})
     if available is not None and n_users > available:
         raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape

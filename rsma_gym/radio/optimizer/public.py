@@ -149,9 +149,8 @@ def _problems(
             "give (..., K, L), (..., K) and (..., K), with leading axes that broadcast"
         )
     means = np.broadcast_to(means, (*batch, *means.shape[-2:])).reshape(-1, *means.shape[-2:]).astype(complex)
-    variances, user_weights = (
-        np.broadcast_to(each, (*batch, n_users)).reshape(-1, n_users) for each in (variances, user_weights)
-    )
+    variances = np.broadcast_to(variances, (*batch, n_users)).reshape(-1, n_users)
+    user_weights = np.broadcast_to(user_weights, (*batch, n_users)).reshape(-1, n_users)
     if not user_weights.any(axis=1).all():
         raise ValueError("a problem's weights are all 0, which leaves nothing to maximise; give some user a weight")
     return tuple(batch), Belief(means, variances), user_weights

@@ -130,14 +130,8 @@ def advance(search: Search, value: float, first: bool, tolerance: float) -> bool
 @fast_kernel
 def _aim(search: Search) -> float:
     """Set the direction to the inverse Hessian times the gradient, by the two-loop recursion. Returns its slope."""
-    climb, vectors, moves, turns, products = (
-        search.climb[0],
-        search.vectors,
-        search.moves,
-        search.turns,
-        search.products,
-    )
-    gradient, direction = vectors[GRADIENT], vectors[DIRECTION]
+    climb, moves, turns, products = search.climb[0], search.moves, search.turns, search.products
+    gradient, direction = search.vectors[GRADIENT], search.vectors[DIRECTION]
     size = len(direction)
     for i in range(size):
         direction[i] = gradient[i]

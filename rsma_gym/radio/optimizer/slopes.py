@@ -6,11 +6,8 @@ import numpy as np
 
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.logarithm import BITS_PER_NAT, log2
-from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.objectives import ENERGY_EFFICIENCY, MAX_MIN, NAMES, PROPORTIONAL, SUM_RATE, Objective
 from rsma_gym.radio.optimizer.reception import Reception
-
-SUM_RATE, MAX_MIN, PROPORTIONAL, ENERGY_EFFICIENCY = range(4)
-KINDS = {"sum-rate": SUM_RATE, "max-min": MAX_MIN, "proportional": PROPORTIONAL, "energy-efficiency": ENERGY_EFFICIENCY}
 
 
 class Terms(NamedTuple):
@@ -25,7 +22,7 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, objective: Objective, budget: float) -> "Terms":
         numbers = objective.min_rate, objective.shortfall_penalty, objective.circuit_power, budget
-        return cls(KINDS[objective.name], *map(float, numbers))
+        return cls(NAMES.index(objective.name), *map(float, numbers))
 
 
 @fast_kernel
