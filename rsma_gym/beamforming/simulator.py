@@ -2,28 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.beamforming import scenario
-from rsma_gym.beamforming.estimation import Estimator
+from rsma_gym.beamforming.privileged import TrueChannels
 from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.beamforming.slot import Columns, Slot, transmit
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
-from rsma_gym.radio.channel import from_planes
+from rsma_gym.radio.channels.base import from_planes
+from rsma_gym.radio.estimation import Estimator
 
 
 class BeamformingSimulator(Simulator[BeamformingProblem]):
     """Hidden state: the coming slot's channels, the channel model's memory, and the estimates still on their way."""
 
-    settings_class = scenario.BeamformingSettings
+    settings_class = BeamformingSettings
 
-    def __init__(self, n_lanes: int, settings: scenario.BeamformingSettings) -> None:
+    def __init__(self, n_lanes: int, settings: BeamformingSettings) -> None:
         problem, self._channel = scenario.build(settings)
         per_lane = scenario.lane_bytes(self._channel, self._channel.cell.lead_in)
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
@@ -42,7 +44,9 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         self._columns, self._terms = Columns(**self.info.first_columns()), problem.objective.terms
         self._transmit = Specialised(transmit)
 
-    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:
+    def reset(
+        self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
+    ) -> dict[str, np.ndarray]:
         for state in (self.actions, self.reward, self.elapsed, self.info.floats):
             state[lanes] = 0
         self._playback.start(lanes, seeds, self.time_limit)
@@ -53,7 +57,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
             self._estimator.measure(lanes)
         return {}
 
-    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+    def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         problem, shape = self.problem, self.actions.shape
         meaning = "the precoder's real and imaginary parts, as problem.action(precoder) does"
         self.actions[...] = as_action(actions, shape if batched else shape[1:], meaning)
@@ -81,21 +85,10 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
     def data_files(self) -> list[Path]:
         return list(self._channel.files)
 
-    def privileged(self, find_lanes: LaneFinder) -> "TrueChannels":
+    def privileged(self, find_lanes: LaneFinder) -> TrueChannels:
         return TrueChannels(find_lanes)
 
     def painter(self, lane: int, name: str = "") -> Painter:
         from rsma_gym.beamforming import drawing
 
         return drawing.Painter(self, lane, name)
-
-
-class TrueChannels:
-    """What a reference policy may know."""
-
-    def __init__(self, find_lanes: LaneFinder) -> None:
-        self._find_lanes = find_lanes
-
-    def channels(self) -> np.ndarray:
-        """The true channels of the coming slot, as complex (lanes, K, L). A single env has one lane."""
-        return np.concatenate([simulator.channels()[lanes] for simulator, lanes in self._find_lanes()])

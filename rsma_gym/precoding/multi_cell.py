@@ -15,8 +15,8 @@ from rsma_gym.numerics.randomness import Purpose
 from rsma_gym.precoding.settings import PrecodingSettings
 from rsma_gym.precoding.simulator import PrecodingSimulator
 from rsma_gym.precoding.slot import MET, SENSED
-from rsma_gym.radio.channel import Cell
-from rsma_gym.radio.fading import Fading
+from rsma_gym.radio.channels.base import Cell
+from rsma_gym.radio.channels.fading import Fading
 from rsma_gym.radio.rates import sense
 
 
@@ -70,7 +70,7 @@ class MultiCellEnv(MultiCellSettings, PrecodingSettings, MultiAgentEnv):
         self._in_use[:] = 0
         return result
 
-    def advance(self, actions: list[Any]) -> list[float]:
+    def advance(self, actions: list[object]) -> list[float]:
         """Each cell took its action in when it was checked."""
         self._cross.advance(self._lanes)
         sensed = _disturbance(self._cross.planes, self._in_use)

@@ -1,18 +1,17 @@
 """The agents that optimise a precoder in every slot."""
 
-from typing import Any
-
 import numpy as np
 
 import rsma_gym
 from rsma_agents.beamforming.base import Observation, SearchingAgent
-from rsma_agents.beamforming.forecast import Forecaster
-from rsma_agents.beamforming.optimizer.samples import N_SAMPLES
-from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme
 from rsma_agents.core.suite import NotApplicableError
 from rsma_gym import AnyEnv
-from rsma_gym.beamforming.problem import BeamformingProblem, Belief
+from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.forecast import Forecaster
+from rsma_gym.radio.optimizer.samples import N_SAMPLES
+from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme
 
 
 def _optimizer(problem: BeamformingProblem, scheme: Scheme, method: Method, n_starts: int, n_steps: int) -> Optimizer:
@@ -79,14 +78,14 @@ class Direct(SearchingAgent):
         self.prepare(optimizer, n_samples, Forecaster.n_bytes(self.problem, self.n_lanes))
         self._forecaster = Forecaster(self.problem, self.n_lanes)
 
-    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, object]) -> None:
         super().start(lanes, obs, info)
         self._forecaster.start(lanes, self.lanes_of(obs))
 
     def belief(self, obs: Observation) -> Belief:
         return self._forecaster.belief(obs)
 
-    def update(self, obs: Observation, info: dict[str, Any]) -> None:
+    def update(self, obs: Observation, info: dict[str, object]) -> None:
         self._forecaster.update(self.lanes_of(obs))
 
 

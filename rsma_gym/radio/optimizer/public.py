@@ -6,16 +6,16 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_agents.beamforming.optimizer.blocks import COMPLEX_BYTES, check_memory
-from rsma_agents.beamforming.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
-from rsma_agents.beamforming.optimizer.search import Method, Optimizer, Scheme, common_owners
-from rsma_gym.beamforming.beams import squared
-from rsma_gym.beamforming.problem import Belief, power_at
 from rsma_gym.core import checks
 from rsma_gym.numerics.randomness import Purpose, generator
+from rsma_gym.radio.beams import squared
+from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.objectives import build_objective, user_rates
+from rsma_gym.radio.optimizer.blocks import COMPLEX_BYTES, check_memory
+from rsma_gym.radio.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
+from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.radio.rates import stream_rates
-from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
+from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings, power_at
 
 _ENTRIES_AT_ONCE = 2**16
 _COPIES_OF_TRIALS = 5  # while they are whitened
@@ -149,9 +149,8 @@ def _problems(
             "give (..., K, L), (..., K) and (..., K), with leading axes that broadcast"
         )
     means = np.broadcast_to(means, (*batch, *means.shape[-2:])).reshape(-1, *means.shape[-2:]).astype(complex)
-    variances, user_weights = (
-        np.broadcast_to(each, (*batch, n_users)).reshape(-1, n_users) for each in (variances, user_weights)
-    )
+    variances = np.broadcast_to(variances, (*batch, n_users)).reshape(-1, n_users)
+    user_weights = np.broadcast_to(user_weights, (*batch, n_users)).reshape(-1, n_users)
     if not user_weights.any(axis=1).all():
         raise ValueError("a problem's weights are all 0, which leaves nothing to maximise; give some user a weight")
     return tuple(batch), Belief(means, variances), user_weights

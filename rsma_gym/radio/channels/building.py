@@ -8,14 +8,15 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.radio import files, function, layout
-from rsma_gym.radio.blockage import Blocked
-from rsma_gym.radio.channel import Cell, Channel
-from rsma_gym.radio.fading import Fading
+from rsma_gym.radio import files, layout
+from rsma_gym.radio.channels import function
+from rsma_gym.radio.channels.base import Cell, Channel
+from rsma_gym.radio.channels.blockage import Blocked
+from rsma_gym.radio.channels.fading import Fading
+from rsma_gym.radio.channels.moving import Moving
+from rsma_gym.radio.channels.recorded import RecordedChannel, Selection, has_path
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.metrics import CHANNEL_NAMES
-from rsma_gym.radio.moving import Moving
-from rsma_gym.radio.recorded import RecordedChannel, Selection, has_path
 from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
 
 DEFAULT_USERS = 4
@@ -54,9 +55,7 @@ def build_channel(
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     drawing = _given_function(settings.channel)
     given = _given_slots(settings, drawing, seed, lead_in)
-    n_users, n_antennas, shape = _sizes(
-        settings, given, _default_users(given, drawing), default_antennas, codebook_sizes
-    )
+    n_users, n_antennas, shape = _sizes(settings, given, drawing, default_antennas, codebook_sizes)
     cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
 
     channel: Channel
@@ -116,7 +115,7 @@ def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None) ->
 def _sizes(
     settings: ChannelSettings,
     given: np.ndarray | None,
-    default_users: int,
+    drawing: ChannelFunction | None,
     default_antennas: int,
     in_codebook: tuple[int, int] | None,
 ) -> tuple[int, int, Shape | None]:
@@ -128,7 +127,7 @@ def _sizes(
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    n_users = agreed_size("n_users", settings.n_users, default_users, {"the codebook": users})
+    n_users = agreed_size("n_users", settings.n_users, _default_users(given, drawing), {"the codebook": users})
     if available is not None and n_users > available:
         raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape
