@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rsma_gym.ladder.manifests import Manifest
 from rsma_gym.ladder.video import Video
-from rsma_gym.video.traces import Viewing, trace_files
-from rsma_gym.video.traces.errors import excerpt
+from rsma_gym.tables.errors import excerpt
+from rsma_gym.tables.paths import trace_files
+from rsma_gym.video.traces import Viewing
 
 VideoSource = str | os.PathLike[str] | Video | Sequence[str | os.PathLike[str] | Video]
 

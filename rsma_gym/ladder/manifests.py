@@ -11,10 +11,10 @@ from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import SizedCache
 from rsma_gym.ladder import video
-from rsma_gym.video.traces.errors import excerpt, located, require
-from rsma_gym.video.traces.headers import named_table
-from rsma_gym.video.traces.records import member, parse_json
-from rsma_gym.video.traces.text import read_text
+from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.tables.headers import named_table
+from rsma_gym.tables.records import member, parse_json
+from rsma_gym.tables.text import read_text
 
 TILE_ORDERS = ("rows", "columns")
 _SIZES_KEY, _DURATION_KEY = "segment_sizes_bits", "segment_duration_ms"

@@ -14,8 +14,8 @@ from rsma_gym.ladder import player, scenario
 from rsma_gym.ladder.content import frames_per_segment
 from rsma_gym.ladder.folders import video_files
 from rsma_gym.ladder.problem import LadderProblem, WeightAccess
+from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
-from rsma_gym.video.traces import data_files
 
 
 class LadderSimulator(Simulator[LadderProblem]):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
+from rsma_gym.tables.errors import excerpt
+from rsma_gym.tables.samples import TimeSeries
 from rsma_gym.video.traces import Viewing
-from rsma_gym.video.traces.errors import excerpt
-from rsma_gym.video.traces.samples import TimeSeries
 
 MAX_SIZES = 50_000_000  # 400 MB, or a day of video on the default grid
 MAX_TILE_BITS = 1e12

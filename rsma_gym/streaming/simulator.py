@@ -18,8 +18,8 @@ from rsma_gym.streaming import scenario
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE
 from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
 from rsma_gym.streaming.step import Heads, InfoColumns, Tiles, newest_known, observe, play_slot
+from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
-from rsma_gym.video.traces import data_files
 from rsma_gym.video.viewers import FIRST, LAST
 
 

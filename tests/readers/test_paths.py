@@ -2,7 +2,9 @@ import os
 
 import pytest
 
-from rsma_gym.video.traces import LinkTrace, read_head_traces, read_link_traces, text, trace_files
+from rsma_gym.tables import text
+from rsma_gym.tables.paths import trace_files
+from rsma_gym.video.traces import LinkTrace, read_head_traces, read_link_traces
 
 
 def constant(mbps):

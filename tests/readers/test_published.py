@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rsma_gym.radio.files import read_array
+from rsma_gym.tables.paths import trace_files
 from rsma_gym.video.sphere import angle_between
-from rsma_gym.video.traces import read_head_traces, read_link_traces, trace_files
+from rsma_gym.video.traces import read_head_traces, read_link_traces
 
 HEAD = ["salient360", "vidstr", "avtrack360", "nasrabadi", "sabre360"]
 LINK = ["pensieve", "mahimahi", "ghent", "sabre", "raca", "iperf3"]

@@ -14,7 +14,7 @@ from rsma_agents.core.loop import run
 from rsma_agents.core.paper import DataSet, Exhibit, Lab, Paper, Runs
 from rsma_agents.streaming.cmab import CMAB
 from rsma_gym.streaming import read_head_traces
-from rsma_gym.video.traces import trace_files
+from rsma_gym.tables.paths import trace_files
 
 ENV = "VR-Tiles-v0"
 _AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}

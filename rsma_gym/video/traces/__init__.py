@@ -1,17 +1,7 @@
 """Recorded head movement and throughput. `docs/file-formats.md` describes the formats."""
 
 from rsma_gym.video.traces.link_trace import LinkTrace
-from rsma_gym.video.traces.paths import data_files, trace_files
 from rsma_gym.video.traces.reading import HeadSource, LinkSource, read_head_traces, read_link_traces
 from rsma_gym.video.traces.viewing import Viewing
 
-__all__ = [
-    "HeadSource",
-    "LinkSource",
-    "LinkTrace",
-    "Viewing",
-    "data_files",
-    "read_head_traces",
-    "read_link_traces",
-    "trace_files",
-]
+__all__ = ["HeadSource", "LinkSource", "LinkTrace", "Viewing", "read_head_traces", "read_link_traces"]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import require
-from rsma_gym.video.traces.samples import TimeSeries, checked_series, require_span, whole_slots
+from rsma_gym.tables.errors import require
+from rsma_gym.tables.samples import TimeSeries, checked_series, require_span, whole_slots
 
 _MAX_MBPS = 1_000_000
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsma_gym.video.traces.samples import typical_step
+from rsma_gym.tables.samples import typical_step
 
 _LONGEST_HEAD_STEP_S = 5
 _SHORTEST_HEAD_STEP_S = 4e-4  # the fastest eye trackers take 2,000 samples a second

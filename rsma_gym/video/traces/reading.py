@@ -11,17 +11,17 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.cache import SizedCache
+from rsma_gym.tables.columns import Columns
+from rsma_gym.tables.errors import LayoutError, excerpt
+from rsma_gym.tables.paths import trace_files
+from rsma_gym.tables.text import read_text
 from rsma_gym.video.traces import plausibility
-from rsma_gym.video.traces.columns import Columns
-from rsma_gym.video.traces.errors import LayoutError, excerpt
-from rsma_gym.video.traces.head_formats import HEAD_FORMATS
-from rsma_gym.video.traces.head_table import HEAD_KEYS, read_head_table
-from rsma_gym.video.traces.labels import checked_pattern, label_from_path
-from rsma_gym.video.traces.link_formats import LINK_FORMATS
-from rsma_gym.video.traces.link_table import LINK_KEYS, read_link_table
+from rsma_gym.video.traces.heads.formats import HEAD_FORMATS
+from rsma_gym.video.traces.heads.labels import checked_pattern, label_from_path
+from rsma_gym.video.traces.heads.table import HEAD_KEYS, read_head_table
 from rsma_gym.video.traces.link_trace import LinkTrace
-from rsma_gym.video.traces.paths import trace_files
-from rsma_gym.video.traces.text import read_text
+from rsma_gym.video.traces.links.formats import LINK_FORMATS
+from rsma_gym.video.traces.links.table import LINK_KEYS, read_link_table
 from rsma_gym.video.traces.viewing import Viewing
 
 Location = str | os.PathLike[str]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import require
-from rsma_gym.video.traces.samples import TimeSeries, checked_series, distinct_times, whole_slots
+from rsma_gym.tables.errors import require
+from rsma_gym.tables.samples import TimeSeries, checked_series, distinct_times, whole_slots
 
 PITCH_ROUNDING = 5e-4  # π/2 printed as 1.571 is still the pole
 _MAX_SPREAD_DEG = 30

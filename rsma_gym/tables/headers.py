@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from rsma_gym.video.traces.errors import LayoutError, excerpt
-from rsma_gym.video.traces.table import Table, require_width, split_cells, split_rows
+from rsma_gym.tables.errors import LayoutError, excerpt
+from rsma_gym.tables.rows import Table, require_width, split_cells, split_rows
 
 Headings = Sequence[Sequence[str]]
 """For each column, the headings that it may have."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from rsma_gym.tables.columns import Columns, Keys
+from rsma_gym.tables.errors import located, require
+from rsma_gym.tables.samples import distinct_times, typical_step
 from rsma_gym.video.traces import plausibility
-from rsma_gym.video.traces.columns import Columns, Keys
-from rsma_gym.video.traces.errors import located, require
 from rsma_gym.video.traces.link_trace import LinkTrace, require_throughput
-from rsma_gym.video.traces.samples import distinct_times, typical_step
 
 # How many of each key's unit make a second, or one Mbit/s.
 _TIMES = {"time_s": 1, "time_ms": 1000}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import require
+from rsma_gym.tables.errors import require
 from rsma_gym.video.traces.viewing import PITCH_ROUNDING, angles
 
 

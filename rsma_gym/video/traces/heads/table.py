@@ -5,9 +5,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from rsma_gym.video.traces import directions, plausibility
-from rsma_gym.video.traces.columns import Columns, Keys, MappedTable
-from rsma_gym.video.traces.errors import excerpt, located, require
+from rsma_gym.tables.columns import Columns, Keys, MappedTable
+from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.video.traces import plausibility
+from rsma_gym.video.traces.heads import directions
 from rsma_gym.video.traces.viewing import Viewing
 
 # Each key's factor to seconds, or to radians rightward and upward.

@@ -1,4 +1,4 @@
-"""The column mapping that `head_columns` and `link_columns` share: from our keys to a table's columns."""
+"""What an argument such as `head_columns` gives: a mapping from our keys to a table's columns."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import excerpt
-from rsma_gym.video.traces.headers import heading, named_table, positioned_table
-from rsma_gym.video.traces.table import Table
+from rsma_gym.tables.errors import excerpt
+from rsma_gym.tables.headers import heading, named_table, positioned_table
+from rsma_gym.tables.rows import Table
 
 Columns = tuple[tuple[str, str | int], ...]
 """Pairs of our key and the file's heading or position, sorted by key."""

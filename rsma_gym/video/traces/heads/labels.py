@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rsma_gym.video.traces.errors import excerpt
+from rsma_gym.tables.errors import excerpt
 from rsma_gym.video.traces.viewing import Viewing
 
 # What each placeholder of `head_names` matches.

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rsma_gym.video.traces import directions, plausibility
-from rsma_gym.video.traces.errors import LayoutError, excerpt, located, require
-from rsma_gym.video.traces.head_table import read_head_table
-from rsma_gym.video.traces.headers import named_table, plain_table
-from rsma_gym.video.traces.records import field, member, parse_json, require_list
-from rsma_gym.video.traces.samples import JITTER_S
+from rsma_gym.tables.errors import LayoutError, excerpt, located, require
+from rsma_gym.tables.headers import named_table, plain_table
+from rsma_gym.tables.records import field, member, parse_json, require_list
+from rsma_gym.tables.samples import JITTER_S
+from rsma_gym.video.traces import plausibility
+from rsma_gym.video.traces.heads import directions
+from rsma_gym.video.traces.heads.table import read_head_table
 from rsma_gym.video.traces.viewing import Viewing, angles
 
 _UNIX_MS = 1e11  # 1973 in milliseconds, and thousands of years away in seconds

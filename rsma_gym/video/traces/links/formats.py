@@ -5,12 +5,12 @@ from datetime import datetime
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import excerpt, located, require
-from rsma_gym.video.traces.headers import named_table, plain_table
-from rsma_gym.video.traces.link_table import from_sizes, from_timestamps, read_link_table
+from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.tables.headers import named_table, plain_table
+from rsma_gym.tables.records import field, member, parse_json, require_list
+from rsma_gym.tables.samples import require_span
 from rsma_gym.video.traces.link_trace import LinkTrace
-from rsma_gym.video.traces.records import field, member, parse_json, require_list
-from rsma_gym.video.traces.samples import require_span
+from rsma_gym.video.traces.links.table import from_sizes, from_timestamps, read_link_table
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
 

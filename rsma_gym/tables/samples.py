@@ -1,4 +1,4 @@
-"""What viewings and throughput traces share: immutability, checked arrays and a bounded time axis."""
+"""What recordings over time share: immutability, checked arrays and a bounded time axis."""
 
 import math
 from dataclasses import dataclass, fields
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.video.traces.errors import excerpt, require
+from rsma_gym.tables.errors import excerpt, require
 
 MAX_SPAN_S = 86_400
 MAX_SLOTS = 5_000_000

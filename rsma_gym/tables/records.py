@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import LayoutError, excerpt
+from rsma_gym.tables.errors import LayoutError, excerpt
 
 
 def parse_json(text: str) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.video.traces.errors import LayoutError, excerpt
+from rsma_gym.tables.errors import LayoutError, excerpt
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
 

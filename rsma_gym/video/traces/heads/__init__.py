@@ -1,0 +1,1 @@
+"""From the text of a head-movement file to viewings."""

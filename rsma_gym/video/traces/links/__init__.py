@@ -1,0 +1,1 @@
+"""From the text of a throughput file to a link trace."""
