@@ -3,7 +3,7 @@
 from rsma_gym.core.settings import environment
 from rsma_gym.core.single import SingleEnv
 from rsma_gym.core.vector import NativeVectorEnv
-from rsma_gym.ladder.scenario import LadderSettings
+from rsma_gym.ladder.settings import LadderSettings
 from rsma_gym.ladder.simulator import LadderSimulator
 
 

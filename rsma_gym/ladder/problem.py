@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.core.problem import Problem
-from rsma_gym.core.simulator import LaneFinder
 
 if TYPE_CHECKING:
     from rsma_gym.video.tiles import TileGrid
@@ -58,14 +57,3 @@ class LadderProblem(Problem):
     def signature(self) -> dict[str, list[float]]:
         """What a policy's actions and observations mean."""
         return {"size (rows, columns, levels)": [self.grid.n_rows, self.grid.n_columns, self.n_levels]}
-
-
-class WeightAccess:
-    """Where the viewer will look, for reference policies."""
-
-    def __init__(self, find_lanes: LaneFinder) -> None:
-        self._find_lanes = find_lanes
-
-    def true_weights(self) -> np.ndarray:
-        """The viewer's mean tile weights (lanes, rows, columns) in the coming segment. After the end, the last's."""
-        return np.concatenate([simulator.true_weights()[lanes] for simulator, lanes in self._find_lanes()])

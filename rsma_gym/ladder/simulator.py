@@ -13,7 +13,9 @@ from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.ladder import player, scenario
 from rsma_gym.ladder.content import frames_per_segment
 from rsma_gym.ladder.folders import video_files
-from rsma_gym.ladder.problem import LadderProblem, WeightAccess
+from rsma_gym.ladder.privileged import WeightAccess
+from rsma_gym.ladder.problem import LadderProblem
+from rsma_gym.ladder.settings import LadderSettings
 from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
 
@@ -21,10 +23,10 @@ from rsma_gym.video import predictors
 class LadderSimulator(Simulator[LadderProblem]):
     """Hidden state: the viewer's poses beyond the playhead, the later segments, and the link's trace."""
 
-    settings_class = scenario.LadderSettings
+    settings_class = LadderSettings
     reset_options = ("viewing", "link", "link_start_s")
 
-    def __init__(self, n_lanes: int, settings: scenario.LadderSettings) -> None:
+    def __init__(self, n_lanes: int, settings: LadderSettings) -> None:
         self._predictor = predictors.resolve(settings.predictor)
         self._damping = predictors.damping(settings.predictor)
         problem, self.videos, self.links = scenario.build(settings, n_lanes)

@@ -3,7 +3,7 @@
 from rsma_gym.core.settings import environment
 from rsma_gym.core.single import SingleEnv
 from rsma_gym.core.vector import NativeVectorEnv
-from rsma_gym.streaming.scenario import StreamingSettings
+from rsma_gym.streaming.settings import StreamingSettings
 from rsma_gym.streaming.simulator import StreamingSimulator
 
 

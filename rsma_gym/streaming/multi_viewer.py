@@ -11,7 +11,7 @@ from rsma_gym.core.parallel import MAX_AGENTS, MultiAgentEnv
 from rsma_gym.core.settings import environment
 from rsma_gym.core.simulator import ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.streaming.scenario import StreamingSettings
+from rsma_gym.streaming.settings import StreamingSettings
 from rsma_gym.streaming.simulator import StreamingSimulator
 from rsma_gym.video.viewers import RecordedViewers
 

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from gymnasium import spaces
 
 from rsma_gym.core.problem import Problem
-from rsma_gym.core.simulator import LaneFinder
 from rsma_gym.streaming.link_models import LinkModel
 from rsma_gym.video.tiles import TileGrid
 
@@ -58,14 +56,3 @@ class StreamingProblem(Problem):
         """What a policy's actions and observations mean."""
         size = [self.max_window, self.n_rows, self.n_columns, len(self.link.transition)]
         return {"size (window, rows, columns, link states)": list(size)}
-
-
-class PoseAccess:
-    """The true poses, for reference policies."""
-
-    def __init__(self, simulators: LaneFinder) -> None:
-        self._simulators = simulators
-
-    def future_poses(self) -> np.ndarray:
-        """The poses (lanes, W+1, 2) of frames t … t+W. Past the end of a recording, its last."""
-        return np.concatenate([simulator.future_poses()[lanes] for simulator, lanes in self._simulators()])

@@ -16,7 +16,9 @@ from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.streaming import scenario
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE
-from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
+from rsma_gym.streaming.privileged import PoseAccess
+from rsma_gym.streaming.problem import StreamingProblem
+from rsma_gym.streaming.settings import StreamingSettings
 from rsma_gym.streaming.step import Heads, InfoColumns, Tiles, newest_known, observe, play_slot
 from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
@@ -26,10 +28,10 @@ from rsma_gym.video.viewers import FIRST, LAST
 class StreamingSimulator(Simulator[StreamingProblem]):
     """`Heads` and `Tiles` list its state, of which the poses, the forecasts and the link's conditions are hidden."""
 
-    settings_class = scenario.StreamingSettings
+    settings_class = StreamingSettings
     reset_options = ("viewing",)
 
-    def __init__(self, n_lanes: int, settings: scenario.StreamingSettings) -> None:
+    def __init__(self, n_lanes: int, settings: StreamingSettings) -> None:
         problem, self.viewers, self._link = scenario.build(settings, n_lanes)
         depths = problem.max_window + 1
         widths = dict.fromkeys(InfoColumns._fields) | {"prediction_error_deg": depths}

@@ -9,7 +9,8 @@ import rsma_gym
 from rsma_agents.core.agent import BatchAgent
 from rsma_gym import AnyEnv
 from rsma_gym.streaming.planner import ITERATIONS, PRICE_FLOOR, Planner
-from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
+from rsma_gym.streaming.privileged import PoseAccess
+from rsma_gym.streaming.problem import StreamingProblem
 
 
 class PlanningAgent(BatchAgent):
