@@ -8,14 +8,12 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.ladder.video import Video, utility_of
-from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.video.names import labelled, viewing_names
-from rsma_gym.video.predictors import ViewingInfo
-from rsma_gym.video.recorded import VIEWING, recorded_viewings
+from rsma_gym.video.names import labelled
+from rsma_gym.video.sources import ViewingPlaylist
 from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
 from rsma_gym.video.traces import Viewing
-from rsma_gym.video.viewers import resampled, viewing_for_seed
+from rsma_gym.video.viewers import resampled
 
 POSE_RATE_HZ = 5
 _CLOCK_TOLERANCE_S = 1e-6  # Unix times in float64 round by about a quarter of this
@@ -45,7 +43,7 @@ def frames_per_segment(segment_s: float) -> int:
     return max(round(segment_s * POSE_RATE_HZ), 1)
 
 
-class RecordedVideos:
+class RecordedVideos(ViewingPlaylist):
     """Plays one viewing of one video in each episode."""
 
     def __init__(
@@ -58,6 +56,7 @@ class RecordedVideos:
         n_bytes = sum(video.sizes_bits[..., 0].nbytes * 2 * len(video.viewings) for video in videos)
         checks.fits_in_memory(f"{len(videos)} videos with {len(viewings)} viewings", n_bytes, "use fewer of them")
 
+        super().__init__(n_lanes, viewings, split)
         played, known = split.played(viewings), split.known(viewings)
         used, self._owners = np.unique(owners[played], return_inverse=True)
         sizes = [videos[index].sizes_bits[:n_segments] for index in used]
@@ -70,8 +69,6 @@ class RecordedVideos:
             weights += compress(audience, played[members])
             crowds += compress(others, played[members])
 
-        self._viewings = list(compress(viewings, played))
-        self._names = list(compress(viewing_names(viewings), played))
         self._lengths = np.array([len(each) for each in weights])
         self._viewing_starts = self._lengths.cumsum() - self._lengths
         self._video_starts = np.cumsum([0, *map(len, sizes)])
@@ -86,33 +83,14 @@ class RecordedVideos:
             viewing_start=np.zeros(n_lanes, np.int64),
             utility=np.zeros((n_lanes, len(self.mean_utility))),
         )
-        self._streams = Streams(n_lanes, Purpose.VIEWER)
-        self.recorded = recorded_viewings(self._viewings, n_lanes)
-        self._playing = self.recorded[VIEWING].first
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], viewing: int | None) -> np.ndarray:
         """Begin a viewing in each lane, and return their lengths in segments."""
-        n = len(self._viewings)
-        asked = None if viewing is None else checks.integer("viewing", viewing, 0, n - 1)
-        self._streams.seed(lanes, seeds)
-        for lane, seed in zip(lanes, seeds, strict=True):
-            by_seed = self._streams.generators[lane].integers(n) if seed is None else viewing_for_seed(seed, n)
-            self._playing[lane] = by_seed if asked is None else asked
-        chosen = self._playing[lanes]
+        chosen = self.choose(lanes, seeds, viewing)
         self.content.viewing_start[lanes] = self._viewing_starts[chosen]
         self.content.video_start[lanes] = self._video_starts[self._owners[chosen]]
         self.content.utility[lanes] = self._utilities[self._owners[chosen]]
         return self._lengths[chosen]
-
-    def viewing_info(self, lane: int, time_s: float) -> ViewingInfo:
-        """What a user's predictor is told of a lane's viewing."""
-        viewing = self._viewings[self._playing[lane]]
-        return ViewingInfo(viewing.file, viewing.viewer, time_s, viewing.video)
-
-    def describe(self, lane: int) -> dict[str, str]:
-        """The names of what a lane plays."""
-        viewing = self._viewings[self._playing[lane]]
-        return {"video": viewing.video, "viewer": viewing.viewer, "viewing": self._names[self._playing[lane]]}
 
     def _weights(self, viewing: Viewing, grid: TileGrid, limit: int) -> np.ndarray:
         """The mean weights (segments, tiles) of the whole segments that a viewing covers."""

@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from rsma_gym.core import checks
-from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
-from rsma_gym.video.names import trace_names
-from rsma_gym.video.recorded import LINK_TRACE, recorded_links
+from rsma_gym.numerics.randomness import Purpose, fill_normal
+from rsma_gym.video.sources import LinkPlaylist, Source
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
@@ -70,15 +67,14 @@ def _between(x: np.ndarray, y: np.ndarray, after: int, at: float) -> float:
     return y[after - 1] + (at - x[after - 1]) / (x[after] - x[after - 1]) * (y[after] - y[after - 1])
 
 
-class RecordedLinks:
+class RecordedLinks(LinkPlaylist):
     """Each episode plays one of the traces, from a time drawn evenly over its length."""
 
     def __init__(self, n_lanes: int, traces: Sequence[LinkTrace], split: Split, scale: float) -> None:
-        self._names = list(compress(trace_names(traces), split.carried(traces)))
-        traces = split.traces(traces)
-        times = [np.append(0, trace.duration_s.cumsum()) for trace in traces]
-        totals = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in traces]
-        for trace, name, time_s, megabits in zip(traces, self._names, times, totals, strict=True):
+        super().__init__(n_lanes, traces, split)
+        times = [np.append(0, trace.duration_s.cumsum()) for trace in self._traces]
+        totals = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in self._traces]
+        for trace, name, time_s, megabits in zip(self._traces, self._names, times, totals, strict=True):
             if megabits[-1] < _LEAST_MEAN_MBPS * time_s[-1]:
                 raise ValueError(
                     f"the link trace {trace.file or name} never delivers: its mean throughput is "
@@ -89,9 +85,6 @@ class RecordedLinks:
         self._periods_s = [time_s[-1] for time_s in times]
         span = np.zeros((n_lanes, 2), np.int64)
         self.link = Link(np.concatenate(times), np.concatenate(totals), span, np.zeros(n_lanes))
-        self._streams = Streams(n_lanes, Purpose.LINK)
-        self.recorded = recorded_links(traces, n_lanes)
-        self._playing = self.recorded[LINK_TRACE].first
 
     def checked_choice(self, trace: int | None) -> int | None:
         """The `link` option of a reset."""
@@ -105,23 +98,18 @@ class RecordedLinks:
             self._playing[lane] = chosen = int(which * len(self._names)) if trace is None else trace
             self.link.span[lane], self.link.position_s[lane] = self._spans[chosen], when * self._periods_s[chosen]
 
-    def describe(self, lane: int) -> dict[str, str]:
-        """The name of a lane's trace."""
-        return {"link_trace": self._names[self._playing[lane]]}
 
-
-class SyntheticLinks:
+class SyntheticLinks(Source):
     """Draws a new trace for each episode."""
 
     def __init__(self, n_lanes: int, video_s: float, scale: float) -> None:
-        self.recorded: dict[str, Recorded] = {}
+        super().__init__(n_lanes, Purpose.LINK)
         n_seconds = math.ceil(video_s) + _SPARE_S
         checks.fits_in_memory(f"{n_lanes} lanes of {video_s:g} s", 16 * n_lanes * n_seconds, "lower n_segments")
         time_s = np.tile(np.arange(n_seconds + 1.0), n_lanes)
         span = (np.arange(n_lanes)[:, None] + [0, 1]) * (n_seconds + 1)
         self.link = Link(time_s, np.zeros_like(time_s), span, np.zeros(n_lanes))
         self._scale = scale
-        self._streams = Streams(n_lanes, Purpose.LINK)
 
     def checked_choice(self, trace: int | None) -> None:
         """The `link` option of a reset."""
@@ -132,10 +120,6 @@ class SyntheticLinks:
         """Begin a trace in each lane."""
         self._streams.seed(lanes, seeds)
         _draw_traces(lanes, self._streams.handles, self._scale, self.link)
-
-    def describe(self, lane: int) -> dict[str, str]:
-        """Nothing, since no two episodes share a trace."""
-        return {}
 
 
 @kernel

@@ -117,5 +117,5 @@ class LadderSimulator(Simulator[LadderProblem]):
         self._forecasts[lane] = known[-1]
         ahead = np.arange(max(lag, 1), lag + n_frames)
         if len(ahead):
-            viewing = self.videos.viewing_info(lane, played * segment_s / n_frames)
+            viewing = self.videos.info(lane, played * segment_s / n_frames)
             self._forecasts[lane, -len(ahead) :] = predictors.ask(predictor, known, ahead, viewing)

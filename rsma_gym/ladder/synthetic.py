@@ -10,12 +10,11 @@ from functools import lru_cache
 import numpy as np
 
 from rsma_gym.core import checks
-from rsma_gym.core.recorded import Recorded
 from rsma_gym.ladder.content import Content, frames_per_segment
 from rsma_gym.ladder.video import utility_of
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, uniform
-from rsma_gym.video.predictors import ViewingInfo
+from rsma_gym.video.sources import ViewerSource
 from rsma_gym.video.sphere import clip_pitch
 from rsma_gym.video.tiles import TileGrid
 
@@ -41,11 +40,11 @@ _STEP = 2 * math.pi / _YAW_STEPS
 _PITCH_STEPS = _YAW_STEPS // 2 + 1
 
 
-class SyntheticVideos:
+class SyntheticVideos(ViewerSource):
     """Has the methods of `RecordedVideos`. Each lane has its own stretch of the content, which a reset draws anew."""
 
     def __init__(self, n_lanes: int, grid: TileGrid, n_segments: int, segment_s: float) -> None:
-        self.recorded: dict[str, Recorded] = {}
+        super().__init__(n_lanes, Purpose.VIEWER)
         self.horizon, self.segment_s, self.mean_utility = n_segments, segment_s, utility_of(LEVEL_MBPS)
         self._grid = grid
         n_tiles, n_frames, total = grid.n_rows * grid.n_columns, frames_per_segment(segment_s), n_lanes * n_segments
@@ -63,14 +62,14 @@ class SyntheticVideos:
             viewing_start=n_segments * np.arange(n_lanes),
             utility=np.tile(self.mean_utility, (n_lanes, 1)),
         )
-        self._video_streams, self._viewer_streams = Streams(n_lanes, Purpose.VIDEO), Streams(n_lanes, Purpose.VIEWER)
+        self._video_streams = Streams(n_lanes, Purpose.VIDEO)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], viewing: int | None) -> int:
         """Draw a video and its audience in each lane, and return their length in segments."""
         if viewing is not None:
             raise ValueError(f"viewing={viewing!r} picks a recording, but there are none; give videos=")
         self._video_streams.seed(lanes, seeds)
-        self._viewer_streams.seed(lanes, seeds)
+        self._streams.seed(lanes, seeds)
         grid, content, n_lanes = self._grid, self.content, len(self.content.utility)
         sizes, weights, crowd, poses = (
             each.reshape(n_lanes, -1, *each.shape[1:])
@@ -78,16 +77,8 @@ class SyntheticVideos:
         )
         lattice = _lattice_weights(grid.n_columns, grid.n_rows, grid.fov_deg)
         _draw_sizes(lanes, self._video_streams.handles, grid.n_columns, self.segment_s, sizes)
-        _draw_audience(lanes, self._viewer_streams.handles, lattice, self.segment_s, poses, weights, crowd)
+        _draw_audience(lanes, self._streams.handles, lattice, self.segment_s, poses, weights, crowd)
         return self.horizon
-
-    def viewing_info(self, lane: int, time_s: float) -> ViewingInfo:
-        """What a user's predictor is told of a lane's viewing."""
-        return ViewingInfo("", "synthetic", time_s)
-
-    def describe(self, lane: int) -> dict[str, str]:
-        """Nothing, since no two episodes share a video."""
-        return {}
 
 
 @lru_cache(maxsize=2)

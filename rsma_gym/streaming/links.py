@@ -9,28 +9,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from rsma_gym.core import checks
-from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams, uniform
+from rsma_gym.numerics.randomness import Purpose, uniform
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE, MarkovLink, fitted_link
-from rsma_gym.video.recorded import LINK_TRACE, recorded_links
+from rsma_gym.video.sources import LinkPlaylist, Source
+from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
 BAND, SNR_DB, SNR_SD_DB = range(3)
 _LEAST_USABLE = 0.01  # of the slots, which must be able to carry one tile
 
 
-class Chain:
+class Chain(Source):
     """Plays a `MarkovLink`, starting from its stationary distribution."""
 
     def __init__(self, n_lanes: int, model: MarkovLink) -> None:
+        super().__init__(n_lanes, Purpose.LINK)
         self.model = model
-        self.recorded: dict[str, Recorded] = {}
         # The last row is the one that an episode starts from.
         self._cumulative = np.vstack([model.transition, model.stationary]).cumsum(axis=1)
         band = np.full(len(model.transition), model.bandwidth_mhz)
         self._by_state = np.column_stack([band, model.snr_db, model.snr_sd_db])
-        self._streams = Streams(n_lanes, Purpose.LINK)
         self._row = np.zeros(n_lanes, np.int64)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
@@ -42,20 +41,17 @@ class Chain:
         """Write the next slot's `state` (lanes,) and `conditions` (lanes, 3)."""
         _walk(self._streams.handles, lanes, self._cumulative, self._by_state, self._row, state, conditions)
 
-    def describe(self, lane: int) -> dict[str, str]:
-        """Nothing, since no recording is played."""
-        return {}
 
-
-class Playback:
+class Playback(LinkPlaylist):
     """Plays throughput traces, each looping, from a slot drawn evenly from all of them."""
 
     def __init__(
-        self, n_lanes: int, traces: Sequence[LinkTrace], names: Sequence[str], slot_s: float, rate_mbps: float
+        self, n_lanes: int, traces: Sequence[LinkTrace], split: Split, slot_s: float, rate_mbps: float
     ) -> None:
-        total_s = sum(trace.duration_s.sum() for trace in traces)
+        super().__init__(n_lanes, traces, split)
+        total_s = sum(trace.duration_s.sum() for trace in self._traces)
         checks.fits_in_memory(f"link_traces at slot_s={slot_s}", 48 * total_s / slot_s, "use fewer, or raise slot_s")
-        tracks = [trace.resample(slot_s) for trace in traces]
+        tracks = [trace.resample(slot_s) for trace in self._traces]
         self._mbps = np.concatenate(tracks)
         if np.mean(self._mbps >= rate_mbps * (1 - ARRIVAL_TOLERANCE)) < _LEAST_USABLE:
             raise ValueError(
@@ -64,14 +60,11 @@ class Playback:
                 f"try tile_rate_mbps={self._mbps.mean() / 10:.2g}"
             )
         lengths = np.array([len(track) for track in tracks])
-        self._names, self._ends = list(names), lengths.cumsum()
+        self._ends = lengths.cumsum()
         self._following = np.arange(1, len(self._mbps) + 1)
         self._following[self._ends - 1] -= lengths
         self.model, self._states = fitted_link(self._mbps, self._following, rate_mbps)
-        self._streams = Streams(n_lanes, Purpose.LINK)
         self._slot = np.zeros(n_lanes, np.int64)
-        self.recorded = recorded_links(traces, n_lanes)
-        self._playing = self.recorded[LINK_TRACE].first
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Begin new episodes in `lanes`."""
@@ -82,10 +75,6 @@ class Playback:
     def advance(self, lanes: np.ndarray, state: np.ndarray, conditions: np.ndarray) -> None:
         """Write the next slot's `state` (lanes,) and `conditions` (lanes, 3)."""
         _play(lanes, self._following, self._states, self._mbps, self._slot, state, conditions)
-
-    def describe(self, lane: int) -> dict[str, str]:
-        """The trace that the lane plays."""
-        return {"link_trace": self._names[self._playing[lane]]}
 
 
 @kernel

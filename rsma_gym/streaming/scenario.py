@@ -1,6 +1,5 @@
 """The streaming arguments, checked and turned into viewers and a link."""
 
-import itertools
 import math
 
 import numpy as np
@@ -12,7 +11,6 @@ from rsma_gym.streaming.link_models import markov_link
 from rsma_gym.streaming.links import Chain, Playback
 from rsma_gym.streaming.problem import StreamingProblem
 from rsma_gym.streaming.settings import StreamingSettings
-from rsma_gym.video.names import trace_names, viewing_names
 from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
 from rsma_gym.video.viewers import RecordedViewers, SyntheticViewers
@@ -66,10 +64,7 @@ def _viewers(settings: StreamingSettings, split: Split, n_lanes: int) -> Synthet
     if settings.head_traces is None:
         settings.refuse_head_arguments("without head_traces")
         return SyntheticViewers(n_lanes, slot_s, n_frames or _SYNTHETIC_FRAMES, settings.max_window)
-    viewings = settings.read_heads(settings.head_traces)
-    # Named before the split, so that a viewing has one name whichever part is played.
-    names = list(itertools.compress(viewing_names(viewings), split.played(viewings)))
-    return RecordedViewers(n_lanes, split.viewings(viewings), names, slot_s, n_frames)
+    return RecordedViewers(n_lanes, settings.read_heads(settings.head_traces), split, slot_s, n_frames)
 
 
 def _link(settings: StreamingSettings, split: Split, n_lanes: int) -> Chain | Playback:
@@ -81,6 +76,5 @@ def _link(settings: StreamingSettings, split: Split, n_lanes: int) -> Chain | Pl
             )
         settings.refuse("link_transition snr_db snr_sd_db", "with link_traces, which replace the Markov link")
     if traces := settings.read_links():
-        names = list(itertools.compress(trace_names(traces), split.carried(traces)))
-        return Playback(n_lanes, split.traces(traces), names, float(settings.slot_s), rate)
+        return Playback(n_lanes, traces, split, float(settings.slot_s), rate)
     return Chain(n_lanes, markov_link(settings.link_transition, settings.snr_db, settings.snr_sd_db, bandwidth, rate))

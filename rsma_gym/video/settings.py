@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rsma_gym.core.settings import Settings
-from rsma_gym.video.recorded import LINK_TRACE, VIEWING
+from rsma_gym.video.sources import LINK_TRACE, VIEWING
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import HeadSource, LinkSource, LinkTrace, Viewing, read_head_traces, read_link_traces
 

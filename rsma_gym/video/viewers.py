@@ -12,13 +12,12 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import SizedCache
-from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_gym.numerics.randomness import Purpose
 from rsma_gym.numerics.randomness import uniform as draw
-from rsma_gym.video.predictors import ViewingInfo
-from rsma_gym.video.recorded import VIEWING, recorded_viewings
+from rsma_gym.video.sources import ViewerSource, ViewingPlaylist
 from rsma_gym.video.sphere import clip_pitch, wrap
+from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import Viewing
 
 FIRST, LAST = range(2)
@@ -35,17 +34,16 @@ _INERTIA_S = 0.05
 _PITCH_AIM = math.radians(17)  # the spread of the pitches that the head sets out for
 
 
-class SyntheticViewers:
+class SyntheticViewers(ViewerSource):
     """Heads that dwell and turn by turns, at log-normal speeds."""
 
     def __init__(self, n_lanes: int, slot_s: float, n_frames: int, lookahead: int) -> None:
+        super().__init__(n_lanes, Purpose.VIEWER)
         self.horizon, self._slot_s = n_frames, slot_s
-        self.recorded: dict[str, Recorded] = {}
         length = n_frames + lookahead + 1
         checks.fits_in_memory(f"{n_lanes} lanes of {n_frames} frames", 16 * n_lanes * length, "lower n_frames")
         self.poses = np.zeros((n_lanes * length, 2))
         self.span = length * np.arange(n_lanes, dtype=np.int64)[:, None] + [0, length - 1]
-        self._streams = Streams(n_lanes, Purpose.VIEWER)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> int:
         """Begin a viewing in each lane, and return their length in frames."""
@@ -55,24 +53,17 @@ class SyntheticViewers:
         _look_around(self._streams.handles, lanes, self.span, self._slot_s, self.poses)
         return self.horizon
 
-    def describe(self, lane: int) -> dict[str, str]:
-        """Nothing, since no recording is played."""
-        return {}
 
-    def info(self, lane: int, time_s: float) -> ViewingInfo:
-        """What a user's predictor is told."""
-        return ViewingInfo("", "synthetic", time_s)
-
-
-class RecordedViewers:
-    """Plays one of `viewings` in each episode, from its first sample. `names` are theirs in results."""
+class RecordedViewers(ViewingPlaylist):
+    """Plays each viewing from its first sample."""
 
     def __init__(
-        self, n_lanes: int, viewings: Sequence[Viewing], names: Sequence[str], slot_s: float, n_frames: int | None
+        self, n_lanes: int, viewings: Sequence[Viewing], split: Split, slot_s: float, n_frames: int | None
     ) -> None:
-        total_s = sum(viewing.time_s[-1] - viewing.time_s[0] for viewing in viewings)
+        super().__init__(n_lanes, viewings, split)
+        total_s = sum(viewing.time_s[-1] - viewing.time_s[0] for viewing in self._viewings)
         checks.fits_in_memory(f"head_traces at slot_s={slot_s}", 32 * total_s / slot_s, "use fewer, or raise slot_s")
-        tracks = [resampled(viewing, slot_s) for viewing in viewings]
+        tracks = [resampled(viewing, slot_s) for viewing in self._viewings]
         lengths = np.array([len(track) for track in tracks])
         if n_frames is not None and n_frames > lengths.max():
             raise ValueError(
@@ -84,63 +75,28 @@ class RecordedViewers:
         self._spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum() - 1])
         self._lengths = np.minimum(lengths, n_frames or lengths)
         self.horizon = int(self._lengths.max())
-        self._names = list(names)
-        self._infos = [ViewingInfo(each.file, each.viewer, 0.0, each.video) for each in viewings]
-        self.recorded = recorded_viewings(viewings, n_lanes)
-        self._playing = self.recorded[VIEWING].first
-        self._streams = Streams(n_lanes, Purpose.VIEWER)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> np.ndarray:
         """Begin a viewing in each lane, `asked` or else the seed's, and return their lengths in frames."""
-        if asked is not None:
-            asked = checks.integer("viewing", asked, 0, len(self._names) - 1)
-        self._streams.seed(lanes, seeds)
-        by_seed = [self.pick(seed, self._streams.generators[lane]) for lane, seed in zip(lanes, seeds, strict=True)]
-        self._playing[lanes] = by_seed if asked is None else asked
-        self.span[lanes] = self._spans[self._playing[lanes]]
-        return self._lengths[self._playing[lanes]]
-
-    def pick(self, seed: int | None, rng: np.random.Generator) -> int:
-        """The viewing that a seed plays, or with no seed one at random."""
-        n = len(self._names)
-        return int(rng.integers(n)) if seed is None else viewing_for_seed(seed, n)
+        chosen = self.choose(lanes, seeds, asked)
+        self.span[lanes] = self._spans[chosen]
+        return self._lengths[chosen]
 
     def audience(self, first: int, n_seats: int, rng: np.random.Generator) -> list[int]:
         """The viewing `first`, and others drawn to fill the seats: if there are enough, other viewers of its video.
 
         After those come the remaining viewings, and only when all are seated does one play twice.
         """
-        video, seated = self._infos[first].video, {self._infos[first].viewer}
+        video, seated = self._viewings[first].video, {self._viewings[first].viewer}
         together, rest = [first], []
-        for index in rng.permutation(len(self._infos)).tolist():
-            other = self._infos[index]
+        for index in rng.permutation(len(self._viewings)).tolist():
+            other = self._viewings[index]
             if other.video == video and other.viewer not in seated:
                 seated.add(other.viewer)
                 together.append(index)
             elif index != first:
                 rest.append(index)
         return list(itertools.islice(itertools.cycle(together + rest), n_seats))
-
-    def describe(self, lane: int) -> dict[str, str]:
-        """The video, viewer and viewing that the lane plays."""
-        index = self._playing[lane]
-        return {"video": self._infos[index].video, "viewer": self._infos[index].viewer, "viewing": self._names[index]}
-
-    def info(self, lane: int, time_s: float) -> ViewingInfo:
-        """What a user's predictor is told."""
-        file, viewer, _, video = self._infos[self._playing[lane]]
-        return ViewingInfo(file, viewer, time_s, video)
-
-
-def viewing_for_seed(seed: int, n: int) -> int:
-    """Which of `n` viewings a seed plays.
-
-    A stride near the golden section spreads a few seeds over all videos, and any n in a row over all n viewings.
-    """
-    stride = round(0.618 * n)
-    while math.gcd(stride, n) > 1:
-        stride += 1
-    return seed * stride % n
 
 
 def resampled(viewing: Viewing, slot_s: float) -> np.ndarray:
