@@ -1,6 +1,6 @@
 """A batch of quality-ladder episodes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -108,14 +108,10 @@ class LadderSimulator(Simulator[LadderProblem]):
         grid, segment_s = self.problem.grid, self.problem.segment_s
         player.look_ahead(lanes, segment_s, self._damping, self._forecasts, grid.table, grid.reach, self._outlook_parts)
 
-    def _ask_predictor(self, predictor: Callable[..., Any], lane: int) -> None:
+    def _ask_predictor(self, predictor: predictors.Predictor, lane: int) -> None:
         content, segment_s = self.videos.content, self.problem.segment_s
         segment, n_frames = int(self.elapsed[lane]), self._forecasts.shape[1]
         played = player.playhead_frame(segment, self._progress.buffer_s[lane] / segment_s, n_frames)
         first, lag = content.viewing_start[lane] * n_frames, segment * n_frames - played
-        known = content.poses[first : first + played + 1].copy()  # a view's base would hold the future
-        self._forecasts[lane] = known[-1]
-        ahead = np.arange(max(lag, 1), lag + n_frames)
-        if len(ahead):
-            viewing = self.videos.info(lane, played * segment_s / n_frames)
-            self._forecasts[lane, -len(ahead) :] = predictors.ask(predictor, known, ahead, viewing)
+        viewing = self.videos.info(lane, played * segment_s / n_frames)
+        predictors.ask(predictor, content.poses[first : first + played + 1], lag, viewing, self._forecasts[lane])

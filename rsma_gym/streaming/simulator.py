@@ -139,9 +139,5 @@ class StreamingSimulator(Simulator[StreamingProblem]):
         heads, problem = self._heads, self.problem
         first = heads.span[lane, FIRST]
         newest, lag = newest_known(heads.span, heads.elapsed, lane, heads.delay)
-        ahead = np.arange(max(lag, 1), lag + problem.max_window + 1)
-        heads.predicted[lane] = heads.poses[newest]
-        if len(ahead):
-            viewing = self.viewers.info(lane, float((newest - first) * problem.slot_s))
-            known = heads.poses[first : newest + 1].copy()  # a view's base would hold the future
-            heads.predicted[lane, -len(ahead) :] = predictors.ask(predictor, known, ahead, viewing)
+        viewing = self.viewers.info(lane, float((newest - first) * problem.slot_s))
+        predictors.ask(predictor, heads.poses[first : newest + 1], lag, viewing, heads.predicted[lane])

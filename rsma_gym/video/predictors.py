@@ -47,9 +47,13 @@ def damping(predictor: str | Predictor) -> float:
     return DAMPING.get(predictor, OWN_PREDICTOR) if isinstance(predictor, str) else OWN_PREDICTOR
 
 
-def ask(predictor: Predictor, known: np.ndarray, ahead: np.ndarray, viewing: ViewingInfo) -> np.ndarray:
-    """A user's predictions (m, 2), checked. A pitch past a pole is clipped later, as the built-in ones' is."""
-    answer = np.asarray(predictor(read_only(known), ahead, viewing))
+def ask(predictor: Predictor, known: np.ndarray, lag: int, viewing: ViewingInfo, out: np.ndarray) -> None:
+    """As `extrapolate`, by a user's predictor. A pitch past a pole is clipped later, as the built-in ones' is."""
+    out[:] = known[-1]
+    ahead = np.arange(max(lag, 1), lag + len(out))
+    if not len(ahead):
+        return
+    answer = np.asarray(predictor(read_only(known.copy()), ahead, viewing))  # a view's base would hold the future
     if (
         answer.shape != (len(ahead), 2)
         or answer.dtype.kind not in "iuf"
@@ -59,7 +63,7 @@ def ask(predictor: Predictor, known: np.ndarray, ahead: np.ndarray, viewing: Vie
             f"the predictor returned {answer.tolist()!r:.80}; return yaw and pitch in radians, "
             f"finite and within ±{MOST_ANGLE:g}, in shape ({len(ahead)}, 2)"
         )
-    return answer
+    out[-len(answer) :] = answer
 
 
 @kernel
