@@ -1,6 +1,6 @@
 """The player: one download and its reward, and what an agent sees before the next."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,19 +71,19 @@ class InfoColumns(NamedTuple):
 
 COLUMN = InfoColumns(*range(len(InfoColumns._fields)))
 
-Packed = tuple[tuple[Any, ...], ...]
-
-
-def pack(*parts: tuple[Any, ...]) -> Packed:
-    """Named tuples as plain ones, which a kernel names again. Passing them named would add a fifth to a step."""
-    return tuple(map(tuple, parts))
-
 
 @kernel
-def download(lanes: np.ndarray, levels: np.ndarray, predicted: np.ndarray, parts: Packed) -> bool:
+def download(
+    lanes: np.ndarray,
+    levels: np.ndarray,
+    predicted: np.ndarray,
+    rules: Rules,
+    content: Content,
+    link: Link,
+    progress: Progress,
+    history: History,
+) -> bool:
     """Download and score one segment, then wait for room. Returns False, having changed nothing, on a bad level."""
-    rules, content, link = Rules(*parts[0]), Content(*parts[1]), Link(*parts[2])
-    progress, history = Progress(*parts[3]), History(*parts[4])
     n_tiles, n_levels = content.sizes_mbit.shape[1:]
     forecast, last_levels = predicted.reshape(levels.shape), history.last_levels.reshape(levels.shape)
     n_illegal = 0
@@ -159,14 +159,15 @@ def look_ahead(
     forecasts: np.ndarray,
     table: np.ndarray,
     reach: np.ndarray,
-    parts: Packed,
+    content: Content,
+    progress: Progress,
+    outlook: Outlook,
 ) -> None:
     """Show the pose at the playhead and the coming segment, which is all zeros after the last one.
 
     `forecasts` (lanes, frames, 2) are the predicted poses of that segment. They are extrapolated here with `damping`,
     unless that is `OWN_PREDICTOR`. `table` and `reach` are the tile grid's.
     """
-    content, progress, outlook = Content(*parts[0]), Progress(*parts[1]), Outlook(*parts[2])
     n_frames = forecasts.shape[1]
     n_tiles, n_levels = content.sizes_mbit.shape[1:]
     one_pose, total = np.empty(outlook.weights.shape[1:]), np.empty(n_tiles)

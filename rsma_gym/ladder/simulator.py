@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
@@ -16,6 +17,7 @@ from rsma_gym.ladder.folders import video_files
 from rsma_gym.ladder.privileged import WeightAccess
 from rsma_gym.ladder.problem import LadderProblem
 from rsma_gym.ladder.settings import LadderSettings
+from rsma_gym.numerics.binding import Specialised
 from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
 
@@ -43,8 +45,9 @@ class LadderSimulator(Simulator[LadderProblem]):
             self.elapsed, self.length, self.terminated, np.zeros(n_lanes), self.reward, self.info.floats
         )
         content = self.videos.content
-        self._download_parts = player.pack(rules, content, self.links.link, self._progress, self._history)
-        self._outlook_parts = player.pack(content, self._progress, self._outlook)
+        self._download_parts = rules, content, self.links.link, self._progress, self._history
+        self._outlook_parts = problem.grid.table, problem.grid.reach, content, self._progress, self._outlook
+        self._download, self._show_ahead = Specialised(player.download), Specialised(player.look_ahead)
         self._levels = np.zeros((n_lanes, problem.n_tiles), np.int64)
         self._forecasts = np.zeros((n_lanes, frames_per_segment(problem.segment_s), 2))
 
@@ -64,14 +67,14 @@ class LadderSimulator(Simulator[LadderProblem]):
         utility[lanes] = self.videos.content.utility[lanes]
         return {"utility": utility}
 
-    def step(self, actions: Any, lanes: np.ndarray, batched: bool) -> None:
+    def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         """Download one segment in each of `lanes`."""
         levels = self._levels
         given = as_action(actions, levels.shape if batched else levels.shape[1:], "a level for each tile, row by row")
         if given.dtype.kind == "f":
             raise ValueError(f"the action has type {given.dtype}; give each tile's level as a whole number")
         levels[...] = given
-        if not player.download(lanes, levels, self._outlook.predicted, self._download_parts):
+        if not self._download.call(lanes, levels, self._outlook.predicted, *self._download_parts):
             played, top = levels[lanes], self.problem.n_levels - 1
             bad = played[(played < 0) | (played > top)][0]
             raise ValueError(f"the action holds {bad}, which is not a level; give 0 to {top}")
@@ -105,8 +108,7 @@ class LadderSimulator(Simulator[LadderProblem]):
         if self._predictor:
             for lane in lanes[self.elapsed[lanes] < self.length[lanes]].tolist():
                 self._ask_predictor(self._predictor, lane)
-        grid, segment_s = self.problem.grid, self.problem.segment_s
-        player.look_ahead(lanes, segment_s, self._damping, self._forecasts, grid.table, grid.reach, self._outlook_parts)
+        self._show_ahead.call(lanes, self.problem.segment_s, self._damping, self._forecasts, *self._outlook_parts)
 
     def _ask_predictor(self, predictor: predictors.Predictor, lane: int) -> None:
         content, segment_s = self.videos.content, self.problem.segment_s
