@@ -9,7 +9,7 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
-from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.ladder import video
 from rsma_gym.tables.errors import excerpt, located, require
 from rsma_gym.tables.headers import named_table
@@ -26,9 +26,6 @@ class Manifest(NamedTuple):
     sizes_bits: np.ndarray
     """(segments, rows, columns, levels), read-only."""
     segment_s: float
-
-
-_parsed: SizedCache[Manifest] = SizedCache(256 * 2**20)
 
 
 def read_manifest(
@@ -48,23 +45,21 @@ def read_manifest(
         tile_order: Required for JSON: "rows" if the tiles are listed row by row, or "columns".
         segment_s: Required for a table: how long a segment plays.
     """
-    file = Path(path).expanduser()
     grid = checks.integer("n_rows", n_rows), checks.integer("n_columns", n_columns)
     tile_order = None if tile_order is None else checks.choice("tile_order", tile_order, TILE_ORDERS)
     segment_s = None if segment_s is None else checks.number("segment_s", segment_s, *video.SEGMENT_RANGE_S)
+    return _parse(Path(path).expanduser(), grid, tile_order, segment_s)
 
-    def parse() -> Manifest:
-        text = read_text(file)
-        try:
-            is_json = file.suffix.lower() == ".json"
-            sizes, duration_s = _sabre360(text, grid, tile_order) if is_json else _table(text, segment_s)
-            return Manifest(read_only(video.checked_sizes(sizes)), duration_s)
-        except ValueError as error:
-            raise ValueError(f"{file}, {error}") from None
 
-    status = file.stat()
-    key = file.resolve(), status.st_size, status.st_mtime_ns, grid, tile_order, segment_s
-    return _parsed.get(key, parse, lambda manifest: manifest.sizes_bits.nbytes)
+@sized_cache(256 * 2**20, lambda manifest: manifest.sizes_bits.nbytes, by_file_version)
+def _parse(file: Path, grid: tuple[int, int], tile_order: str | None, segment_s: float | None) -> Manifest:
+    text = read_text(file)
+    try:
+        is_json = file.suffix.lower() == ".json"
+        sizes, duration_s = _sabre360(text, grid, tile_order) if is_json else _table(text, segment_s)
+        return Manifest(read_only(video.checked_sizes(sizes)), duration_s)
+    except ValueError as error:
+        raise ValueError(f"{file}, {error}") from None
 
 
 def _sabre360(text: str, grid: tuple[int, int], tile_order: str | None) -> Manifest:

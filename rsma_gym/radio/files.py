@@ -11,13 +11,10 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.cache import by_file_version, sized_cache
 
 # Counted in entries because a MAT v5 header does not say whether they are complex.
 MAX_ENTRIES = 2**27
-
-# Every env of an experiment reads the same files. This has room for the largest array, and a codebook beside it.
-_ARRAYS: SizedCache[np.ndarray] = SizedCache(3 * 2**30)
 
 _PART_NAMES = (("real", "imag"), ("re", "im"))  # of HDF5's pairs; h5py itself joins ("r", "i")
 _MATLAB_HEADER = b"MATLAB"
@@ -58,11 +55,11 @@ def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument
         raise ValueError(f"{file}: {argument} must be a .npy, .npz, .mat, .h5 or .hdf5 file; save it with numpy.save")
     if key is not None and not isinstance(key, str):
         raise ValueError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
-    status = file.stat()
-    version = file, status.st_size, status.st_mtime_ns, suffix, key
-    return _ARRAYS.get(version, lambda: _read(file, suffix, key, argument), lambda array: array.nbytes)
+    return _read(file, suffix, key, argument)
 
 
+# Every env of an experiment reads the same files. This has room for the largest array, and a codebook beside it.
+@sized_cache(3 * 2**30, lambda array: array.nbytes, by_file_version)
 def _read(file: Path, suffix: str, key: str | None, argument: str) -> np.ndarray:
     with _reporting_damage(file, suffix):
         variables = _FORMATS[suffix].variables(file)

@@ -12,16 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
-from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.cache import sized_cache
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.video.sphere import arc, as_poses, clip_pitch, wrap
 
 _MERIDIANS = 512
 _PITCHES_PER_FOV = 200
 _GAUSS = ((-math.sqrt(0.6), 5 / 18), (0.0, 8 / 18), (math.sqrt(0.6), 5 / 18))
-
-TABLES: SizedCache[tuple[np.ndarray, np.ndarray]] = SizedCache(2**30)
-"""The integrals by rows and field of view. The default's take 1.5 MB, and the largest 0.7 GB."""
 
 FieldOfView = float | tuple[float, float]
 _Place = tuple[int, float, float]
@@ -43,7 +40,7 @@ class TileGrid:
         pair = (fov_deg, fov_deg) if np.ndim(fov_deg) == 0 else fov_deg
         width, height = checks.sequence("fov_deg", pair, 2, "the horizontal and vertical angle")
         fov = checks.number("fov_deg[0]", width, 10, 170), checks.number("fov_deg[1]", height, 10, 170)
-        table, reach = TABLES.get((n_rows, fov), lambda: _table(n_rows, fov), lambda arrays: arrays[0].nbytes)
+        table, reach = _table(n_rows, fov)
         vars(self).update(n_columns=n_columns, n_rows=n_rows, fov_deg=fov, table=table, reach=reach)
 
     def __reduce__(self) -> tuple[type["TileGrid"], tuple[int, int, FieldOfView]]:
@@ -142,6 +139,7 @@ def _mean_weights(table: np.ndarray, reach: np.ndarray, poses: np.ndarray, out: 
                     out[i, row, column] += share * one[row, column]
 
 
+@sized_cache(2**30, lambda arrays: arrays[0].nbytes)  # the default grid's take 1.5 MB, and the largest 0.7 GB
 def _table(n_rows: int, fov_deg: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """The integrals (pitches from 0 to 90°, meridians, rows), and each pitch's reach in longitude.
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import read_only
-from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.cache import sized_cache
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose
 from rsma_gym.numerics.randomness import uniform as draw
@@ -21,9 +21,6 @@ from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import Viewing
 
 FIRST, LAST = range(2)
-
-TRACKS: SizedCache[tuple[np.ndarray, np.ndarray]] = SizedCache(256 * 2**20)
-"""Resampled viewings."""
 
 # Fitted to the speed, pitch and holding-error statistics of real viewings that docs/streaming.md lists.
 _TICK_S = 0.1
@@ -101,13 +98,15 @@ class RecordedViewers(ViewingPlaylist):
 
 def resampled(viewing: Viewing, slot_s: float) -> np.ndarray:
     """`viewing.resample(slot_s)`, read-only. It is cached, since every env of an evaluation asks for the same."""
-    # Renamed viewings share their yaw array. The entry holds that array, so that its id cannot pass to another.
-    _, track = TRACKS.get(
-        (id(viewing.yaw), slot_s),
-        lambda: (viewing.yaw, read_only(viewing.resample(slot_s))),
-        lambda arrays: sum(array.nbytes for array in arrays),
-    )
-    return track
+    return _yaw_and_track(viewing, slot_s)[1]
+
+
+# Renamed viewings share their yaw array. The entry holds that array, so that its id cannot pass to another.
+@sized_cache(
+    256 * 2**20, lambda pair: pair[0].nbytes + pair[1].nbytes, lambda viewing, slot_s: (id(viewing.yaw), slot_s)
+)
+def _yaw_and_track(viewing: Viewing, slot_s: float) -> tuple[np.ndarray, np.ndarray]:
+    return viewing.yaw, read_only(viewing.resample(slot_s))
 
 
 @kernel

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from rsma_gym.core import checks
-from rsma_gym.core.cache import SizedCache
+from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.tables.columns import Columns
 from rsma_gym.tables.errors import LayoutError, excerpt
 from rsma_gym.tables.paths import trace_files
@@ -28,9 +27,6 @@ Location = str | os.PathLike[str]
 HeadSource = Location | Viewing | Sequence[Location | Viewing]
 LinkSource = Location | LinkTrace | Sequence[Location | LinkTrace]
 R = TypeVar("R", Viewing, LinkTrace)
-
-PARSED_FILES: SizedCache[list[Any]] = SizedCache(512 * 2**20)
-"""The recordings of each file, by its path, size, time of change and the way it was read."""
 
 
 def read_head_traces(
@@ -144,9 +140,7 @@ def _read(
         elif isinstance(source, str | os.PathLike):
             for file in trace_files(source):
                 # Links are not followed, since a file's own name tells its viewer and video.
-                path, status = os.path.abspath(file), file.stat()  # noqa: PTH100
-                key = path, status.st_ino, status.st_size, status.st_mtime_ns, reader
-                recordings += PARSED_FILES.get(key, partial(_parse, path, reader), _n_bytes)
+                recordings += _parse(os.path.abspath(file), reader)  # noqa: PTH100
         else:
             raise ValueError(
                 f"{argument} holds {excerpt(source)}; expected a file, a folder, a {kind.__name__} "
@@ -155,13 +149,10 @@ def _read(
     return recordings
 
 
+@sized_cache(512 * 2**20, lambda recordings: sum(each.n_bytes for each in recordings), by_file_version)
 def _parse(file: str, reader: Callable[[str, str], list[R]]) -> list[R]:
     text = read_text(Path(file))
     try:
         return reader(text, file)
     except ValueError as error:
         raise ValueError(f"{file}, {error}") from None
-
-
-def _n_bytes(recordings: Sequence[Viewing | LinkTrace]) -> int:
-    return sum(recording.n_bytes for recording in recordings)
