@@ -96,7 +96,7 @@ def _require_regular(segments: Any) -> None:
                 raise ValueError(f"{place}: the sizes are {excerpt(sizes)}; expected numbers without quotes")
 
 
-def _require_list(value: Any, place: str, items: str, first: Any = None) -> None:
+def _require_list(value: object, place: str, items: str, first: list[object] | None = None) -> None:
     if not isinstance(value, list) or not value:
         found = "the list is empty" if value == [] else f"found {excerpt(value)}"
         raise ValueError(f"{place}: {found}; expected a list of {items}")

@@ -1,9 +1,8 @@
 """What makes the quality ladder learnable by RL libraries: a few numbers in place of a level for every tile."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
@@ -32,7 +31,7 @@ class _Summarised(Transform[LadderProblem]):
         }
         self._rate_mbps = np.zeros(n_lanes)
 
-    def observation(self, obs: Any, info: Info) -> np.ndarray:
+    def observation(self, obs: dict[str, np.ndarray], info: Info) -> np.ndarray:
         """In order: what each of the last throughputs and their harmonic mean carry in a segment time, and the
         segment's size at the lowest level, all over its size at the top; that size in the expected view, over the
         frame's mean; the buffer; the quality that the last levels would give now; the overlaps of `predicted` with
@@ -82,7 +81,7 @@ class Budget(_Summarised):
         super().__init__(problem, spaces, n_lanes)
         self.action_space = gym.spaces.Box(-1, 1, (2,), np.float32)
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         """The knapsack's levels."""
         size, mix = as_scores(actions, (self.n_lanes, 2), "a budget and a mixing weight").T
         shown, crowd_share = self._shown, (1 + mix[:, None, None]) / 2
@@ -102,7 +101,7 @@ class LevelPair(_Summarised):
         self._inside, self._outside = np.tril_indices(problem.n_levels)
         self.action_space = gym.spaces.Discrete(len(self._inside))
 
-    def action(self, actions: Any) -> np.ndarray:
+    def action(self, actions: ArrayLike) -> np.ndarray:
         """The pair's two levels, laid over the tiles."""
         n_pairs = len(self._inside)
         pairs = as_action(actions, (self.n_lanes,), "the number of a pair of levels")

@@ -25,14 +25,14 @@ def parse_json(text: str) -> Any:
         ) from None
 
 
-def member(record: Any, key: str, place: str) -> Any:
+def member(record: object, key: str, place: str) -> Any:
     if not isinstance(record, dict) or key not in record:
         found = f"the keys {excerpt(list(record))}" if isinstance(record, dict) else excerpt(record)
         raise LayoutError(f"{place}: found {found}; expected an object with the key {key!r}")
     return record[key]
 
 
-def require_list(records: Any, place: str) -> None:
+def require_list(records: object, place: str) -> None:
     if not isinstance(records, list) or not records:
         raise LayoutError(f"{place}: found {excerpt(records)}; expected a list of at least one record")
 

@@ -33,7 +33,7 @@ class TimeSeries:
             array.flags.writeable = False
             object.__setattr__(self, name, array)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:

@@ -11,7 +11,7 @@ from rsma_gym.ladder.problem import LadderProblem
 VIEWS = ("predicted", "crowd")
 
 Observations = dict[str, np.ndarray]
-"""An observation whose arrays lead with the lane."""
+"""The arrays of an observation. After `lanes_of`, they lead with the lane."""
 
 
 class LadderAgent(BatchAgent):
@@ -24,7 +24,7 @@ class LadderAgent(BatchAgent):
         super().__init__(env, seed)
         self.utility = np.zeros((self.n_lanes, self.problem.n_levels))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observations, info: dict[str, Any]) -> None:
         """Take the utilities from the reset's info. Under `uniform_info` it has none, and the mean ones stand in."""
         self.utility[lanes] = np.broadcast_to(info.get("utility", self.problem.utility), self.utility.shape)[lanes]
 
@@ -36,7 +36,7 @@ class LadderAgent(BatchAgent):
 class RandomLevels(LadderAgent):
     """Draws each tile's level evenly."""
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """Random levels."""
         problem = self.problem
         return np.array([rng.integers(problem.n_levels, size=problem.n_tiles) for rng in self.streams.generators])

@@ -51,7 +51,7 @@ class Uniform(RateRule):
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """The same level everywhere."""
         obs = self.lanes_of(obs)
         level = self.highest_within(self.by_tile(obs["sizes_mbit"]).sum(axis=1), obs)
@@ -79,7 +79,7 @@ class Pyramid(RateRule):
         self._view = checks.choice("view", view, VIEWS)
         self._pyramids = Pyramids(self.problem, radius_deg, step_deg)
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """One pyramid."""
         obs = self.lanes_of(obs)
         offers = self._pyramids.around(self.by_tile(obs[self._view]))
@@ -102,7 +102,7 @@ class Knapsack(RateRule):
         super().__init__(env, seed, safety, buffer_gain, window)
         self._view = checks.choice("view", view, VIEWS)
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """The knapsack's levels."""
         obs = self.lanes_of(obs)
         return knapsack(obs[self._view], obs["sizes_mbit"], self.utility, self.budget_mbit(obs))
@@ -126,7 +126,7 @@ class Bola360(LadderAgent):
         self._v = checks.positive("v", v) * tiles * lead
         self._smoothness = checks.number("gamma", gamma, 0) / tiles
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """Each tile's level by its own score."""
         obs = self.lanes_of(obs)
         expected = self.by_tile(obs[self._view])[..., None] * self.utility[:, None]
@@ -164,19 +164,19 @@ class RobustMPC(LadderAgent):
         )
         self._forecast, self._errors = np.zeros(self.n_lanes), np.zeros((self.n_lanes, self._window))
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observations, info: dict[str, Any]) -> None:
         """Forget the forecast and its errors."""
         super().start(lanes, obs, info)
         self._forecast[lanes] = self._errors[lanes] = 0
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: Observations, info: dict[str, Any]) -> None:
         """Note the last forecast's error, and make the next."""
         throughput = self.lanes_of(obs)["throughput_mbps"]
         self._errors[:, :-1] = self._errors[:, 1:]
         self._errors[:, -1] = np.where(self._forecast > 0, abs(self._forecast / throughput[:, -1] - 1), 0)
         self._forecast = harmonic_mean(throughput[:, -self._window :])
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """The first pyramid of the best plan."""
         obs = self.lanes_of(obs)
         weights = self.by_tile(obs[self._view])

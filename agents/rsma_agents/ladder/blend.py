@@ -46,16 +46,16 @@ class RewardPlanner(LadderAgent):
     def expected_weights(self, obs: Observations) -> np.ndarray:
         """The weights (lanes, tiles) of the coming segment, as float64."""
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observations, info: dict[str, Any]) -> None:
         """Forget the link."""
         super().start(lanes, obs, info)
         self._link.start(lanes)
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: Observations, info: dict[str, Any]) -> None:
         """Learn from the download."""
         self._link.learn(info["megabits"], info["download_s"])
 
-    def choose(self, obs: Any) -> np.ndarray:
+    def choose(self, obs: Observations) -> np.ndarray:
         """The best offer."""
         obs = self.lanes_of(obs)
         weights = self.expected_weights(obs)
@@ -70,12 +70,12 @@ class Blend(RewardPlanner):
         super().__init__(env, seed, link_spread, _LEAD_COST, _QUALITY_NOISE)
         self.belief = ViewBelief(self.problem, self.n_lanes)
 
-    def start(self, lanes: np.ndarray, obs: Any, info: dict[str, Any]) -> None:
+    def start(self, lanes: np.ndarray, obs: Observations, info: dict[str, Any]) -> None:
         """Forget the link and the viewer."""
         super().start(lanes, obs, info)
         self.belief.start(lanes, self.lanes_of(obs))
 
-    def update(self, obs: Any, info: dict[str, Any]) -> None:
+    def update(self, obs: Observations, info: dict[str, Any]) -> None:
         """Learn from the download, and from the pose that has become known."""
         super().update(obs, info)
         self.belief.learn(self.lanes_of(obs))
