@@ -16,20 +16,22 @@ from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.streaming import scenario
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE
-from rsma_gym.streaming.problem import PoseAccess, StreamingProblem
+from rsma_gym.streaming.privileged import PoseAccess
+from rsma_gym.streaming.problem import StreamingProblem
+from rsma_gym.streaming.settings import StreamingSettings
 from rsma_gym.streaming.step import Heads, InfoColumns, Tiles, newest_known, observe, play_slot
+from rsma_gym.tables.paths import data_files
 from rsma_gym.video import predictors
-from rsma_gym.video.traces import data_files
 from rsma_gym.video.viewers import FIRST, LAST
 
 
 class StreamingSimulator(Simulator[StreamingProblem]):
     """`Heads` and `Tiles` list its state, of which the poses, the forecasts and the link's conditions are hidden."""
 
-    settings_class = scenario.StreamingSettings
+    settings_class = StreamingSettings
     reset_options = ("viewing",)
 
-    def __init__(self, n_lanes: int, settings: scenario.StreamingSettings) -> None:
+    def __init__(self, n_lanes: int, settings: StreamingSettings) -> None:
         problem, self.viewers, self._link = scenario.build(settings, n_lanes)
         depths = problem.max_window + 1
         widths = dict.fromkeys(InfoColumns._fields) | {"prediction_error_deg": depths}
@@ -137,9 +139,5 @@ class StreamingSimulator(Simulator[StreamingProblem]):
         heads, problem = self._heads, self.problem
         first = heads.span[lane, FIRST]
         newest, lag = newest_known(heads.span, heads.elapsed, lane, heads.delay)
-        ahead = np.arange(max(lag, 1), lag + problem.max_window + 1)
-        heads.predicted[lane] = heads.poses[newest]
-        if len(ahead):
-            viewing = self.viewers.info(lane, float((newest - first) * problem.slot_s))
-            known = heads.poses[first : newest + 1].copy()  # a view's base would hold the future
-            heads.predicted[lane, -len(ahead) :] = predictors.ask(predictor, known, ahead, viewing)
+        viewing = self.viewers.info(lane, float((newest - first) * problem.slot_s))
+        predictors.ask(predictor, heads.poses[first : newest + 1], lag, viewing, heads.predicted[lane])
