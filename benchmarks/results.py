@@ -19,12 +19,12 @@ import pandas as pd
 import rsma_agents
 from rsma_agents.core.claims import VERDICTS
 from rsma_agents.core.measures import with_interval
-from rsma_agents.experiments.benchmark import run_benchmark
-from rsma_agents.experiments.figures import save_figures
-from rsma_agents.experiments.report import reproduce
-from rsma_agents.experiments.tables import tabulate
-from rsma_agents.experiments.tables.model import Table, words
-from rsma_agents.experiments.tables.text import as_markdown
+from rsma_agents.experiments.commands.benchmark import run_benchmark
+from rsma_agents.experiments.commands.reproduce import reproduce
+from rsma_agents.experiments.output.figures import save_figures
+from rsma_agents.experiments.output.tables import tabulate
+from rsma_agents.experiments.output.tables.model import Table, words
+from rsma_agents.experiments.output.tables.text import as_markdown
 
 SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
 QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]

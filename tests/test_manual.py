@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rsma_agents.experiments.sweeps.grid import plan_sweep
+from rsma_agents.experiments.planning.grid import plan_sweep
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -9,15 +9,15 @@ from rsma_agents.core.suite import Listing, NotApplicableError, Suite, Training
 from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from rsma_agents.experiments.archive import load_curves as load_curves
-    from rsma_agents.experiments.archive import load_results as load_results
-    from rsma_agents.experiments.evaluation import evaluate as evaluate
-    from rsma_agents.experiments.figures import save_figures as save_figures
-    from rsma_agents.experiments.results import Context as Context
-    from rsma_agents.experiments.results import by_episode as by_episode
-    from rsma_agents.experiments.summary import summarize as summarize
-    from rsma_agents.experiments.sweeps import run_sweep as run_sweep
-    from rsma_agents.experiments.tables import tabulate as tabulate
+    from rsma_agents.experiments.commands.evaluate import evaluate as evaluate
+    from rsma_agents.experiments.commands.sweep import run_sweep as run_sweep
+    from rsma_agents.experiments.output.figures import save_figures as save_figures
+    from rsma_agents.experiments.output.tables import tabulate as tabulate
+    from rsma_agents.experiments.results.context import Context as Context
+    from rsma_agents.experiments.results.context import by_episode as by_episode
+    from rsma_agents.experiments.results.summary import summarize as summarize
+    from rsma_agents.experiments.saved.loading import load_curves as load_curves
+    from rsma_agents.experiments.saved.loading import load_results as load_results
     from rsma_agents.precoding.covariance import Covariance as Covariance
     from rsma_agents.precoding.genie import Genie as Genie
     from rsma_agents.precoding.pbr import PBR as PBR

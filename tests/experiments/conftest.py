@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rsma_agents.experiments.sweeps import outputs
+from rsma_agents.experiments.output import sweep_figures
 
 
 @pytest.fixture
@@ -37,4 +37,4 @@ def dial(write, register, tmp_path):
 @pytest.fixture
 def no_plots(monkeypatch):
     """A sweep then writes only its results, which takes a fraction of the time."""
-    monkeypatch.setattr(outputs, "write_outputs", lambda *args, **kwargs: None)
+    monkeypatch.setattr(sweep_figures, "write_outputs", lambda *args, **kwargs: None)

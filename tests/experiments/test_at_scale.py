@@ -65,7 +65,7 @@ def test_a_cluster_gives_the_same_table_though_a_worker_is_killed(long_sweep, tm
 
 def test_memory_stays_flat_over_ten_thousand_runs(tmp_path):
     code = (
-        "import resource, sys; from rsma_agents.experiments.sweeps import run_sweep; run_sweep(*sys.argv[1:]); "
+        "import resource, sys; from rsma_agents.experiments.commands.sweep import run_sweep; run_sweep(*sys.argv[1:]); "
         "print(max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))"
     )
     peaks = []

@@ -11,11 +11,11 @@ import pytest
 import rsma_agents
 import rsma_gym
 from rsma_agents.core.catalogue import reference_for
-from rsma_agents.experiments.benchmark import protocol
-from rsma_agents.experiments.benchmark.leaderboard import Leaderboard
-from rsma_agents.experiments.benchmark.scores import Standings, score
-from rsma_agents.experiments.pages import write_page
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.commands.benchmark import protocol
+from rsma_agents.experiments.commands.benchmark.leaderboard import Leaderboard
+from rsma_agents.experiments.commands.benchmark.scores import Standings, score
+from rsma_agents.experiments.output.pages import write_page
+from rsma_agents.experiments.results.context import Context
 
 TRIAL = "benchmark RSMA-Small-v0 --quick --jobs 1 --agent pbr"
 

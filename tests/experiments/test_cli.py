@@ -12,9 +12,10 @@ from PIL import Image
 import rsma_agents
 import rsma_gym
 from rsma_agents.cli.main import app, main
-from rsma_agents.experiments import figures, storage
-from rsma_agents.experiments.archive import load_results
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.output import figures
+from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved.loading import load_results
 
 QUICK = "compare dial:Dial-v0 --seeds 3 --jobs 1"
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
@@ -88,7 +89,7 @@ def test_a_run_that_fails_leaves_the_earlier_one_whole(cli, dial, write, blank_p
 
 
 def test_two_runs_cannot_share_an_out(cli, dial):
-    with storage.result_folder(Path("run"), {}, [], overwrite=False), storage.reserve([Path("a.gif")], overwrite=False):
+    with files.result_folder(Path("run"), {}, [], overwrite=False), files.reserve([Path("a.gif")], overwrite=False):
         for command in (f"{QUICK} --out run", "render VR-Tiles-v0 --out a.gif"):
             status, _, errors = cli(command, "--overwrite")
             assert status == 2 and "another run is writing" in errors

@@ -7,6 +7,7 @@ import pytest
 
 import rsma_agents
 from rsma_agents import load_results
+from rsma_agents.experiments.provenance.arguments import header
 
 STORED = Path(__file__).parents[1] / "stored"
 LABELS = ["'=x", "=x", "''-1", "'quoted", "007"]
@@ -53,11 +54,11 @@ def test_a_table_that_a_spreadsheet_saved_again_loads(saved):
 
 
 def test_labels_come_back_as_they_were(dial, tmp_path):
-    from rsma_agents.experiments import archive, storage
+    from rsma_agents.experiments.saved import files, loading
 
     results = rsma_agents.evaluate("Dial-v0", dict.fromkeys(LABELS, "steady"), 1, n_jobs=1)
-    with storage.result_folder(tmp_path / "out", storage.header(), [], overwrite=False) as stage:
-        archive.save_results(results, stage)
+    with files.result_folder(tmp_path / "out", header(), [], overwrite=False) as stage:
+        loading.save_results(results, stage)
     assert load_results(tmp_path / "out").equals(results)
 
 

@@ -14,7 +14,7 @@ import rsma_gym
 from rsma_agents import evaluate
 from rsma_agents.core import loop
 from rsma_agents.core.parsing import parse_agent
-from rsma_agents.experiments.results import Context, by_episode
+from rsma_agents.experiments.results.context import Context, by_episode
 from rsma_gym.core import checks
 from rsma_gym.core.parallel import agent_seed
 from rsma_gym.streaming import Viewing

@@ -8,7 +8,7 @@ from scipy import stats
 import rsma_agents
 from rsma_agents.core import claims
 from rsma_agents.core.paper import Exhibit, Runs
-from rsma_agents.experiments.report import command
+from rsma_agents.experiments.commands.reproduce import command
 
 SPREAD = pd.Series([-1.0, 0, 1])  # its interval is ±2.48
 VERDICTS = ["reproduced", "inconclusive", "inconclusive", "not reproduced"]

@@ -10,7 +10,7 @@ import pytest
 import rsma_agents
 from rsma_agents import Context, by_episode, load_results, run_sweep, summarize, tabulate
 from rsma_agents.core.measures import number_format
-from rsma_agents.experiments.captions import left_out_note
+from rsma_agents.experiments.results.captions import left_out_note
 
 SHORT = {"max_episode_steps": 5}
 

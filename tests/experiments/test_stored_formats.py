@@ -13,8 +13,8 @@ import pytest
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.experiments.archive import load_curves, load_results
-from rsma_agents.experiments.results import Context
+from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.saved.loading import load_curves, load_results
 from rsma_gym.wrappers import for_rl
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"

@@ -12,11 +12,14 @@ import pytest
 
 import rsma_agents
 from rsma_agents.core.experience import Experience
-from rsma_agents.experiments import executor, provenance, storage
-from rsma_agents.experiments.archive import load_curves, load_results
-from rsma_agents.experiments.batching import batches
-from rsma_agents.experiments.results import Context
-from rsma_agents.experiments.sweeps import Runner, plan_sweep, run_sweep
+from rsma_agents.experiments.commands.sweep import run_sweep
+from rsma_agents.experiments.planning.grid import plan_sweep
+from rsma_agents.experiments.provenance import code as provenance
+from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.running import executor
+from rsma_agents.experiments.running.jobs import jobs
+from rsma_agents.experiments.saved.loading import load_curves, load_results
+from rsma_agents.experiments.saved.runner import Runner
 
 GRID = """
 env = "dial:Dial-v0"
@@ -49,7 +52,7 @@ def sql(query, file="out/runs.sqlite"):
 
 def key(agent="steady", env="Dial-v0", **fixed):
     plan = plan_sweep({"env": env, "agents": [agent], "fixed": fixed})
-    return plan.key(plan.cases[0], plan.players[0])
+    return plan.key(plan.scenarios[0], plan.entrants[0])
 
 
 def test_a_sweep_equals_evaluate(dial, write, cli, no_workers):
@@ -197,7 +200,7 @@ def test_runs_are_not_made_in_a_process_that_is_older_than_this_packages_code(mo
 
 def test_a_key_holds_the_catalogue_name_and_no_module():
     plan = plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab"})
-    settings = plan.run_settings(plan.cases[0], plan.players[0])
+    settings = plan.run_settings(plan.scenarios[0], plan.entrants[0])
     assert settings["agent"]["name"] == "cmab" and "rsma_agents." not in str(settings)
 
 
@@ -255,7 +258,7 @@ def test_paths_start_from_the_file_and_names_stay_names(dial, write, tmp_path):
     write("pack/age.py", "def one(): return 1")
     plan = plan_sweep({"env": "Dial-v0", "grid": {"offset": ["zero", "a.txt", "pack.age:one"]}}, Path("study"))
     expected = ["zero", str(tmp_path / "study/a.txt"), "pack.age:one"]
-    assert [case.setup.kwargs["offset"] for case in plan.cases] == expected
+    assert [case.setup.kwargs["offset"] for case in plan.scenarios] == expected
 
 
 def test_users_text_stays_text_and_loads_as_it_was(dial, write, no_plots, no_workers):
@@ -301,7 +304,7 @@ def test_a_full_disk_gets_one_line_and_the_sweep_resumes(dial, write, cli, monke
     no_space = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
     write("grid.toml", "curves = true" + GRID)
     with monkeypatch.context() as patch:
-        patch.setattr(*{"store": (sqlite3, "connect", small_store), "table": (storage, "csv_text", no_space)}[full_at])
+        patch.setattr(*{"store": (sqlite3, "connect", small_store), "table": (files, "csv_text", no_space)}[full_at])
         status, _, errors = cli("sweep grid.toml --out out")
     assert status == 2 and "free some space" in errors.splitlines()[-1] and "Traceback" not in errors
     assert [path.name for path in Path("out").iterdir()] == ["runs.sqlite"]
@@ -314,14 +317,16 @@ def test_jobs_hold_each_missing_run_once_and_start_with_different_work(dial):
     def wanted(plan, case, player):
         return [seed for seed in plan.seeds if seed % 7 or player.label == "full"]
 
-    jobs = list(batches(plans, wanted, 2))
-    runs = [(plans.index(job.plan), player.label, seed) for job in jobs for player in job.players for seed in job.seeds]
-    missing = [
-        (n, p.label, seed) for n, plan in enumerate(plans) for p in plan.players for seed in wanted(plan, None, p)
+    made = list(jobs(plans, wanted, 2))
+    runs = [
+        (plans.index(job.plan), player.label, seed) for job in made for player in job.entrants for seed in job.seeds
     ]
-    assert sorted(runs) == sorted(missing) and [job.plan for job in jobs[:2]] == plans
-    first, second, *_ = batches(plans[:1], lambda plan, case, player: plan.seeds, 2)
-    assert first.players == second.players[::-1]
+    missing = [
+        (n, p.label, seed) for n, plan in enumerate(plans) for p in plan.entrants for seed in wanted(plan, None, p)
+    ]
+    assert sorted(runs) == sorted(missing) and [job.plan for job in made[:2]] == plans
+    first, second, *_ = jobs(plans[:1], lambda plan, case, player: plan.seeds, 2)
+    assert first.entrants == second.entrants[::-1]
 
 
 def test_memory_does_not_grow_with_the_curves_of_more_cases(dial, tmp_path, no_workers):

@@ -14,11 +14,10 @@ from scipy import stats
 
 import rsma_agents
 from rsma_agents.core.measures import with_interval
-from rsma_agents.experiments import figures, plots
-from rsma_agents.experiments.comparison import as_json
-from rsma_agents.experiments.results import Context
-from rsma_agents.experiments.sweeps import outputs
-from rsma_agents.experiments.tables import tabulate
+from rsma_agents.experiments.commands.compare import results_as_json
+from rsma_agents.experiments.output import figures, plots, sweep_figures
+from rsma_agents.experiments.output.tables import tabulate
+from rsma_agents.experiments.results.context import Context
 from rsma_gym.streaming import Viewing
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
@@ -76,7 +75,7 @@ def cells(markdown):
 def drawn(monkeypatch):
     """The figures that would be saved, by name. Rendering them is most of the cost."""
     kept = {}
-    for module in (figures, outputs):
+    for module in (figures, sweep_figures):
         monkeypatch.setattr(module, "save_plot", lambda figure, folder, stem: kept.update({stem: figure}))
     return kept
 
@@ -93,7 +92,7 @@ def test_shared_viewings_widen_every_interval(tmp_path, drawn):
     results = viewings(["x", "y", "z"])
     means = results.pivot_table("reward", "viewing", "agent")
     truth, statement = half_width(means["b"]), "clustered by viewing (3 of them)"
-    summary, printed = rsma_agents.summarize(results), as_json(results)
+    summary, printed = rsma_agents.summarize(results), results_as_json(results)
     figures.save_figures(results, two_slots(results), tmp_path)
     found = [
         summary.loc["b", ("reward", "ci95")],
@@ -115,7 +114,9 @@ def test_one_viewing_leaves_the_seeds_and_says_so(tmp_path, drawn):
     )
     figures.save_figures(results, None, tmp_path)
     texts = [tabulate(results, each) for each in ("text", "latex", "markdown", "csv")]
-    assert all("cover that alone" in text for text in (*texts, as_json(results)["covers"], caption(drawn["reward"])))
+    assert all(
+        "cover that alone" in text for text in (*texts, results_as_json(results)["covers"], caption(drawn["reward"]))
+    )
 
 
 def test_a_table_that_lost_its_context_is_summarised_alike():
@@ -138,7 +139,7 @@ def test_differences_are_paired_by_seed_and_corrected():
     assert p_c < p_a / 2 and summary["p_holm"][["a", "b", "c"]].tolist() == pytest.approx(
         [p_a, np.nan, 2 * p_c], nan_ok=True, abs=0
     )
-    printed = as_json(results, baseline="b")["differences"]
+    printed = results_as_json(results, baseline="b")["differences"]
     assert printed["c"] == pytest.approx({"mean": (c - b).mean(), "ci95": half_width(c - b), "p_holm": 2 * p_c})
     assert list(printed) == ["a", "c"]
 
@@ -187,7 +188,7 @@ def test_a_band_spans_the_interval():
 def test_overspending_is_marked_everywhere(tmp_path, drawn):
     results = precoding({"keeps": (3, 20.09), "breaks": (4, 20.11)})
     assert rsma_agents.summarize(results)["overspends"].tolist() == [False, True]
-    assert as_json(results)["overspends"] == {"keeps": False, "breaks": True}
+    assert results_as_json(results)["overspends"] == {"keeps": False, "breaks": True}
     assert pd.read_csv(io.StringIO(tabulate(results, "csv")))["overspends"].tolist() == [False, True]
     for format in ("text", "latex", "markdown"):
         for metrics in ((), "jain"):
@@ -227,9 +228,9 @@ def test_what_was_varied_and_given_stands_in_every_form(tmp_path, drawn):
         results = precoding({"a": (3, 20)}, **facts)
         figures.save_figures(results, None, tmp_path)
         tables = [tabulate(results, each) for each in ("text", "latex", "markdown", "csv")]
-        texts = [*tables, as_json(results)["setting"], *map(caption, drawn.values())]
+        texts = [*tables, results_as_json(results)["setting"], *map(caption, drawn.values())]
         assert all(words in text and "channel=clustered" in text for text in texts)
-        assert as_json(results)["vary_scenario"] is varied
+        assert results_as_json(results)["vary_scenario"] is varied
         assert "Regret is against oracle" in tables[0] and "Left out noma: needs two" in tables[0]
 
 
@@ -275,8 +276,8 @@ def test_decision_times_stand_apart():
     results = precoding({"a": (3, 20)}, decision_seconds={"a": 2.5e-5})
     plain, timed = tabulate(results), tabulate(results, timing=True)
     assert timed.startswith(plain) and re.search(r"^a +25\.0$", timed, re.MULTILINE) and "time" not in plain
-    assert "decision_seconds" not in as_json(results)
-    assert as_json(results, timing=True)["decision_seconds"] == {"a": 2.5e-5}
+    assert "decision_seconds" not in results_as_json(results)
+    assert results_as_json(results, timing=True)["decision_seconds"] == {"a": 2.5e-5}
 
 
 def test_a_users_label_stays_text():
@@ -311,7 +312,7 @@ def test_a_sweep_keeps_the_pairing(tmp_path, drawn):
     cases = {n: precoding({"a": (n, 20), "b": (1.5 * n, 20 + n / 50)}).assign(n_users=n) for n in (1, 10, 100)}
     facts = vars(Context.of(cases[1])) | {"swept": ["n_users"]}
     results = Context(**facts).attach(pd.concat(cases.values()).assign(env="RSMA-PBR-v0"))
-    table = outputs.write_outputs(results, None, tmp_path, table="markdown", baseline="b")
+    table = sweep_figures.write_outputs(results, None, tmp_path, table="markdown", baseline="b")
     summary = pd.read_csv(tmp_path / "summary.csv").query("agent == 'a'")
     gaps = [np.subtract(*rows["reward"].to_numpy().reshape(2, -1)) for rows in cases.values()]
     np.testing.assert_allclose(summary["difference_mean"], np.mean(gaps, axis=1))
@@ -326,7 +327,7 @@ def test_a_sweep_keeps_the_pairing(tmp_path, drawn):
 def test_a_sweep_has_a_line_for_each_agent_and_other_argument(tmp_path, drawn):
     def plotted(results, **swept):
         context = Context(**vars(Context.of(precoding({"a": (3, 20)}))) | swept)
-        outputs.write_outputs(context.attach(results.assign(env="RSMA-PBR-v0")), None, tmp_path)
+        sweep_figures.write_outputs(context.attach(results.assign(env="RSMA-PBR-v0")), None, tmp_path)
         return legend(drawn["reward"]), [list(line.get_xdata()) for line in drawn["reward"].axes[0].lines]
 
     grid = pd.concat(precoding({"a": (3, 20)}).assign(x=x, y=y) for x in (2, 1) for y in "uv")
@@ -341,7 +342,7 @@ def test_a_sweep_over_shared_viewings_is_clustered(tmp_path, drawn):
     context = Context(**vars(Context.of(cases[0])) | {"swept": ["data"]})
     results = context.attach(pd.concat(cases))
     curves = (two_slots(rows) for _, rows in results.groupby(["data", "agent"], sort=False))
-    table = outputs.write_outputs(results, curves, tmp_path, table="text")
+    table = sweep_figures.write_outputs(results, curves, tmp_path, table="text")
     summary, running = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("summary", "curves"))
     assert summary["reward_ci95"][0] == pytest.approx(half_width(cases[0][:60].groupby("viewing")["reward"].mean()))
     np.testing.assert_allclose(running.query("slot == 1")["reward_ci95"], summary["reward_ci95"])
@@ -399,6 +400,6 @@ def test_real_runs_on_shared_viewings_are_clustered():
     ],
 )
 def test_a_mistaken_option_costs_no_work(cli, monkeypatch, options, message):
-    monkeypatch.setattr("rsma_agents.experiments.evaluation.run_plan", None)
+    monkeypatch.setattr("rsma_agents.experiments.commands.evaluate.run_plan", None)
     status, _, errors = cli(SMALL, "--agent random", options)
     assert status == 2 and message in errors

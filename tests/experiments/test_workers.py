@@ -13,9 +13,12 @@ import pandas as pd
 import pytest
 
 from rsma_agents import evaluate
-from rsma_agents.experiments import pools, provenance
-from rsma_agents.experiments.archive import load_results
-from rsma_agents.experiments.sweeps import Runner, plan_sweep, run_sweep
+from rsma_agents.experiments.commands.sweep import run_sweep
+from rsma_agents.experiments.planning.grid import plan_sweep
+from rsma_agents.experiments.provenance import code as provenance
+from rsma_agents.experiments.running import pools
+from rsma_agents.experiments.saved.loading import load_results
+from rsma_agents.experiments.saved.runner import Runner
 
 PATIENCE_S = 120  # reached only when a test fails
 MINE = """
@@ -35,7 +38,8 @@ def agent(env, seed, port):
 """
 SCRIPT = """
 import gymnasium as gym
-from rsma_agents.experiments.sweeps import Runner, plan_sweep
+from rsma_agents.experiments.saved.runner import Runner
+from rsma_agents.experiments.planning.grid import plan_sweep
 
 def one():
     return int("a" in {"a", "b", "c", "d", "e", "f"})  # a set, whose order differs between processes

@@ -22,7 +22,7 @@ def benchmark(
     overwrite: Overwrite = False,
 ) -> None:
     """Score agents from 0 to 1 by one fixed protocol, and write a leaderboard. Run it again to resume."""
-    from rsma_agents.experiments.benchmark import PAGE, run_benchmark
+    from rsma_agents.experiments.commands.benchmark import PAGE, run_benchmark
 
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table
         board = run_benchmark(

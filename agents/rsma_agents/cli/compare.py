@@ -30,22 +30,22 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Compare agents on paired seeds."""
-    from rsma_agents.experiments import comparison
-    from rsma_agents.experiments.evaluation import run_plan
-    from rsma_agents.experiments.plan import plan_comparison
-    from rsma_agents.experiments.tables import tabulate
+    from rsma_agents.experiments.commands.compare import check_table_options, results_as_json, run_into
+    from rsma_agents.experiments.commands.evaluate import run_plan
+    from rsma_agents.experiments.output.tables import tabulate
+    from rsma_agents.experiments.planning.plan import plan_comparison
 
     if table and as_json:
         raise ValueError(f"--json and --table {table} each say what to print; keep one")
     by, metrics, arguments = by or [], metrics or [], parse_settings(env or [])
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table or the JSON
         plan = plan_comparison(env_id, agent or None, seeds, arguments, vary_scenario=vary_scenario, curves=bool(out))
-        comparison.check_table_options(plan, by, baseline, metrics)
+        check_table_options(plan, by, baseline, metrics)
         if out is None:
             results, _ = run_plan(plan, jobs, progress=True)
         else:
-            results = comparison.run_into(out, plan, jobs, overwrite, by, baseline)
+            results = run_into(out, plan, jobs, overwrite, by, baseline)
     if as_json:
-        print(json.dumps(comparison.as_json(results, by, baseline, timing)))
+        print(json.dumps(results_as_json(results, by, baseline, timing)))
     else:
         print(tabulate(results, table or "text", by=by, baseline=baseline, metrics=metrics, timing=timing), end="")

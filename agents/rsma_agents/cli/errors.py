@@ -14,7 +14,7 @@ _UsageError: Any = typer.BadParameter.__base__  # the base of all that its parse
 
 def report(error: BaseException) -> int:
     """Print one line for a mistake in how the command was used, and the traceback of a bug. Gives the exit status."""
-    from rsma_agents.experiments.provenance import is_our_file, is_users_file
+    from rsma_agents.experiments.provenance.code import is_our_file, is_users_file
 
     frames = traceback.extract_tb(error.__traceback__)
     raised_by_us = is_our_file(frames[-1].filename) and (frames[-1].line or "").startswith("raise ")

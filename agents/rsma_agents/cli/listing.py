@@ -15,7 +15,7 @@ def list_all(
 ) -> None:
     """List the environments and the agents."""
     if module is not None:
-        from rsma_agents.experiments.setups import import_module
+        from rsma_agents.experiments.planning.setups import import_module
 
         import_module(module)
     families = rsma_gym.FAMILIES.values()

@@ -19,6 +19,6 @@ def render(
     overwrite: Overwrite = False,
 ) -> None:
     """Draw an episode as a GIF."""
-    from rsma_agents.experiments import animation
+    from rsma_agents.experiments.commands.render import render_gif
 
-    animation.render(env_id, agent, out, parse_settings(env or []), seed, steps, overwrite)
+    render_gif(env_id, agent, out, parse_settings(env or []), seed, steps, overwrite)

@@ -22,7 +22,7 @@ def sweep(
     metrics: Metrics = None,
 ) -> None:
     """Run a grid of environments, agents and seeds. Run it again to resume."""
-    from rsma_agents.experiments.sweeps import run_sweep
+    from rsma_agents.experiments.commands.sweep import run_sweep
 
     if run_sweep(
         file, out, scheduler, jobs, overwrite, table=table, baseline=baseline, by=by or (), metrics=metrics or ()

@@ -27,8 +27,8 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a Stable-Baselines3 model. Ctrl-C or SIGTERM keeps the model so far."""
-    from rsma_agents.experiments import training
+    from rsma_agents.experiments.commands.train import train_into
 
     settings = parse_settings(env or [])
-    if stopped_by := training.train(env_id, algo, steps, out, settings, seed, overwrite, vary_scenario):
+    if stopped_by := train_into(env_id, algo, steps, out, settings, seed, overwrite, vary_scenario):
         raise typer.Exit(_KILLED_BY_SIGNAL + stopped_by)

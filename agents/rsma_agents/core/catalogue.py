@@ -59,6 +59,11 @@ class Factory:
         return getattr(self.target, "batched", False) is True
 
     @property
+    def is_ours(self) -> bool:
+        """Whether this project wrote the agent."""
+        return (getattr(self.target, "__module__", None) or "").startswith("rsma_agents.")
+
+    @property
     def experience(self) -> Experience | None:
         """What the agent trained on, if it is a trained one."""
         found = getattr(self.target, "experience", None)

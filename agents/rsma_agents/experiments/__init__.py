@@ -1,1 +1,1 @@
-"""Evaluation, sweeps, stored results, figures and the command line."""
+"""Experiments, in a folder for each question. A folder imports only those that docs/architecture.md lists under it."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rsma_gym.core.files import version_of
 from rsma_gym.core.lazy import load
 
 if TYPE_CHECKING:
@@ -38,8 +39,7 @@ def find_file(path: Path) -> Path:
 
 def load_model(path: Path) -> "BaseAlgorithm":
     """The model in a file, with its last observations. It is read again whenever the file has changed."""
-    status = path.stat()
-    return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _load(path, version_of(path))
 
 
 @lru_cache(maxsize=4)

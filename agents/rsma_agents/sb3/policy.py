@@ -12,8 +12,8 @@ import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, make
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.seeding import lane_seeds
-from rsma_gym.sb3.agent_lanes import AgentLanes
-from rsma_gym.sb3.making import has_own_spaces
+from rsma_gym.training.agent_lanes import AgentLanes
+from rsma_gym.training.lanes import has_own_spaces
 from rsma_gym.wrappers.infos import withheld_keys
 
 # What SB3 adds to an env's info.

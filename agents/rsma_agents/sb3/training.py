@@ -18,7 +18,7 @@ from rsma_agents.core.suite import Training
 from rsma_gym.core import checks
 from rsma_gym.core.lazy import load
 from rsma_gym.sb3.callbacks import find_price
-from rsma_gym.sb3.making import has_own_spaces
+from rsma_gym.training.lanes import has_own_spaces
 
 ALGORITHMS: dict[str, Any] = {"ppo": sb3.PPO, "sac": sb3.SAC, "dqn": sb3.DQN}
 _ACTION_SPACES: dict[str, tuple[type, ...]] = {

@@ -1,0 +1,61 @@
+"""`rsma-gym benchmark`: from the protocol to the leaderboard's files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from rsma_agents.experiments.commands.benchmark import protocol
+from rsma_agents.experiments.commands.benchmark.leaderboard import Leaderboard
+from rsma_agents.experiments.commands.benchmark.scores import Standings
+from rsma_agents.experiments.output.pages import write_page
+from rsma_agents.experiments.planning.grid import plan_sweep
+from rsma_agents.experiments.planning.plan import Plan
+from rsma_agents.experiments.provenance.arguments import header
+from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved.runner import Runner
+
+PAGE = "leaderboard.html"
+_FILES = (PAGE, "leaderboard.md", "scores.csv", "results.csv")
+_QUICK_SEEDS = 3
+
+
+def run_benchmark(
+    out: str | Path,
+    env_ids: Sequence[str] = (),
+    agents: Sequence[str] = (),
+    *,
+    quick: bool = False,
+    scheduler: str | None = None,
+    n_jobs: int | None = None,
+    overwrite: bool = False,
+) -> Leaderboard:
+    """Run what `out` lacks of the benchmark, and write the leaderboard there. By default, all ids and agents."""
+    out, n_seeds = Path(out), _QUICK_SEEDS if quick else protocol.N_SEEDS
+    plans = {env_id: _plan(each) for env_id, each in protocol.descriptions(env_ids, agents, n_seeds).items()}
+    settings = {"benchmark": protocol.VERSION, "sweeps": [plan.settings() for plan in plans.values()]}
+    with files.result_folder(out, header() | settings, _FILES, overwrite, resume=True) as stage:
+        with Runner(out, scheduler, n_jobs) as runner:
+            runner.run(*plans.values(), title="benchmark runs").check()
+            results = {env_id: runner.results(plan) for env_id, plan in plans.items()}
+        board = Leaderboard(
+            {key: Standings.of(rows, protocol.REFERENCES[key]) for key, rows in results.items()}, n_seeds
+        )
+        files.write_csv(stage / "results.csv", pd.concat(results.values()))
+        files.write_csv(stage / "scores.csv", board.scores())
+        (stage / "leaderboard.md").write_text(board.written("markdown"), encoding="utf-8")
+        write_page(stage / PAGE, "leaderboard.html", board=board)
+    return board
+
+
+def _plan(description: Mapping[str, object]) -> Plan:
+    """A model of one scenario asks to be scored without `vary_scenario`, which is no choice here."""
+    try:
+        return plan_sweep(description)
+    except ValueError as error:
+        if "vary_scenario" not in str(error):
+            raise
+        raise ValueError(
+            f"a model was trained on one scenario, or on another id than {description['env']}. The benchmark gives "
+            "each seed its own scenario; train the model with --vary-scenario, or score it with rsma-gym compare"
+        ) from error

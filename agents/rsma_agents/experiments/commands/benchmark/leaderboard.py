@@ -1,0 +1,106 @@
+"""The benchmark's tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+import rsma_gym
+from rsma_agents.core.measures import with_interval
+from rsma_agents.experiments.commands.benchmark.protocol import FLOOR, N_SEEDS, SOLVED, VERSION
+from rsma_agents.experiments.commands.benchmark.scores import Standings
+from rsma_agents.experiments.output.tables import layout
+from rsma_agents.experiments.output.tables.formats import described, written
+from rsma_agents.experiments.output.tables.model import OVER_BUDGET, Cell, Column, Table, words
+from rsma_agents.experiments.results import captions
+from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.results.summary import summarized_keys
+from rsma_agents.experiments.saved import files
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """The standings of each id that was played."""
+
+    standings: Mapping[str, Standings]
+    n_seeds: int
+
+    @property
+    def protocol(self) -> str:
+        """What a paper cites."""
+        name = f"benchmark v{VERSION}"
+        return name if self.n_seeds == N_SEEDS else f"a trial on {self.n_seeds} seeds, which is not {name}"
+
+    def overview(self) -> Table:
+        """A row for each id: its best agent, and whether there is anything left to win."""
+        standings = self.standings.values()
+        best = [each.best for each in standings]
+        labels = [
+            words("id", self.standings),
+            words("status", [each.status for each in standings]),
+            words("reference", [each.reference for each in standings]),
+            words("which is told", [each.reference_knows for each in standings]),
+            words("best agent", ["none" if row is None else row["agent"] for row in best]),
+        ]
+        notes = [
+            f"{FLOOR} scores 0 and the reference 1.",
+            f"Among the agents here, an id is solved when one's whole 95% interval is at {SOLVED} or above, has "
+            "headroom when every interval is wholly below, and is otherwise undecided.",
+            "The reference is told what no agent is, so some of the headroom may be out of any agent's reach.",
+        ]
+        scores = words("score", ["" if row is None else _score_text(row) for row in best])
+        return Table(f"rsma-gym {rsma_gym.__version__}, {self.protocol}.", labels, [scores], notes)
+
+    def table(self, env_id: str) -> Table:
+        """One id's agents, best first."""
+        standings = self.standings[env_id]
+        rows, results, best = standings.rows, standings.results, standings.best
+        context = Context.of(results)
+        scores = [
+            Cell(_score_text(row), best is not None and row["agent"] == best["agent"]) for _, row in rows.iterrows()
+        ]
+        keys = layout.shown_keys(context.family, summarized_keys(rows), ())
+        metrics = layout.metric_columns(context, rows, keys, competing=pd.Series(False, rows.index))
+        notes = [f"This is {self.protocol}: {FLOOR} scores 0 and {standings.reference} 1."]
+        if rows["overspends"].any():
+            notes.append(
+                f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}. Such an agent has no score, "
+                "unless it sets the scale."
+            )
+        return Table(
+            captions.setting(results),
+            [words("agent", [captions.agent_label(context, agent) for agent in rows["agent"]])],
+            [Column("score", scores), *metrics],
+            [*notes, *captions.agent_notes(results), *captions.left_out_notes(context)],
+            "the best score, references aside",
+        )
+
+    def scores(self) -> pd.DataFrame:
+        """A row for each id and agent, with the score and the reward. Each family's other metrics are left out."""
+        parts = [
+            described(each.results, each.rows, each.reference).assign(status=each.status, reference=each.reference)
+            for each in self.standings.values()
+        ]
+        columns = [
+            "env",
+            "agent",
+            "score_mean",
+            "score_ci95",
+            "reward_mean",
+            "reward_ci95",
+            "overspends",
+            "is_reference",
+        ]
+        return pd.concat(parts)[[*columns, "seeds", "reference", "status", "setting"]].assign(protocol=self.protocol)
+
+    def written(self, format: str) -> str:
+        """Every table, in one of `tabulate`'s formats."""
+        if format == "csv":
+            return files.csv_text(self.scores())
+        return written([self.overview(), *map(self.table, self.standings)], format)
+
+
+def _score_text(row: pd.Series) -> str:
+    if pd.isna(row["score_mean"]):
+        return "no score"
+    return with_interval(row["score_mean"], row["score_ci95"] or float("nan"), ".3f")

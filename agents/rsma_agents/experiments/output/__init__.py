@@ -1,0 +1,1 @@
+"""How a result is shown: tables, plots and pages."""

@@ -1,0 +1,1 @@
+"""Which code, files and arguments a run comes from."""

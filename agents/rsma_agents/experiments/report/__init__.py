@@ -1,5 +1,0 @@
-"""Both papers' experiments, with a verdict on each claim."""
-
-from rsma_agents.experiments.report.command import reproduce
-
-__all__ = ["reproduce"]

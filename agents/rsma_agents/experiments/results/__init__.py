@@ -1,0 +1,1 @@
+"""What is in the table of results, and its statistics."""

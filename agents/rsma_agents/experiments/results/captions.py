@@ -1,0 +1,155 @@
+"""The words that stand beside every table and plot: what was run, and what each column is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from rsma_agents.core.experience import UNKNOWN
+from rsma_agents.core.measures import OVERSPEND_TOLERANCE
+from rsma_agents.experiments.results.context import Context, metric_key
+from rsma_agents.experiments.running.work import SEEN
+from rsma_gym import Family, Metric
+
+_MIXED_COVERAGE = (
+    "Intervals are clustered where seeds share recordings, and where all play the same one they cover that alone."
+)
+
+
+def setting(results: pd.DataFrame, intervals: bool = True) -> str:
+    """The env, the arguments given, what was varied and what was fixed."""
+    n_seeds = results["seed"].nunique()
+    some = "up to " if "reward" in results and results["reward"].isna().any() else ""
+    sample = f"{'mean ± 95% interval over ' * intervals}{some}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
+    context = Context.of(results)
+    if not context.env_id:
+        return f"Unknown settings: {sample}."
+    given = ", ".join(f"{name}={value}" for name, value in context.arguments.items())
+    swept = f", sweeping {', '.join(context.swept)}" if context.swept else ""
+    return f"{context.env_id} with {given or 'default arguments'}{swept}: {sample}. {_variation(context)}"
+
+
+def figure_caption(results: pd.DataFrame, flat: pd.DataFrame) -> str:
+    """The setting, and what the intervals of the summary `flat` cover."""
+    return " ".join(filter(None, [setting(results), coverage_note(flat), *agent_notes(results)]))
+
+
+def coverage_note(flat: pd.DataFrame) -> str:
+    """What the intervals of all the rows of a summary cover, as far as recordings go."""
+    covers = flat["covers"].unique()
+    return covers[0] if len(covers) == 1 else _MIXED_COVERAGE
+
+
+def regret_note(results: pd.DataFrame) -> str:
+    """What regret is measured against, and why it is missing if it is."""
+    context = Context.of(results)
+    references = results["reference"].dropna().unique() if "reference" in results else filter(None, [context.reference])
+    sentences = [f"Regret is against {names}."] if (names := " or ".join(references)) and "regret" in results else []
+    if context.no_regret:
+        sentences.append(f"{'Some rows have' if sentences else 'There is'} no regret, since {context.no_regret}.")
+    return " ".join(sentences)
+
+
+def overspending_note(results: pd.DataFrame) -> str:
+    """What the mark of an overspender means."""
+    context = Context.of(results)
+    budget = "its budget"
+    if context.budget is not None and context.family.constraint:
+        amount = f"{context.budget:g} {metric_of(context, context.family.constraint.key).unit}"
+        budget = f"the {amount.strip()} budget"
+    return f"more than {OVERSPEND_TOLERANCE:.1%} over {budget}{' in some seat' if 'seat' in results else ''}"
+
+
+def left_out_notes(context: Context) -> list[str]:
+    """The agents that could not play, each with its reason."""
+    return [left_out_note(name, reason) for name, reason in context.left_out.items()]
+
+
+def left_out_note(name: str, reason: str) -> str:
+    """A reason is written to stand alone, and so may open with the agent's name."""
+    clause = re.sub(rf"^{re.escape(name)} ", "it ", reason.rstrip("."), flags=re.IGNORECASE)
+    return f"Left out {name}: {clause}."
+
+
+def agent_label(context: Context, agent: str) -> str:
+    """A trained model's result means little without the length of its training."""
+    steps = context.training_steps.get(agent)
+    remarks = [f"{steps:,} training steps"] if steps is not None else []
+    remarks += ["reference"] * (agent in context.informed)
+    return f"{agent} ({', '.join(remarks)})" if remarks else agent
+
+
+def seen_in_training(results: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """For each agent that trained on some of what it played, the number of such rows by kind of recording."""
+    if SEEN not in results:
+        return {}
+    kinds = results.dropna(subset=SEEN).set_index("agent")[SEEN].str.split(" + ", regex=False).explode()
+    return {agent: own.value_counts(sort=False).to_dict() for agent, own in kinds.groupby("agent", sort=False)}
+
+
+def agent_notes(results: pd.DataFrame) -> list[str]:
+    """What some agents had that the others had not: more knowledge, or the scored episodes in their training."""
+    told = [agent for agent in Context.of(results).informed if (results["agent"] == agent).any()]
+    notes = [f"{agent} reads privileged, so it counts as a reference." for agent in told]
+    for agent, counts in seen_in_training(results).items():
+        n_rows = (results["agent"] == agent).sum()
+        if counts.pop(UNKNOWN, None):
+            notes.append(f"The file of {agent} does not say which recordings it trained on.")
+        if parts := " and ".join(f"a {kind} of {count:,}" for kind, count in counts.items()):
+            notes.append(f"{agent} had trained on {parts} of its {n_rows:,} episodes.")
+    return notes
+
+
+def missing_notes(results: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    """The metrics that only some of an agent's runs have."""
+    notes = []
+    for key in keys:
+        missing = results[key].isna() if key in results and key != "regret" else None
+        if missing is not None and missing.groupby(results["agent"].to_numpy()).nunique().max() > 1:
+            label = metric_of(Context.of(results), key).label
+            notes.append(f"Means of {label} leave out the {missing.sum():,} of {len(results):,} runs that have none.")
+    return notes
+
+
+def budget_level(context: Context, column: str) -> dict[str, float]:
+    """The line to draw across the plot of a column: the budget, if the column is what that limits."""
+    constraint = context.family.constraint
+    return {"budget": context.budget} if constraint and column == constraint.key and context.budget is not None else {}
+
+
+def headline_keys(family: Family) -> list[str]:
+    """The columns that a table shows unless asked for others, and that get a plot."""
+    return ["reward", "worst_seat", *(metric.key for metric in family.metrics if metric.headline), "regret"]
+
+
+def metric_of(context: Context, column: str) -> Metric:
+    """The label, unit and direction of a column of results."""
+    reward = context.family.reward
+    if context.reward_label:
+        reward = replace(reward, label=context.reward_label[0], unit=context.reward_label[1])
+    known = {metric.key: metric for metric in context.family.metrics} | {
+        "reward": reward,
+        "worst_seat": replace(reward, key="worst_seat", label="worst seat"),
+        "regret": Metric("regret", "regret", reward.unit, better="lower"),
+    }
+    if column in known:
+        return known[column]
+    key = declared_key(context.family, column)
+    if key == column:
+        return Metric(column, column)
+    return replace(known[key], key=column, label=f"{known[key].label} {column.removeprefix(f'{key}_')}")
+
+
+def declared_key(family: Family, column: str) -> str:
+    """The key of the family's metric that a column `key_…` is one value of. Any other column is its own key."""
+    return metric_key(family, column) or column
+
+
+def _variation(context: Context) -> str:
+    scenario = context.family.scenario
+    if scenario is None:
+        return "Each seed draws its own episode."
+    if context.vary_scenario:
+        return f"Each seed has its own {scenario}."
+    return f"Each seed draws its own episode, but all share one scenario: the {scenario}."

@@ -1,0 +1,188 @@
+"""From runs to the tables of results and curves, whose columns `results.py` describes."""
+
+import statistics
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rsma_agents.experiments.planning.entrants import Entrant
+from rsma_agents.experiments.planning.plan import Plan
+from rsma_agents.experiments.planning.scenarios import Scenario
+from rsma_agents.experiments.results.context import RECORDED, Context, is_listed_reference, told_more
+from rsma_agents.experiments.running.arena import PRIVILEGED
+from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
+from rsma_agents.experiments.running.work import SEEN, Run
+from rsma_gym import Family
+from rsma_gym.core.values import shown
+
+Fetch = Callable[[Scenario, Entrant, bool], Sequence[Run]]
+"""Gives the finished runs in the order of the plan's seeds, with their curves if the last argument is true."""
+
+_Value = TypeVar("_Value")
+
+_NO_REGRET = {REWARD_CHANGED: "a wrapper changes the reward", ACTIONS_CHANGED: "a wrapper changes the actions"}
+WRAPPED_REWARD = ("wrapped reward", "")
+"""The label and unit of a reward that a wrapper changed, which is no longer what the family calls it."""
+_OWN_COLUMNS = ("env", "agent", "seed", "seat", "slot", "regret", "scenario", "length", "budget", "reference")
+
+
+class Rows:
+    """A plan's `results`, and its `curves` on demand."""
+
+    def __init__(self, plan: Plan, fetch: Fetch) -> None:
+        self._plan, self._fetch = plan, fetch
+        family = plan.family
+        taken = {*_OWN_COLUMNS, *family.series, *(m.key for m in (family.reward, *family.metrics))}
+        self._swept = {name: f"env_{name}" if name in taken else name for name in plan.scenarios[0].point}
+        self._agent_swept = {name: f"agent_{name}" for entrant in plan.entrants for name in entrant.point}
+        self._metrics: dict[str, None] = {}
+        self._played: dict[str, None] = {}
+        self._seconds: dict[str, list[float]] = {}
+        self._no_regret = {scenario: scenario.no_regret for scenario in plan.scenarios}
+        self._reward_labels = {scenario: scenario.reward_label for scenario in plan.scenarios}
+        tables = [table for scenario in plan.scenarios if len(table := self._scenario_table(scenario))]
+        self.context = self._context(tables)
+        self.results = self.context.attach(self._ordered(tables))
+
+    def curves(self) -> Iterator[pd.DataFrame]:
+        """A row per seed and step, one configuration at a time so that memory stays flat."""
+        for scenario in self._plan.scenarios:
+            for entrant in self._plan.entrants:
+                if runs := self._fetch(scenario, entrant, True):
+                    table = curve_table(runs, self._names(scenario, entrant))
+                    if "regret" not in self.context.metrics:
+                        table = table.drop(columns="regret", errors="ignore")
+                    elif self._no_regret[scenario]:
+                        table["regret"] = np.nan
+                    yield self.context.attach(table)
+
+    def _names(self, scenario: Scenario, entrant: Entrant) -> dict[str, Any]:
+        """The columns that name a configuration."""
+        names: dict[str, Any] = {"env": scenario.setup.id} if self._plan.is_sweep else {}
+        names |= {column: cell(scenario.point[name]) for name, column in self._swept.items()}
+        names["agent"] = entrant.label
+        return names | {column: cell(entrant.point.get(name)) for name, column in self._agent_swept.items()}
+
+    def _scenario_table(self, scenario: Scenario) -> pd.DataFrame:
+        plan, rows, flags = self._plan, [], set[str]()
+        for entrant in plan.entrants:
+            names = self._names(scenario, entrant)
+            for run in self._fetch(scenario, entrant, False):
+                seats = zip(run.metrics, played_beside(run, names, plan.family.name), strict=True)
+                for seat, (metrics, played) in enumerate(seats):
+                    budget = {"budget": scenario.budgets[seat]} if scenario.budgets else {}
+                    rows.append(played | names | {"seed": run.seed} | metrics | budget)
+                    self._metrics |= dict.fromkeys(metrics)
+                    self._played |= dict.fromkeys(played)
+                flags |= run.flags
+                if run.decision_seconds is not None:
+                    self._seconds.setdefault(entrant.label, []).append(run.decision_seconds)
+        # A wrapper may leave some episodes' rewards as they are, but the reference is then still not the best policy.
+        if REWARD_CHANGED in flags:
+            self._reward_labels[scenario] = WRAPPED_REWARD
+        if REWARD_CHANGED in flags or (scenario.reference and not all("regret" in row for row in rows)):
+            self._no_regret[scenario] = why_no_regret(flags) or "a wrapper changes the reference's actions or reward"
+        table = pd.DataFrame(rows)
+        if scenario.reference and not self._no_regret[scenario]:
+            return table.assign(reference=scenario.reference.label)
+        return table.drop(columns="regret", errors="ignore")
+
+    def _references(self) -> set[str]:
+        return {
+            scenario.reference.label
+            for scenario in self._plan.scenarios
+            if scenario.reference and not self._no_regret[scenario]
+        }
+
+    def _context(self, tables: list[pd.DataFrame]) -> Context:
+        plan, references = self._plan, self._references()
+        metrics = [name for name in self._metrics if name != "regret" or references]
+        return Context(
+            env_id=plan.setup.id,
+            family_name=plan.family.name,
+            arguments=shown(plan.setup.kwargs),
+            vary_scenario=plan.vary_scenario,
+            reward_label=shared_label(self._reward_labels.values()),
+            budget=only(budget for scenario in plan.scenarios for budget in scenario.budgets),
+            reference=only(references),
+            no_regret=next(filter(None, self._no_regret.values()), None),
+            left_out=plan.left_out,
+            training_steps={p.label: p.training_steps for p in plan.entrants if p.training_steps is not None},
+            informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),
+            metrics=in_table_order(metrics, plan.family),
+            played=sorted(
+                self._played, key=lambda name: (name != "seat", name in (SEEN, PRIVILEGED), name == "length")
+            ),
+            swept=list(self._swept.values()),
+            agent_swept=list(self._agent_swept.values()),
+            decision_seconds={label: statistics.median(each) for label, each in self._seconds.items()},
+        )
+
+    def _ordered(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
+        context, plan = self.context, self._plan
+        seat, played = ([name for name in context.played if (name == "seat") is wanted] for wanted in (True, False))
+        columns = [*self._names(plan.scenarios[0], plan.entrants[0]), "seed", *seat, *context.metrics, *played]
+        if plan.family.constraint:
+            columns.append("budget")
+        if len(self._references()) > 1:
+            columns.append("reference")
+        return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
+
+
+def why_no_regret(flags: Container[str]) -> str | None:
+    """What the flags of some runs say against comparing them with the reference."""
+    return next((reason for flag, reason in _NO_REGRET.items() if flag in flags), None)
+
+
+def played_beside(run: Run, names: Mapping[str, object], family: str) -> list[dict[str, str | int]]:
+    """What each seat played, in columns that leave the columns `names` their place.
+
+    An agent that read `privileged` says so too, unless its label is the name of a reference.
+    """
+    told = {PRIVILEGED: "yes"} if PRIVILEGED in run.flags and not is_listed_reference(run.agent, family) else {}
+    return [{RECORDED * (name in names) + name: value for name, value in seat.items()} | told for seat in run.played]
+
+
+def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:
+    """The runs' curves, with a row per seed and step, after the constant columns `names`."""
+    lengths = [len(run.curves["reward"]) for run in runs]
+    columns = {
+        "seed": np.repeat([run.seed for run in runs], lengths),
+        "slot": np.concatenate([np.arange(length) for length in lengths]),
+    }
+    keys = [key for key in runs[0].curves if all(key in run.curves for run in runs)]
+    constants = {name: np.nan if value is None else value for name, value in names.items()}
+    return pd.DataFrame(constants | columns | {key: np.concatenate([run.curves[key] for run in runs]) for key in keys})
+
+
+def in_table_order(columns: Iterable[str], family: Family) -> list[str]:
+    """The reward, the headline metrics, the regret, and then the others."""
+    headlines = [metric.key for metric in family.metrics if metric.headline]
+    keys = ["reward", *headlines, "regret", *(metric.key for metric in family.metrics if not metric.headline)]
+
+    def place(column: str) -> int:
+        """A metric with several values has a column `key_…` for each."""
+        return keys.index(max((key for key in keys if f"{column}_".startswith(f"{key}_")), key=len))
+
+    return sorted(columns, key=place)
+
+
+def only(values: Iterable[_Value]) -> _Value | None:
+    """The value that all share, or None."""
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def shared_label(labels: Iterable[Sequence[str] | None]) -> tuple[str, str] | None:
+    """The reward's label and unit where all scenarios agree on them, and otherwise words that fit any."""
+    distinct = {(label[0], label[1]) if label else None for label in labels}
+    return distinct.pop() if len(distinct) == 1 else ("objective", "")
+
+
+def cell(value: object) -> object:
+    """An argument as it stands in a table."""
+    if isinstance(value, str | int | float | None):
+        return value
+    return str(value) if isinstance(value, list | dict) else str(shown(value))

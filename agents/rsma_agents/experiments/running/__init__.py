@@ -1,0 +1,1 @@
+"""Who plays the runs: jobs, workers and envs."""

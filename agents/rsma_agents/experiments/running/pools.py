@@ -1,0 +1,137 @@
+"""The processes that take parcels: this machine's, or a Dask cluster's. Both hand out ordinary futures."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from joblib.externals import loky
+
+from rsma_agents.experiments.running.parcels import Parcel, deliver
+from rsma_agents.experiments.running.work import Outcome
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_IDLE_SECONDS = 300  # after which a worker that is kept for the next experiment ends
+_CONNECT_SECONDS = 10
+
+
+class WorkerDiedError(ChildProcessError):
+    """A worker process ended in the middle of a job, which need not be the job that ended it."""
+
+
+class LocalPool:
+    """Workers on this machine. They end when this process does, however that happens."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        self._start()
+
+    def _start(self) -> None:
+        place = (Path.cwd(), tuple(sys.path), self._lifeline)
+        self._executor = loky.ProcessPoolExecutor(
+            self.size, timeout=_IDLE_SECONDS, initializer=_settle, initargs=place, env=_ONE_THREAD
+        )
+
+    def submit(self, parcel: Parcel) -> Future[list[Outcome]]:
+        """Workers that have died are replaced."""
+        try:
+            return self._executor.submit(deliver, parcel)
+        except loky.BrokenProcessPool:
+            self._start()
+            return self._executor.submit(deliver, parcel)
+
+    def result(self, future: Future[list[Outcome]]) -> list[Outcome]:
+        """Wait for a future's outcomes."""
+        try:
+            return future.result()
+        except loky.BrokenProcessPool as error:
+            raise WorkerDiedError from error
+
+    def close(self) -> None:
+        """End the workers at once."""
+        self._executor.shutdown(kill_workers=True)
+        self._lifeline.close()
+        self._held_end.close()
+
+
+def _settle(folder: Path, path: tuple[str, ...], lifeline: Connection) -> None:
+    os.chdir(folder)
+    sys.path[:] = path
+    sys.stdout = sys.stderr  # standard output is for the caller's results
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends the workers
+    threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _end_with_parent(lifeline: Connection) -> None:
+    """Nothing is ever sent, so the read returns only when the system closes the parent's end."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    os._exit(1)
+
+
+class ClusterPool:
+    """Dask itself runs a job again when its worker is lost, and gives up on one that keeps killing workers."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ModuleNotFoundError as error:
+            raise ImportError(
+                "--scheduler needs Dask; in the rsma-gym folder, run: pip install '.[cluster]'"
+            ) from error
+        self._address, self._killed = address, distributed.KilledWorker
+        self._lost = (CancelledError, distributed.comm.CommClosedError)
+        try:
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except OSError as error:
+            raise OSError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from error
+        self._executor = self._client.get_executor(pure=False)
+        if not self._client.nthreads():
+            print(f"Waiting for workers; start some with: dask worker {address}", file=sys.stderr)
+
+    @property
+    def size(self) -> int:
+        """The jobs that the cluster can run at once, which changes as workers come and go."""
+        with self._connected():
+            return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, parcel: Parcel) -> Future[list[Outcome]]:
+        """Hand a parcel to the scheduler."""
+        with self._connected():
+            return self._executor.submit(deliver, parcel)
+
+    def result(self, future: Future[list[Outcome]]) -> list[Outcome]:
+        """Wait for a future's outcomes."""
+        try:
+            with self._connected():
+                return future.result()
+        except self._killed as error:
+            raise WorkerDiedError from error
+
+    def close(self) -> None:
+        """Leave the cluster running. Dask would log a traceback if it is still trying to reach a lost scheduler."""
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, self._lost):
+                raise
+            raise ConnectionError(
+                f"the Dask scheduler at {self._address} was lost; finished runs are kept, so start it and try again"
+            ) from error

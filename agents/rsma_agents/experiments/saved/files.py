@@ -1,0 +1,187 @@
+"""Writing results so that nothing is half written, overwritten unasked or run as a formula."""
+
+import errno
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import filelock
+
+from rsma_agents.experiments.provenance.arguments import FORMAT_VERSION
+from rsma_gym.core.values import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SETTINGS = "settings.json"
+_FORMULA = re.compile(r"'*[-=+@\t\r]")  # or text that would look like a formula made harmless
+# Format 1 did not list a run's files, and these are all that it wrote.
+_FORMAT_1_FILES = re.compile(
+    r"(results|summary|curves|failures|claims)\.csv|report\.html|(reward|power|waste|regret)(-\d)?\.png"
+    r"|figure-[\w-]+\.(png|pdf|csv)"
+)
+
+
+class DamagedError(ValueError):
+    """A stored file cannot be read."""
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` only if the block finishes."""
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise OSError(f"{path.name} could not be written ({error.strerror}); free some space, and run again") from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
+    """Hold `paths` against other runs, having made sure that they can be written and that doing so loses nothing."""
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
+    with _locked(paths[0].with_name(f".{paths[0].stem}.lock"), paths[0]):
+        _refuse_existing(paths, overwrite)
+        yield
+
+
+@contextmanager
+def result_folder(
+    out: Path, settings: Mapping[str, Any], names: Iterable[str], overwrite: bool, resume: bool = False
+) -> Iterator[Path]:
+    """Hold the folder `out` against other runs, and give a scratch folder for this run's files.
+
+    If the block finishes, those files replace all of the earlier run's, and `settings.json` lists them. Files that
+    no run wrote are left alone, and so is the run store.
+
+    Args:
+        names: The files that may be written, so that one in the way is reported before any work.
+        resume: Whether an earlier run with equal settings may be replaced without `overwrite`.
+    """
+    if out.is_file():
+        raise ValueError(f"{out} is a file; give a folder for --out")
+    out.mkdir(parents=True, exist_ok=True)
+    with _locked(out / ".lock", out):
+        earlier, earlier_files = _earlier_run(out)
+        replaceable = [SETTINGS, *earlier_files] if resume and earlier == plain(settings) else []
+        if resume and earlier is not None and not replaceable and not overwrite:
+            raise ValueError(
+                f"{out} holds the results of other settings, code or data; choose another --out, or pass --overwrite "
+                "to replace its tables and plots (finished runs are kept, and reused only where all of those match)"
+            )
+        _refuse_existing([out / name for name in (*names, SETTINGS) if name not in replaceable], overwrite)
+        stage = out / ".partial"
+        shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+        stage.mkdir()
+        try:
+            yield stage
+            files = sorted(path.name for path in stage.iterdir() if path.name != SETTINGS)
+            lines = {name: count_lines(stage / name) for name in files if name.endswith(".csv")}
+            write_json(stage / SETTINGS, {**settings, "files": files, "lines": lines})
+            for name in earlier_files:
+                (out / name).unlink(missing_ok=True)
+            for name in (SETTINGS, *files):
+                (stage / name).replace(out / name)
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
+    """The settings of the run in `out`, if there is one, and those of the folder's files that it wrote."""
+    try:
+        settings = read_settings(out)
+    except (FileNotFoundError, DamagedError):
+        return None, []
+    present = [path.name for path in out.iterdir() if path.is_file()]
+    listed, _ = settings.pop("files", None), settings.pop("lines", None)
+    return settings, [
+        name for name in present if (_FORMAT_1_FILES.fullmatch(name) if listed is None else name in listed)
+    ]
+
+
+def count_lines(path: Path) -> int:
+    """The lines that are complete. `settings.json` has their number for each table, so that a cut one shows."""
+    with path.open("rb") as file:
+        return sum(line.endswith(b"\n") for line in file)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """A result folder's `settings.json`, of any format up to the present one."""
+    path = folder / SETTINGS
+    try:
+        settings = json.loads(path.read_bytes())
+        version = int(settings["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is damaged, or was not written by rsma-gym") from error
+    refuse_newer(path, version)
+    return settings
+
+
+def refuse_newer(path: Path, version: int) -> None:
+    """A file of a later format is neither read nor replaced."""
+    if version > FORMAT_VERSION:
+        raise ValueError(f"{path} is in format {version}, from a newer rsma-gym; upgrade, or choose another --out")
+
+
+@contextmanager
+def _locked(lock_file: Path, out: Path) -> Iterator[None]:
+    """The system frees the lock when its process ends, so a killed run blocks no later one."""
+    if not os.access(lock_file.parent, os.W_OK):
+        raise ValueError(f"{lock_file.parent} is not writable; choose another --out")
+    try:
+        lock = filelock.FileLock(lock_file).acquire(timeout=0)
+    except filelock.Timeout:
+        raise ValueError(f"another run is writing to {out}; wait for it, or choose another --out") from None
+    with lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it only on release
+                lock_file.unlink()
+
+
+def _refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
+    for path in paths:
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder; name a file")
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} already exists; choose another --out, or pass --overwrite")
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write strict JSON in UTF-8."""
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(plain(content), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from reading a user's text as a formula."""
+    return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def from_text(cell: Any) -> Any:
+    """Undo `as_text`."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def write_csv(path: Path, tables: "pd.DataFrame | Iterator[pd.DataFrame]") -> None:
+    """Write a DataFrame, or an iterator of them with the same columns."""
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        for n, table in enumerate(tables if isinstance(tables, Iterator) else [tables]):
+            file.write(csv_text(table, header=n == 0))
+
+
+def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
+    """A table as CSV, in which users' text stays text."""
+    texts = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
+    return str(table.assign(**texts).rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n"))

@@ -1,0 +1,167 @@
+"""Saving a table of results, and loading a result folder or a run store of any format."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pandas as pd
+
+from rsma_agents.experiments.results.context import Context, told_more
+from rsma_agents.experiments.results.rows import WRAPPED_REWARD, cell, curve_table, played_beside, why_no_regret
+from rsma_agents.experiments.running.watching import REWARD_CHANGED
+from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved.settings import (
+    Settings,
+    agent_labels,
+    budgets_of,
+    context_of,
+    differing_arguments,
+    family_name,
+)
+from rsma_agents.experiments.saved.store import STORE, RunStore
+
+RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
+"""The files that `save_results` writes."""
+FAILURES = "failures.csv"
+
+_NUMBERS = ("scenario", "length")  # among the columns that say what was played; the others are names
+
+
+def save_results(results: pd.DataFrame, folder: Path) -> None:
+    """Write a table and its context. The agents' times get a file of their own, since only they are not repeatable."""
+    context = asdict(Context.of(results))
+    timings = pd.DataFrame(context.pop("decision_seconds").items(), columns=["agent", "decision_seconds"])
+    texts = [name for name in results if pd.api.types.infer_dtype(results[name]) == "string"]
+    files.write_csv(folder / RESULTS, results)
+    files.write_json(folder / _CONTEXT, context | {"texts": texts})
+    files.write_csv(folder / _TIMINGS, timings)
+
+
+def load_results(path: str | Path) -> pd.DataFrame:
+    """The results that `compare --out` or `sweep` stored, in any release, as a table like `evaluate`'s.
+
+    A folder gives the runs of the last command. Its `runs.sqlite` gives every run that it ever held, as does a
+    folder without a table. There, a column `key` tells apart the runs of different settings or code, and each
+    argument that differs among them has a column. A folder's `results.csv` stands for the folder.
+    """
+    path = Path(path)
+    if path.name == RESULTS:
+        path = path.parent
+    if not (path / RESULTS).is_file():
+        return _load_store(path, with_curves=False)
+    settings = files.read_settings(path)
+    if not (path / _CONTEXT).is_file():
+        results = _read_csv(path / RESULTS, settings, ["agent"])
+        return _with_format_1_context(results, settings) if settings["format_version"] == 1 else results
+    with _named_if_damaged(path / _CONTEXT):
+        fields = json.loads((path / _CONTEXT).read_bytes())
+        texts = fields.pop("texts", ["agent", *(name for name in fields["played"] if name not in _NUMBERS)])
+        context = Context(**fields)
+    if (path / _TIMINGS).is_file():
+        timings = _read_csv(path / _TIMINGS, settings, ["agent"])
+        with _named_if_damaged(path / _TIMINGS):
+            seconds = dict(zip(timings["agent"], map(float, timings["decision_seconds"]), strict=True))
+        context = replace(context, decision_seconds=seconds)
+    return context.attach(_read_csv(path / RESULTS, settings, texts))
+
+
+def load_curves(path: str | Path) -> pd.DataFrame:
+    """A row for each step of each run in a `runs.sqlite`, or in a folder's, that was stored with `curves = true`."""
+    return _load_store(Path(path), with_curves=True)
+
+
+@contextmanager
+def _named_if_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise files.DamagedError(
+            f"{path} is damaged ({error}); restore it from a copy, or run its command again with --overwrite"
+        ) from error
+
+
+def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFrame:
+    """Only an empty cell is missing, since a video may be called "NA" and a viewer "007"."""
+    with _named_if_damaged(path):
+        found, written = (
+            files.count_lines(path),
+            settings.get("lines", {}).get(path.name) or _fewest_lines(path, settings),
+        )
+        if found < written or not path.read_bytes().endswith(b"\n"):
+            raise ValueError(f"it is cut short after {found:,} whole lines")
+        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
+    names = table.select_dtypes(exclude=["number", "bool"])
+    return table.assign(**{name: table[name].map(files.from_text) for name in names}).rename(columns=files.from_text)
+
+
+def _fewest_lines(path: Path, settings: Settings) -> int:
+    """Before format 3 the lines were not counted, but every run that did not fail has one."""
+    if path.name != RESULTS:
+        return 1
+    sweeps, failures = settings.get("sweeps", [settings]), path.with_name(FAILURES)
+    n_runs = sum(len(each.get("envs", [None])) * len(each["agents"]) * len(each["seeds"]) for each in sweeps)
+    return 1 + n_runs - (len(pd.read_csv(failures)) if failures.is_file() else 0)
+
+
+def _with_format_1_context(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Format 1 kept no context, but its settings and the order of its columns tell it."""
+    envs, columns = settings.get("envs") or [settings["env"]], list(results)
+    swept = columns[1 : columns.index("agent")]
+    context = replace(
+        context_of([{**settings, "env": env} for env in envs], columns[columns.index("seed") + 1 :], swept),
+        agent_swept=columns[columns.index("agent") + 1 : columns.index("seed")],
+        training_steps={
+            k: each["training_steps"] for k, each in settings["agents"].items() if "training_steps" in each
+        },
+    )
+    # A constraint's budget was an env argument of the same name.
+    if constraint := context.family.constraint:
+        results["budget"] = results.get(constraint.budget, context.budget)
+        results["budget"] = results["budget"].astype(float)
+    return context.attach(results)
+
+
+def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
+    file = path / STORE if path.is_dir() else path
+    if not file.is_file() or file.suffix in (".csv", ".json"):
+        raise FileNotFoundError(f"{path} holds no results; give the --out folder of compare or sweep, or its {STORE}")
+    with closing(RunStore(file, read_only=True)) as store:
+        settings = store.settings()
+        swept = differing_arguments([each["env"]["arguments"] for each in settings.values()])
+        labels = dict(zip(settings, agent_labels(list(settings.values())), strict=True))
+        tables = []
+        metrics: dict[str, None] = {}
+        played: dict[str, None] = {}
+        flags: set[str] = set()
+        for key, each in settings.items():
+            arguments = each["env"]["arguments"]
+            names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}
+            names |= {"key": key, "agent": labels[key]}
+            runs = store.runs(key, labels[key], sorted(store.finished_seeds(key, with_curves)), with_curves)
+            flags = flags.union(*(run.flags for run in runs))
+            rows = []
+            for run in runs:
+                seats = zip(run.metrics, played_beside(run, names, family_name(each["env"])), strict=True)
+                for seat, (measured, recordings) in enumerate(seats):
+                    budgets = budgets_of(each["env"])
+                    budget = {"budget": budgets[seat]} if budgets else {}
+                    rows.append(names | {"seed": run.seed} | measured | recordings | budget)
+                    metrics |= dict.fromkeys(measured)
+                    played |= dict.fromkeys(recordings)
+            if runs:
+                tables.append(curve_table(runs, names) if with_curves else pd.DataFrame(rows))
+    if not tables:
+        raise ValueError(f"{file} holds no runs{' with curves' * with_curves}")
+    table = pd.concat(tables, ignore_index=True)
+    if table["env"].nunique() > 1:
+        return table
+    mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
+    context = context_of(list(settings.values()), list(metrics), [*swept, "key"] if mixed else swept)
+    if reason := why_no_regret(flags):
+        table = table.drop(columns="regret", errors="ignore")
+        label = WRAPPED_REWARD if REWARD_CHANGED in flags else context.reward_label
+        context = replace(context, reward_label=label, no_regret=reason, reference=None)
+    return replace(context, played=list(played), informed=told_more(table)).attach(table)

@@ -1,0 +1,115 @@
+"""Running what a store still lacks."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from rsma_agents.experiments.planning.entrants import Entrant
+from rsma_agents.experiments.planning.plan import Plan
+from rsma_agents.experiments.planning.scenarios import Scenario
+from rsma_agents.experiments.results.rows import Rows
+from rsma_agents.experiments.running.executor import Executor, Job
+from rsma_agents.experiments.running.progress import progress_bar
+from rsma_agents.experiments.running.work import Failure, Outcome, Run
+from rsma_agents.experiments.saved.store import STORE, RunStore
+
+
+class RunsFailedError(RuntimeError):
+    """Some runs raised an error or killed their worker. The message holds the first one's traceback."""
+
+
+@dataclass
+class Report:
+    """What became of the `total` runs that were asked for."""
+
+    total: int
+    reused: int
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    """For each, the `env`, the swept arguments, the `agent`, the `seed`, the `error` and its `traceback`."""
+
+    def describe_failures(self) -> str:
+        """How many there were, which run was the first, and its traceback."""
+        *names, (_, error), (_, trace) = self.failures[0].items()
+        first = ", ".join(f"{name}={value}" for name, value in names)
+        count = f"{len(self.failures):,} of {self.total:,} runs failed, and the others are kept"
+        return f"{count}. The first was {first}:\n{trace or error}".rstrip()
+
+    def check(self) -> None:
+        """Raise `RunsFailedError` if any run failed."""
+        if self.failures:
+            raise RunsFailedError(self.describe_failures())
+
+
+class Runner:
+    """Runs plans into the store in the folder `out`, and reads their results from it. Use it in a `with` block."""
+
+    def __init__(self, out: Path, scheduler: str | None = None, n_jobs: int | None = None) -> None:
+        self._out, self._executor = out, Executor(n_jobs, scheduler, stored=True)
+
+    def __enter__(self) -> Self:
+        self._open = ExitStack()
+        self._store = self._open.enter_context(closing(RunStore(self._out / STORE)))
+        self._open.enter_context(self._executor)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._open.__exit__(*error)
+
+    def run(self, *plans: Plan, title: str = "runs") -> Report:
+        """Make and store the missing runs, and say how many were there already. A failure costs no other run."""
+        total = sum(plan.n_runs for plan in plans)
+        missing = sum(
+            len(self._missing(p, scenario, entrant))
+            for p in plans
+            for scenario in p.scenarios
+            for entrant in p.entrants
+        )
+        report = Report(total, total - missing)
+        if report.reused:
+            print(f"Reusing {report.reused:,} of {total:,} runs from {self._out / STORE}.", file=sys.stderr)
+        if missing:
+            finishing = self._executor.run(plans, self._missing)
+            with progress_bar() as bar:
+                task = bar.add_task(title, total=total, completed=report.reused)
+                for job, outcomes in finishing:
+                    self._record(job, outcomes, report)
+                    bar.advance(task, len(outcomes))
+        return report
+
+    def results(self, plan: Plan) -> pd.DataFrame:
+        """The plan's finished runs, as a table like `evaluate`'s."""
+        return self._rows(plan).results
+
+    def curves(self, plan: Plan) -> Iterator[pd.DataFrame]:
+        """A table with a row per seed and step for each configuration, in the order of `results`."""
+        return self._rows(plan).curves()
+
+    def _rows(self, plan: Plan) -> Rows:
+        def fetch(scenario: Scenario, entrant: Entrant, with_curves: bool) -> list[Run]:
+            key = plan.key(scenario, entrant)
+            finished = self._store.finished_seeds(key, plan.curves)
+            return self._store.runs(key, entrant.label, [seed for seed in plan.seeds if seed in finished], with_curves)
+
+        return Rows(plan, fetch)
+
+    def _missing(self, plan: Plan, scenario: Scenario, entrant: Entrant) -> Sequence[int]:
+        finished = self._store.finished_seeds(plan.key(scenario, entrant), plan.curves)
+        return [seed for seed in plan.seeds if seed not in finished]
+
+    def _record(self, job: Job, outcomes: list[Outcome], report: Report) -> None:
+        plan, scenario = job.plan, job.scenario
+        runs = [each for each in outcomes if isinstance(each, Run)]
+        self._store.add(
+            (plan.key(scenario, entrant), plan.run_settings(scenario, entrant), own)
+            for entrant in job.entrants
+            if (own := [run for run in runs if run.agent == entrant.label])
+        )
+        for each in outcomes:
+            if isinstance(each, Failure):
+                run = {"agent": each.agent, "seed": each.seed, "error": each.error, "traceback": each.trace}
+                report.failures.append({"env": scenario.setup.id, **scenario.point} | run)

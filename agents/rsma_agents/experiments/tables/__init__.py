@@ -1,5 +1,0 @@
-"""Results as a table for a terminal, a paper, a page or a spreadsheet."""
-
-from rsma_agents.experiments.tables.formats import FORMATS, tabulate
-
-__all__ = ["FORMATS", "tabulate"]

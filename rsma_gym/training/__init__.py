@@ -1,0 +1,1 @@
+"""Envs to train on, for any RL library."""
