@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, overload
 import gymnasium as gym
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.family import Family
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.simulator import Simulator
@@ -48,7 +49,7 @@ def seat(env: Adapter, agent: str) -> Seat:
     world = env.unwrapped
     names = getattr(world, "possible_agents", [])
     if agent not in names:
-        raise ValueError(f"{agent!r} is not an agent of {env}; its agents are {names}")
+        raise InputError(f"{agent!r} is not an agent of {env}; its agents are {names}")
     return Seat(world.simulators[agent], world.max_cycles, names.index(agent), len(names))
 
 
@@ -68,7 +69,7 @@ def problem(env: AnyEnv, agent: str | None = None, *, expect: type[Problem] = Pr
     env = _part(env, agent)
     description = simulators(env)[0].problem
     if not isinstance(description, expect):
-        raise ValueError(f"this needs a {expect.kind} env, but got a {description.kind} env")
+        raise InputError(f"this needs a {expect.kind} env, but got a {description.kind} env")
     limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
     return replace(description, horizon=min(limits, default=None))
 
@@ -153,10 +154,10 @@ def simulators(env: Any) -> list[Simulator[Any]]:
     if hasattr(core, "simulator"):
         return [core.simulator]
     if hasattr(core, "possible_agents"):
-        raise ValueError(f"a PettingZoo env has one problem per agent; pass agent=, one of {core.possible_agents}")
+        raise InputError(f"a PettingZoo env has one problem per agent; pass agent=, one of {core.possible_agents}")
     if hasattr(core, "get_attr"):
         return list(core.get_attr("simulator"))
-    raise ValueError(f"{env!r} is not an rsma-gym environment; make one with gym.make('RSMA-PBR-v0')")
+    raise InputError(f"{env!r} is not an rsma-gym environment; make one with gym.make('RSMA-PBR-v0')")
 
 
 def _time_limit(env: Any) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import pettingzoo
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.family import Family
 from rsma_gym.core.lazy import load
 
@@ -17,11 +17,11 @@ FAMILIES: dict[str, Family] = {}
 def register_family(family: Family) -> None:
     """Make a family's ids known to Gymnasium and PettingZoo. Registering a name again replaces it."""
     if family.name in BUILT_IN and FAMILIES.get(family.name, family) is not family:
-        raise ValueError(f"the family {family.name!r} is built in; give yours another name")
+        raise InputError(f"the family {family.name!r} is built in; give yours another name")
     ids = {*family.ids, *family.parallel_ids}
     for other in FAMILIES.values():
         if other.name != family.name and (taken := ids & {*other.ids, *other.parallel_ids}):
-            raise ValueError(f"the id {min(taken)} belongs to the family {other.name!r}; choose another")
+            raise InputError(f"the id {min(taken)} belongs to the family {other.name!r}; choose another")
     FAMILIES[family.name] = family
     for env_id, variant in family.ids.items():
         gym.registry.pop(env_id, None)
@@ -42,7 +42,7 @@ def family_named(name: str) -> Family:
     """The registered family whose problems have this `kind`."""
     if name not in FAMILIES:
         remedy = checks.suggestion(name, FAMILIES)
-        raise ValueError(f"no family {name!r} is registered; {remedy}, or call rsma_gym.register_family")
+        raise InputError(f"no family {name!r} is registered; {remedy}, or call rsma_gym.register_family")
     return FAMILIES[name]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
 from rsma_gym.radio.belief import EstimateModel
 from rsma_gym.radio.geometry import Shape
@@ -38,7 +39,7 @@ class BeamformingProblem(EstimateModel, Problem):
         """
         columns = np.array(precoder, complex, order="C")
         if columns.shape[-2:] != (self.n_antennas, self.n_users + 1):
-            raise ValueError(
+            raise InputError(
                 f"a precoder of shape {columns.shape} is not allowed; give ({self.n_antennas}, {self.n_users + 1}), "
                 "with a row for each antenna, the common stream's column first (zeros for none) and one for each user"
             )

@@ -11,7 +11,7 @@ from rsma_gym.beamforming.privileged import TrueChannels
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.beamforming.slot import Columns, Slot, transmit
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
@@ -63,7 +63,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         self.actions[...] = as_action(actions, shape if batched else shape[1:], meaning)
         if not self._transmit.call(lanes, self._slot, self._columns, self._terms, problem.max_power):
             played = self.actions[lanes].ravel()
-            raise ValueError(f"the action holds {played[abs(played).argmax()]}; give finite numbers from −1 to 1")
+            raise InputError(f"the action holds {played[abs(played).argmax()]}; give finite numbers from −1 to 1")
         if problem.objective.function is not None and len(lanes):
             self._value_by_function(lanes)
         self._playback.advance(lanes)

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from rsma_gym.core import InputError
+
 Observation = np.ndarray | dict[str, np.ndarray]
 
 
@@ -34,7 +36,7 @@ def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
         array = np.asarray(None)
     if array.shape != shape or array.dtype.kind not in "iuf":
         arrived = repr(actions) if array.size <= 12 else f"of shape {array.shape} and type {array.dtype}"
-        raise ValueError(f"the action {arrived} is not allowed; give {meaning}, in shape {shape}")
+        raise InputError(f"the action {arrived} is not allowed; give {meaning}, in shape {shape}")
     return array
 
 
@@ -42,7 +44,7 @@ def as_scores(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
     """`actions` as a fresh float64 array of this shape, within [−1, 1]."""
     scores = np.array(as_action(actions, shape, meaning), np.float64, order="C")
     if not -1 <= scores.min() <= scores.max() <= 1:
-        raise ValueError(f"the action holds {scores[~(abs(scores) <= 1)][0]}; give {meaning}, from −1 to 1")
+        raise InputError(f"the action holds {scores[~(abs(scores) <= 1)][0]}; give {meaning}, from −1 to 1")
     return scores
 
 
@@ -72,7 +74,7 @@ class SharesArrays:
     def __setstate__(self, state: tuple[dict[str, Any], np.ndarray, np.ndarray]) -> None:
         attributes, probe, same_probe = state
         if probe is not same_probe:
-            raise ValueError(
+            raise InputError(
                 f"this copy of a {type(self).__name__} has lost the links between its arrays, as happens in "
                 "joblib.dump; save it with pickle or cloudpickle"
             )

@@ -15,14 +15,22 @@ T = TypeVar("T")
 MEMORY_LIMIT_BYTES = 4 * 2**30
 
 
-class UnknownArgumentError(TypeError, ValueError):
+class InputError(ValueError):
+    """What was given cannot be used, and the message says what to do. The command prints it without a traceback."""
+
+
+class MissingExtraError(ImportError, InputError):
+    """An optional dependency is not installed, and the message says how to install it."""
+
+
+class UnknownArgumentError(TypeError, InputError):
     """A `TypeError` by Python's convention, which libraries rely on, and a `ValueError` as all bad input is."""
 
 
 def integer(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
         bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise ValueError(f"{name}={value!r} is not allowed; give a whole number {bounds}")
+        raise InputError(f"{name}={value!r} is not allowed; give a whole number {bounds}")
     return int(value)
 
 
@@ -30,13 +38,13 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     """A finite number in [low, high]."""
     if not _is_finite(value) or not low <= value <= high:
         bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}" * (low > -math.inf)
-        raise ValueError(f"{name}={value!r} is not allowed; give a finite number{bounds}")
+        raise InputError(f"{name}={value!r} is not allowed; give a finite number{bounds}")
     return float(value)
 
 
 def positive(name: str, value: Any) -> float:
     if not _is_finite(value) or value <= 0:
-        raise ValueError(f"{name}={value!r} is not allowed; give a finite number above 0")
+        raise InputError(f"{name}={value!r} is not allowed; give a finite number above 0")
     return float(value)
 
 
@@ -46,21 +54,21 @@ def _is_finite(value: Any) -> bool:
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name}={value!r} is not allowed; give True or False")
+        raise InputError(f"{name}={value!r} is not allowed; give True or False")
     return bool(value)
 
 
 def sequence(name: str, value: Any, length: int, meaning: str) -> tuple[Any, ...]:
     items = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(items, list | tuple) or len(items) != length:
-        raise ValueError(f"{name}={value!r} is not allowed; give {length} values, {meaning}")
+        raise InputError(f"{name}={value!r} is not allowed; give {length} values, {meaning}")
     return tuple(items)
 
 
 def choice(name: str, value: Any, options: Iterable[T]) -> T:
     options = list(options)
     if not isinstance(value, str | None) or value not in options:
-        raise ValueError(f"{name}={value!r} is not known; {suggestion(value, options)}")
+        raise InputError(f"{name}={value!r} is not known; {suggestion(value, options)}")
     return options[options.index(value)]
 
 
@@ -88,12 +96,12 @@ def options(given: Mapping[str, Any] | None, known: Collection[str]) -> None:
     """The options of a reset. An unknown one is refused, since a misspelt one would play another episode."""
     for name in given or {}:
         if name not in known:
-            raise ValueError(f"reset() has no option {name!r}; {suggestion(name, known)}")
+            raise InputError(f"reset() has no option {name!r}; {suggestion(name, known)}")
 
 
 def fits_in_memory(what: str, n_bytes: float, remedy: str) -> None:
     if n_bytes > MEMORY_LIMIT_BYTES:
-        raise ValueError(
+        raise InputError(
             f"{what} would take {n_bytes / 2**30:,.1f} GiB, over the limit of "
             f"{MEMORY_LIMIT_BYTES // 2**30} GiB; {remedy}"
         )
@@ -104,9 +112,9 @@ def importable(what: str, path: str) -> Callable[..., Any]:
     try:
         target = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"{what} {path!r} cannot be loaded ({error}); give module:name, with the module on Python's path"
         ) from error
     if not callable(target):
-        raise ValueError(f"{what} {path!r} is not callable; name a class or a function")
+        raise InputError(f"{what} {path!r} is not callable; name a class or a function")
     return target

@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.screen import METADATA, Screen
 from rsma_gym.core.simulator import ONLY_LANE, Painter, Simulator, start_episodes
@@ -84,12 +84,12 @@ class MultiAgentEnv(ParallelEnv):
         if not self.agents:
             raise gym.error.ResetNeeded("no episode is running; call reset() before step()")
         if not isinstance(actions, Mapping) or actions.keys() != self.simulators.keys():
-            raise ValueError(f"the actions {actions!r:.80} are not allowed; give a dict with the keys {self.agents}")
+            raise InputError(f"the actions {actions!r:.80} are not allowed; give a dict with the keys {self.agents}")
         for name, simulator in self.simulators.items():
             try:
                 simulator.check(actions[name], ONLY_LANE, False)
             except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
+                raise InputError(f"{name}: {error}") from None
         rewards = self.advance([actions[name] for name in self.agents])
         terminated = any(each.terminated.item() for each in self.simulators.values())
         truncated = not terminated and any(

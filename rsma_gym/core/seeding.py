@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.utils.seeding import np_random
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 FIRST_TRAINING_SEED = 2**62
 """Episodes and scenarios are scored on the seeds below this, and trained on those from here on."""
@@ -38,7 +38,7 @@ def masked_lanes(mask: Any, n_lanes: int) -> np.ndarray:
         return np.arange(n_lanes)
     array = np.asarray(mask)
     if array.dtype != bool or array.shape != (n_lanes,) or not array.any():
-        raise ValueError(f"the reset mask {mask!r} is not allowed; give {n_lanes} booleans, at least one True")
+        raise InputError(f"the reset mask {mask!r} is not allowed; give {n_lanes} booleans, at least one True")
     return np.flatnonzero(array)
 
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 E = TypeVar("E", bound=type)
 _SHELL_BASES = gym.Env, gym.vector.VectorEnv, ParallelEnv
@@ -32,7 +32,7 @@ class Settings:
         for name in names.split():
             value = getattr(self, name)
             if not np.array_equal(value, getattr(type(self), name)):
-                raise ValueError(f"{name}={value!r} has no effect {reason}; leave it out, or use an id without it")
+                raise InputError(f"{name}={value!r} has no effect {reason}; leave it out, or use an id without it")
 
 
 @dataclass_transform(eq_default=False)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import SharesArrays
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.problem import Problem
@@ -96,11 +97,11 @@ class Simulator(SharesArrays, ABC, Generic[P]):
 
     def privileged(self, find_lanes: LaneFinder) -> Any:
         """What only reference policies may know."""
-        raise ValueError(f"{self.problem.kind} envs hold nothing for reference policies")
+        raise InputError(f"{self.problem.kind} envs hold nothing for reference policies")
 
     def painter(self, lane: int, name: str = "") -> Painter:
         """A callable that draws the lane's present state as an RGB array."""
-        raise ValueError(f"{self.problem.kind} envs cannot be drawn")
+        raise InputError(f"{self.problem.kind} envs cannot be drawn")
 
 
 def start_episodes(

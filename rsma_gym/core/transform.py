@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import gymnasium as gym
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
 
 P = TypeVar("P", bound=Problem)
@@ -39,7 +40,7 @@ class Transform(Generic[P]):
         if (observations and self.observation_space != problem.observation_space) or (
             actions and self.action_space != problem.action_space
         ):
-            raise ValueError(f"{name} needs the env's own spaces; apply it before the wrapper that changed them")
+            raise InputError(f"{name} needs the env's own spaces; apply it before the wrapper that changed them")
 
     def defines(self, method: str) -> bool:
         """Whether it replaces a method of this base class."""
@@ -74,6 +75,6 @@ class Transform(Generic[P]):
 def widened(space: gym.Space[Any], n: int) -> gym.spaces.Box:
     """A flat Box with `n` more entries in [0, 1]."""
     if not isinstance(space, gym.spaces.Box) or len(space.shape) != 1:
-        raise ValueError(f"the observation space {space} is not allowed here; flatten it first")
+        raise InputError(f"the observation space {space} is not allowed here; flatten it first")
     zeros = np.zeros(n, np.float32)
     return gym.spaces.Box(np.append(space.low, zeros), np.append(space.high, zeros + 1))

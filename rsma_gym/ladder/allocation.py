@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import kernel
 
 
@@ -27,7 +28,7 @@ def knapsack(weights: ArrayLike, sizes_mbit: ArrayLike, utility: ArrayLike, budg
     """
     sizes = np.array(sizes_mbit, np.float64, order="C")
     if sizes.ndim < 3 or np.shape(weights) != sizes.shape[:-1] or np.shape(utility)[-1:] != sizes.shape[-1:]:
-        raise ValueError(
+        raise InputError(
             f"weights, sizes_mbit and utility have shapes {np.shape(weights)}, {sizes.shape} and {np.shape(utility)}; "
             "expected (rows, columns), (rows, columns, levels) and (levels,)"
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.video import Video, utility_of
 from rsma_gym.video.names import labelled
 from rsma_gym.video.sources import ViewingPlaylist
@@ -98,7 +98,7 @@ class RecordedVideos(ViewingPlaylist):
         poses = resampled(viewing, self.segment_s / n_frames)
         n_segments = min(len(poses) // n_frames, limit)
         if not n_segments:
-            raise ValueError(
+            raise InputError(
                 f"the viewing {viewing.file or viewing.viewer} of the video {viewing.video} lasts "
                 f"{np.ptp(viewing.time_s):g} s; expected at least one segment of {self.segment_s:g} s, so remove it"
             )
@@ -141,12 +141,12 @@ def _require_alike(videos: Sequence[Video], grid: TileGrid) -> None:
     for video in videos:
         _, n_rows, n_columns, n_levels = video.sizes_bits.shape
         if (n_rows, n_columns) != (grid.n_rows, grid.n_columns):
-            raise ValueError(
+            raise InputError(
                 f"the video {video.name} has a grid of {n_rows} rows and {n_columns} columns, but the env's has "
                 f"{grid.n_rows} and {grid.n_columns}; give n_rows={n_rows} and n_columns={n_columns}"
             )
         if (n_levels, video.segment_s) != (first.sizes_bits.shape[-1], first.segment_s):
-            raise ValueError(
+            raise InputError(
                 f"the video {video.name} has {n_levels} levels and segments of {video.segment_s:g} s, but "
                 f"{first.name} has {first.sizes_bits.shape[-1]} and {first.segment_s:g} s; an env's videos must "
                 "agree in both, so make an env for each"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rsma_gym.core import InputError
 from rsma_gym.ladder.manifests import Manifest
 from rsma_gym.ladder.video import Video
 from rsma_gym.tables.errors import excerpt
@@ -42,7 +43,7 @@ def _require_one_video_per_file(viewings: Sequence[Viewing]) -> None:
     first: dict[str, str] = {}
     for viewing in viewings:
         if first.setdefault(viewing.file, viewing.video) != viewing.video:
-            raise ValueError(
+            raise InputError(
                 f"{viewing.file} holds viewings of {excerpt(first[viewing.file])} and of {excerpt(viewing.video)}; "
                 f"{_HEADS}/ is for one video, so split the file, or make each Video in Python from its own viewings"
             )
@@ -63,13 +64,13 @@ def _entries(source: VideoSource) -> list[Video | Path]:
         elif isinstance(each, str | os.PathLike) and os.fspath(each):
             entries += _manifests(Path(os.path.abspath(Path(each).expanduser())))  # noqa: PTH100 (keeps a link's name)
         else:
-            raise ValueError(f"videos holds {excerpt(each)}; expected a Video, {_LAYOUT}, or a non-empty list of these")
+            raise InputError(f"videos holds {excerpt(each)}; expected a Video, {_LAYOUT}, or a non-empty list of these")
     return entries
 
 
 def _manifests(root: Path) -> list[Path]:
     if root.is_file():
-        raise ValueError(f"{root} is a file; videos takes {_LAYOUT}")
+        raise InputError(f"{root} is a file; videos takes {_LAYOUT}")
     visible = [file.relative_to(root).parts for file in trace_files(root)]
     subfolders = [root / name for name in dict.fromkeys(parts[0] for parts in visible if len(parts) > 1)]
     is_video = root / _HEADS in subfolders or any((root / name).is_file() for name in _MANIFESTS)
@@ -79,9 +80,9 @@ def _manifests(root: Path) -> list[Path]:
 def _manifest(folder: Path) -> Path:
     found = [folder / name for name in _MANIFESTS if (folder / name).is_file()]
     if not found:
-        raise ValueError(f"{folder} has no manifest; videos takes {_LAYOUT}")
+        raise InputError(f"{folder} has no manifest; videos takes {_LAYOUT}")
     if len(found) > 1:
-        raise ValueError(f"{folder} has both {' and '.join(_MANIFESTS)}; keep one")
+        raise InputError(f"{folder} has both {' and '.join(_MANIFESTS)}; keep one")
     if not (folder / _HEADS).is_dir():
-        raise ValueError(f"{folder} has no folder {_HEADS}/; put the head movement of the video's viewers there")
+        raise InputError(f"{folder} has no folder {_HEADS}/; put the head movement of the video's viewers there")
     return found[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, fill_normal
 from rsma_gym.video.sources import LinkPlaylist, Source
@@ -76,7 +76,7 @@ class RecordedLinks(LinkPlaylist):
         totals = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in self._traces]
         for trace, name, time_s, megabits in zip(self._traces, self._names, times, totals, strict=True):
             if megabits[-1] < _LEAST_MEAN_MBPS * time_s[-1]:
-                raise ValueError(
+                raise InputError(
                     f"the link trace {trace.file or name} never delivers: its mean throughput is "
                     f"{megabits[-1] / time_s[-1]:g} Mbit/s, so no download would end; remove it, or check its unit"
                 )
@@ -114,7 +114,7 @@ class SyntheticLinks(Source):
     def checked_choice(self, trace: int | None) -> None:
         """The `link` option of a reset."""
         if trace is not None:
-            raise ValueError(f"link={trace!r} picks a recorded trace, but there are none; give link_traces=")
+            raise InputError(f"link={trace!r} picks a recorded trace, but there are none; give link_traces=")
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], trace: int | None) -> None:
         """Begin a trace in each lane."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.ladder import video
@@ -59,7 +59,7 @@ def _parse(file: Path, grid: tuple[int, int], tile_order: str | None, segment_s:
         sizes, duration_s = _sabre360(text, grid, tile_order) if is_json else _table(text, segment_s)
         return Manifest(read_only(video.checked_sizes(sizes)), duration_s)
     except ValueError as error:
-        raise ValueError(f"{file}, {error}") from None
+        raise InputError(f"{file}, {error}") from None
 
 
 def _sabre360(text: str, grid: tuple[int, int], tile_order: str | None) -> Manifest:
@@ -70,12 +70,12 @@ def _sabre360(text: str, grid: tuple[int, int], tile_order: str | None) -> Manif
     sizes = np.array(segments)
     (n_segments, n_tiles, n_levels), (n_rows, n_columns) = sizes.shape, grid
     if n_tiles != n_rows * n_columns:
-        raise ValueError(
+        raise InputError(
             f"{_SIZES_KEY}: a segment has {n_tiles} tiles, but a grid of n_rows={n_rows} and n_columns={n_columns} "
             f"has {n_rows * n_columns}; give the video's own n_rows and n_columns"
         )
     if tile_order is None:
-        raise ValueError(
+        raise InputError(
             f'{_SIZES_KEY}: this format does not say how its tiles are ordered; give tile_order="rows" if they are '
             'listed row by row from the top left, or "columns"'
         )
@@ -93,22 +93,22 @@ def _require_regular(segments: Any) -> None:
             place = f"segment {segment}, tile {tile}"
             _require_list(sizes, place, "sizes", segments[0][0])
             if set(map(type, sizes)) != {float}:
-                raise ValueError(f"{place}: the sizes are {excerpt(sizes)}; expected numbers without quotes")
+                raise InputError(f"{place}: the sizes are {excerpt(sizes)}; expected numbers without quotes")
 
 
 def _require_list(value: object, place: str, items: str, first: list[object] | None = None) -> None:
     if not isinstance(value, list) or not value:
         found = "the list is empty" if value == [] else f"found {excerpt(value)}"
-        raise ValueError(f"{place}: {found}; expected a list of {items}")
+        raise InputError(f"{place}: {found}; expected a list of {items}")
     if first is not None and len(value) != len(first):
-        raise ValueError(f"{place}: the manifest is ragged, with {len(value)} {items} here; expected {len(first)}")
+        raise InputError(f"{place}: the manifest is ragged, with {len(value)} {items} here; expected {len(first)}")
 
 
 def _table(text: str, segment_s: float | None) -> Manifest:
     headings = [*([axis] for axis in video.AXES), ["bytes", "bits"]]
     table, positions = named_table(text, headings, "units are never guessed, so rename the columns")
     if segment_s is None:
-        raise ValueError("a table does not say how long a segment plays; give segment_s, in seconds")
+        raise InputError("a table does not say how long a segment plays; give segment_s, in seconds")
     *indices, size = table.numbers(positions)
     bits = 8 * size if "bytes" in positions else size
     with located(table.lines):
@@ -117,7 +117,7 @@ def _table(text: str, segment_s: float | None) -> Manifest:
             _require_index(axis, index)
         shape = tuple(int(index.max()) + 1 for index in indices)
         if math.prod(shape) > video.MAX_SIZES:
-            raise ValueError(
+            raise InputError(
                 f"its largest indices are {video.describe_place([n - 1 for n in shape])}, which is past the limit of "
                 f"{video.MAX_SIZES:,} sizes for a video; look for a wrong index"
             )
@@ -129,7 +129,7 @@ def _table(text: str, segment_s: float | None) -> Manifest:
         )
     if len(listed) < math.prod(shape):
         missing = np.count_nonzero(listed == np.arange(len(listed)))
-        raise ValueError(
+        raise InputError(
             f"{video.describe_place(np.unravel_index(missing, shape))}: no row gives its size, so the manifest is "
             "ragged; expected every tile of every segment at every level, each counted from 0"
         )

@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.ladder.allocation import harmonic_mean, knapsack
@@ -106,6 +107,6 @@ class LevelPair(_Summarised):
         n_pairs = len(self._inside)
         pairs = as_action(actions, (self.n_lanes,), "the number of a pair of levels")
         if pairs.dtype.kind == "f" or not 0 <= pairs.min() <= pairs.max() < n_pairs:
-            raise ValueError(f"the action {pairs} is not a pair of levels; give a whole number from 0 to {n_pairs - 1}")
+            raise InputError(f"the action {pairs} is not a pair of levels; give a whole number from 0 to {n_pairs - 1}")
         in_view = self._shown["predicted"].reshape(self.n_lanes, -1) > 0
         return np.where(in_view, self._inside[pairs, None], self._outside[pairs, None])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.content import RecordedVideos
 from rsma_gym.ladder.folders import read_videos, video_files
 from rsma_gym.ladder.link import RecordedLinks, SyntheticLinks
@@ -40,7 +40,7 @@ def build(
     links = recorded_links or SyntheticLinks(n_lanes, videos.horizon * videos.segment_s, scale)
     max_buffer_s = checks.number("max_buffer_s", settings.max_buffer_s, 0, LONGEST_S)
     if max_buffer_s < videos.segment_s:
-        raise ValueError(f"max_buffer_s={max_buffer_s:g} cannot hold a segment; give at least {videos.segment_s:g}")
+        raise InputError(f"max_buffer_s={max_buffer_s:g} cannot hold a segment; give at least {videos.segment_s:g}")
 
     n_levels, n_tiles = len(videos.mean_utility), grid.n_rows * grid.n_columns
     checks.fits_in_memory(
@@ -74,7 +74,7 @@ def _videos(settings: LadderSettings, n_lanes: int, grid: TileGrid, split: Split
     )
     videos = read_videos(settings.videos, read, settings.read_heads)
     if segment_s is not None and not math.isclose(segment_s, videos[0].segment_s):
-        raise ValueError(
+        raise InputError(
             f"segment_s={segment_s:g}, but the video {videos[0].name} says {videos[0].segment_s:g} s; leave it out"
         )
     return RecordedVideos(n_lanes, videos, grid, n_segments, split)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
@@ -72,12 +72,12 @@ class LadderSimulator(Simulator[LadderProblem]):
         levels = self._levels
         given = as_action(actions, levels.shape if batched else levels.shape[1:], "a level for each tile, row by row")
         if given.dtype.kind == "f":
-            raise ValueError(f"the action has type {given.dtype}; give each tile's level as a whole number")
+            raise InputError(f"the action has type {given.dtype}; give each tile's level as a whole number")
         levels[...] = given
         if not self._download.call(lanes, levels, self._outlook.predicted, *self._download_parts):
             played, top = levels[lanes], self.problem.n_levels - 1
             bad = played[(played < 0) | (played > top)][0]
-            raise ValueError(f"the action holds {bad}, which is not a level; give 0 to {top}")
+            raise InputError(f"the action holds {bad}, which is not a level; give 0 to {top}")
         self._look_ahead(lanes)
 
     def true_weights(self) -> np.ndarray:

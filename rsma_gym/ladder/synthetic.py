@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.content import Content, frames_per_segment
 from rsma_gym.ladder.video import utility_of
 from rsma_gym.numerics.kernels import fast_kernel, kernel
@@ -67,7 +67,7 @@ class SyntheticVideos(ViewerSource):
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], viewing: int | None) -> int:
         """Draw a video and its audience in each lane, and return their length in segments."""
         if viewing is not None:
-            raise ValueError(f"viewing={viewing!r} picks a recording, but there are none; give videos=")
+            raise InputError(f"viewing={viewing!r} picks a recording, but there are none; give videos=")
         self._video_streams.seed(lanes, seeds)
         self._streams.seed(lanes, seeds)
         grid, content, n_lanes = self._grid, self.content, len(self.content.utility)

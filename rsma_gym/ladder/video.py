@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.tables.errors import excerpt
 from rsma_gym.tables.samples import TimeSeries
 from rsma_gym.video.traces import Viewing
@@ -38,7 +38,7 @@ class Video(TimeSeries):
         self._freeze(sizes_bits=checked_sizes(self.sizes_bits))
         viewings = [self.viewings] if isinstance(self.viewings, Viewing) else self.viewings
         if not (isinstance(viewings, list | tuple) and viewings and all(isinstance(v, Viewing) for v in viewings)):
-            raise ValueError(
+            raise InputError(
                 f"viewings is {excerpt(self.viewings)}; expected a list of at least one Viewing, "
                 "such as read_head_traces returns"
             )
@@ -62,24 +62,24 @@ def checked_sizes(sizes_bits: ArrayLike) -> np.ndarray:
     try:
         sizes = np.asarray(sizes_bits)
     except ValueError:
-        raise ValueError("the sizes are ragged; expected every tile of every segment at every level") from None
+        raise InputError("the sizes are ragged; expected every tile of every segment at every level") from None
     if sizes.ndim != len(AXES) or not sizes.size or sizes.dtype.kind not in "iuf":
-        raise ValueError(
+        raise InputError(
             f"the sizes have shape {sizes.shape} and type {sizes.dtype}; expected numbers in shape "
             "(segments, rows, columns, levels), with no axis empty"
         )
     if sizes.size > MAX_SIZES:
-        raise ValueError(f"{sizes.size:,} sizes are past the limit of {MAX_SIZES:,} for a video; use a part of it")
+        raise InputError(f"{sizes.size:,} sizes are past the limit of {MAX_SIZES:,} for a video; use a part of it")
     sizes = np.array(sizes, np.float64, order="C")
     valid = (sizes > 0) & (sizes <= MAX_TILE_BITS)
     if not valid.all():
         place = np.unravel_index(valid.argmin(), sizes.shape)
-        raise ValueError(f"{describe_place(place)}: {size_problem(sizes[place])}")
+        raise InputError(f"{describe_place(place)}: {size_problem(sizes[place])}")
     if sizes.shape[-1] < 2:
-        raise ValueError("the video has one level; expected a ladder of at least two")
+        raise InputError("the video has one level; expected a ladder of at least two")
     means = _frame_bits(sizes)
     if (np.diff(means) <= 0).any():
-        raise ValueError(
+        raise InputError(
             f"the levels' mean sizes are {', '.join(f'{mean:,.0f}' for mean in means)} bits a segment; "
             "expected them to rise, so order the levels from the lowest quality to the highest"
         )

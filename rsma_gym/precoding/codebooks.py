@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import geometry
 from rsma_gym.radio.geometry import Shape
@@ -47,7 +48,7 @@ def without_common_stream(codebook: np.ndarray) -> np.ndarray:
     """The precoders that have a private column, with the common power moved to those columns in proportion."""
     kept = codebook[codebook[:, :, 1:].any(axis=(1, 2))]
     if not len(kept):
-        raise ValueError("common_stream=False leaves nothing of this codebook, which has only common columns")
+        raise InputError("common_stream=False leaves nothing of this codebook, which has only common columns")
     private = kept * np.sqrt(powers_of(kept) / powers_of(kept[:, :, 1:]))[:, None, None]
     private[:, :, 0] = 0
     return private

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform, widened
 from rsma_gym.numerics.randomness import Purpose, Streams
@@ -57,14 +58,14 @@ class Picks(Transform[PrecodingProblem]):
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         if self._count and len(lanes) < self.n_lanes:
-            raise ValueError("some lanes cannot be reset halfway through a slot's picks; finish the slot first")
+            raise InputError("some lanes cannot be reset halfway through a slot's picks; finish the slot first")
         self._count = 0
 
     def action(self, actions: ArrayLike) -> np.ndarray | None:
         picks = as_action(actions, (self.n_lanes,), "one precoder index")
         bad = (picks != np.round(picks)) | (picks < 0) | (picks >= self.problem.n_precoders)
         if bad.any():
-            raise ValueError(f"the pick {picks[bad][0]} is not allowed; give 0 to {self.problem.n_precoders - 1}")
+            raise InputError(f"the pick {picks[bad][0]} is not allowed; give 0 to {self.problem.n_precoders - 1}")
         self._picks[:, self._count] = picks
         self._count = (self._count + 1) % self.problem.n_sensed
         return None if self._count else self._picks.copy()

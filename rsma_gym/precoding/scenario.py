@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.precoding import codebooks
 from rsma_gym.precoding.family import CODEBOOK_NAMES
 from rsma_gym.precoding.problem import PrecodingProblem
@@ -39,7 +39,7 @@ def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
     n_sensed = checks.integer("n_sensed", settings.n_sensed, 1, len(powers))
     overhead = checks.number("pilot_overhead", settings.pilot_overhead, 0, 1)
     if overhead * n_sensed >= 1:
-        raise ValueError(f"pilot_overhead={overhead} leaves no time for data; keep it under 1/n_sensed = 1/{n_sensed}")
+        raise InputError(f"pilot_overhead={overhead} leaves no time for data; keep it under 1/n_sensed = 1/{n_sensed}")
     _check_budget(budget, powers, n_sensed)
     problem = PrecodingProblem(
         observation_space=spaces.Box(0, np.inf, (n_sensed * channel.n_users * (channel.n_users + 1),), np.float32),
@@ -82,7 +82,7 @@ def _given_codebook(settings: PrecodingSettings) -> np.ndarray | None:
     settings.refuse("power_range", "on a given codebook, whose powers are its own")
     codebook = layout.load("codebook", settings.codebook, settings.codebook_key)
     if codebook.ndim != 3 or codebook.shape[2] < 2:
-        raise ValueError(
+        raise InputError(
             f"a codebook of shape {codebook.shape} is not allowed; give (precoders, antennas, users + 1), "
             "with the common column first"
         )
@@ -121,7 +121,7 @@ def _codebook(
 def _check_budget(budget: float, powers: np.ndarray, n_sensed: int) -> None:
     cheapest, nth = np.sort(powers)[[0, n_sensed - 1]]
     if budget < cheapest:
-        raise ValueError(
+        raise InputError(
             f"power_budget={budget} is below the cheapest precoder's {cheapest:.8g} W, so no policy can keep it; "
             "raise it, or lower the codebook's powers (power_range)"
         )

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
@@ -150,7 +150,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
     def _refuse(self, actions: np.ndarray, fractions: np.ndarray | bool = False) -> None:
         bad = fractions | (actions < 0) | (actions >= self.problem.n_precoders)
         if bad.any():
-            raise ValueError(
+            raise InputError(
                 f"the action holds {actions[bad][0]}, which is not a precoder index; "
                 f"give whole numbers from 0 to {self.problem.n_precoders - 1}"
             )

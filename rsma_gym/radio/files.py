@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.cache import by_file_version, sized_cache
 
 # Counted in entries because a MAT v5 header does not say whether they are complex.
@@ -52,9 +53,9 @@ def read_array(path: str | os.PathLike[str], key: str | None = None, *, argument
         raise FileNotFoundError(f"{file}: no such file; check the path given as {argument}")
     suffix = Path(path).suffix.lower()
     if suffix not in _FORMATS or not file.is_file():
-        raise ValueError(f"{file}: {argument} must be a .npy, .npz, .mat, .h5 or .hdf5 file; save it with numpy.save")
+        raise InputError(f"{file}: {argument} must be a .npy, .npz, .mat, .h5 or .hdf5 file; save it with numpy.save")
     if key is not None and not isinstance(key, str):
-        raise ValueError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
+        raise InputError(f"{file}: {argument}_key is {key!r}; expected a variable's name as a string")
     return _read(file, suffix, key, argument)
 
 
@@ -68,7 +69,7 @@ def _read(file: Path, suffix: str, key: str | None, argument: str) -> np.ndarray
     array, *others = (_load(file, suffix, name, variables[name].shape) for name in names)
     for imaginary in others:
         if array.shape != imaginary.shape or "c" in (array.dtype.kind, imaginary.dtype.kind):
-            raise ValueError(
+            raise InputError(
                 f"{file}: {argument}_key={key!r} names {array.dtype} {array.shape} and {imaginary.dtype} "
                 f"{imaginary.shape}; the real and the imaginary part must be real arrays of one shape"
             )
@@ -79,7 +80,7 @@ def _read(file: Path, suffix: str, key: str | None, argument: str) -> np.ndarray
 
 def _load(file: Path, suffix: str, name: str, shape: tuple[int, ...]) -> np.ndarray:
     if math.prod(shape) > MAX_ENTRIES:
-        raise ValueError(
+        raise InputError(
             f"{file}: an array of shape {shape} is past the limit of {MAX_ENTRIES:,} entries "
             "(2 GiB of complex numbers); save only the part you need"
         )
@@ -96,7 +97,7 @@ def _reporting_damage(file: Path, suffix: str) -> Iterator[None]:
     # On damaged input the libraries raise a dozen unrelated types, from zlib.error to IndexError.
     except Exception as error:
         cause = " ".join(str(error).split())[:120] or type(error).__name__
-        raise ValueError(
+        raise InputError(
             f"{file}: not a readable {suffix} file ({cause}); it may be cut short, damaged or of another "
             f"type, so copy it again or write it with {_FORMATS[suffix].writer}"
         ) from error
@@ -117,7 +118,7 @@ def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argume
         problem = f"choose one with {argument}_key, such as {argument}_key={_likely_key(usable)}"
     else:
         problem = f"{argument}_key={key!r} is not a numeric array among them; use {' or '.join(usable)}"
-    raise ValueError(f"{file}: holds {listing or 'no variables'}; {problem}")
+    raise InputError(f"{file}: holds {listing or 'no variables'}; {problem}")
 
 
 def _likely_key(names: list[str]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.radio.files import read_array
 from rsma_gym.radio.settings import ChannelSettings
 
@@ -26,7 +26,7 @@ def is_name(argument: str, value: object, names: tuple[str, ...], others: str) -
     if not isinstance(value, str) or file_of(value):
         return False
     if value not in names:
-        raise ValueError(f"{argument}={value!r} is not known; {checks.suggestion(value, names)}, or give {others}")
+        raise InputError(f"{argument}={value!r} is not known; {checks.suggestion(value, names)}, or give {others}")
     return True
 
 
@@ -36,18 +36,18 @@ def load(argument: str, source: object, key: str | None) -> np.ndarray:
     if file is not None:
         return finite(f"{argument} {source}", read_array(file, key, argument=argument))
     if key is not None:
-        raise ValueError(f"{argument}_key={key!r} picks a variable in a file, but {argument} is an array; drop it")
+        raise InputError(f"{argument}_key={key!r} picks a variable in a file, but {argument} is an array; drop it")
     return finite(argument, np.asarray(source))
 
 
 def finite(name: str, array: np.ndarray) -> np.ndarray:
     """`array`, if it holds finite numbers and fits in memory."""
     if array.dtype.kind not in "iufc" or array.size == 0 or array.ndim == 0:
-        raise ValueError(f"{name} has type {array.dtype} and shape {array.shape}; expected an array of numbers")
+        raise InputError(f"{name} has type {array.dtype} and shape {array.shape}; expected an array of numbers")
     checks.fits_in_memory(f"{name} of shape {array.shape}", 16 * array.size, "use a part of it")
     if not np.isfinite(array).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-        raise ValueError(
+        raise InputError(
             f"{name} holds {array[place]} at index {place}; every entry must be finite (no NaN or infinity)"
         )
     return array
@@ -57,7 +57,7 @@ def read_channel(settings: ChannelSettings) -> np.ndarray:
     """The array or file in `settings.channel`, as (slot, user, antenna)."""
     array, file = load("channel", settings.channel, settings.channel_key), file_of(settings.channel)
     if settings.channel_axes is None and file is not None:
-        raise ValueError(
+        raise InputError(
             f"{settings.channel} has shape {array.shape}, which cannot tell its axes; "
             "name them, as in channel_axes='user,slot,antenna'"
         )
@@ -71,7 +71,7 @@ def read_channel(settings: ChannelSettings) -> np.ndarray:
         array = _join_parts(array, names.index(_PARTS))
         names.remove(_PARTS)
     if file is not None and array.dtype.kind != "c":
-        raise ValueError(
+        raise InputError(
             f"{settings.channel} holds a real-valued channel, so its imaginary part is probably elsewhere; name an "
             "axis of the two parts 'complex' in channel_axes, join two variables as in channel_key='H_real,H_imag', "
             "or save it as complex numbers"
@@ -84,7 +84,7 @@ def read_channel(settings: ChannelSettings) -> np.ndarray:
 def _axis_names(axes: str) -> list[str]:
     names = [str(name).strip().lower() for name in (axes.split(",") if isinstance(axes, str) else np.ravel(axes))]
     if len(set(names)) < len(names) or "antenna" not in names or "" in names:
-        raise ValueError(
+        raise InputError(
             f"channel_axes={axes!r} is not allowed; name each axis once, as slot, user, antenna (which is required), "
             "complex or a name of your own, as in 'user,slot,antenna'"
         )
@@ -95,7 +95,7 @@ def _one_axis_per_name(array: np.ndarray, names: list[str]) -> np.ndarray:
     """Axes of length one need no names, since MATLAB has no vectors."""
     named = array.squeeze() if array.ndim > len(names) else array
     if named.ndim != len(names):
-        raise ValueError(
+        raise InputError(
             f"the channel has shape {array.shape}, but channel_axes={','.join(names)!r} names {len(names)} axes; "
             "name one per axis, with 'complex' for the real and imaginary parts and any name, such as 'subcarrier', "
             "for an axis to pick from with channel_select"
@@ -106,12 +106,12 @@ def _one_axis_per_name(array: np.ndarray, names: list[str]) -> np.ndarray:
 def _select(array: np.ndarray, names: list[str], picks: Mapping[str, int] | None) -> tuple[np.ndarray, list[str]]:
     """Take one index on each axis that the environments do not have."""
     if not isinstance(picks, Mapping | None):
-        raise ValueError(f"channel_select={picks!r} is not allowed; give a dict, such as {{'subcarrier': 0}}")
+        raise InputError(f"channel_select={picks!r} is not allowed; give a dict, such as {{'subcarrier': 0}}")
     chosen = {str(name).strip().lower(): index for name, index in (picks or {}).items()}
     further = [name for name in names if name not in (*_AXES, _PARTS)]
     for name in chosen.keys() - further:
         remedy = checks.suggestion(name, further)
-        raise ValueError(f"channel_select names {name!r}, which is not a further axis in channel_axes; {remedy}")
+        raise InputError(f"channel_select names {name!r}, which is not a further axis in channel_axes; {remedy}")
     indices: list[int | slice] = []
     for name, length in zip(names, array.shape, strict=True):
         if name not in further:
@@ -119,7 +119,7 @@ def _select(array: np.ndarray, names: list[str], picks: Mapping[str, int] | None
         elif name in chosen or length == 1:
             indices.append(checks.integer(f"channel_select[{name!r}]", chosen.get(name, 0), 0, length - 1))
         else:
-            raise ValueError(
+            raise InputError(
                 f"the channel's axis {name!r} has length {length}, and is not slot, user, antenna or complex; "
                 f"rename it in channel_axes, or pick one index with channel_select={{{name!r}: 0}}"
             )
@@ -128,7 +128,7 @@ def _select(array: np.ndarray, names: list[str], picks: Mapping[str, int] | None
 
 def _join_parts(array: np.ndarray, axis: int) -> np.ndarray:
     if array.shape[axis] != 2 or array.dtype.kind == "c":
-        raise ValueError(
+        raise InputError(
             f"the channel's axis 'complex' has length {array.shape[axis]} and type {array.dtype}; "
             "it must hold two real numbers, the real and the imaginary part, so check channel_axes"
         )

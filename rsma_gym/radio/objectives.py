@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.radio.rates import stream_rates, sum_rates
 from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
@@ -92,7 +92,7 @@ def build_objective(settings: ObjectiveSettings, data_share: float = 1.0) -> Obj
         name = given
     else:
         remedy = checks.suggestion(given, NAMES)
-        raise ValueError(f"objective={given!r} is not known; {remedy}, or give a function or 'module:name'")
+        raise InputError(f"objective={given!r} is not known; {remedy}, or give a function or 'module:name'")
     if name != "energy-efficiency":
         settings.refuse("circuit_power", "unless objective='energy-efficiency'")
     if checks.number("min_rate", settings.min_rate, 0) == 0:
@@ -171,13 +171,13 @@ def _checked_call(function: ObjectiveFunction, rates: np.ndarray, powers: np.nda
     values = np.asarray(function(rates, powers))
     name = f"the objective function {getattr(function, '__name__', function)}"
     if values.shape != powers.shape or values.dtype.kind not in "biuf":
-        raise ValueError(
+        raise InputError(
             f"{name} returned {values.dtype} of shape {values.shape} for user_rates of shape {rates.shape}; "
             f"return real numbers of shape {powers.shape}, by reducing over the last axis (axis=-1)"
         )
     if not np.isfinite(values).all():
         place = tuple(np.argwhere(~np.isfinite(values))[0])
-        raise ValueError(
+        raise InputError(
             f"{name} returned {values[place]} for user_rates={rates[place].tolist()} and power={powers[place]:g}; "
             "every value must be finite (no NaN or infinity), also where a rate is 0"
         )

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 
 
@@ -105,7 +105,7 @@ def stream_rates(gains: np.ndarray, rate_splitting: bool = True) -> tuple[np.nda
     """
     gains = np.asarray(gains)
     if gains.ndim < 2 or gains.shape[-1] != gains.shape[-2] + 1:
-        raise ValueError(f"gains of shape {gains.shape} are not allowed; give (..., K, K+1), user by stream")
+        raise InputError(f"gains of shape {gains.shape} are not allowed; give (..., K, K+1), user by stream")
     rows = np.array(gains.reshape(-1, *gains.shape[-2:]), np.float64, order="C")
     ratios = np.empty((len(rows), gains.shape[-1]))
     _sinr_rows(rows, bool(rate_splitting), ratios)
@@ -139,7 +139,7 @@ def _sweep_arrays(
 ) -> tuple[np.ndarray, np.ndarray]:
     channels, codebook = np.asarray(channels), np.asarray(codebook)
     if channels.ndim != 3 or codebook.shape[1:] != (channels.shape[2], channels.shape[1] + 1):
-        raise ValueError(
+        raise InputError(
             f"channels {channels.shape} and precoders {codebook.shape} do not fit; give (B, K, L) and (J, L, K+1)"
         )
     dtype = np.float32 if channels.dtype == np.complex64 else np.float64

@@ -1,9 +1,11 @@
 """The environments as Stable-Baselines3 `VecEnv`s, with a callback and a policy for them."""
 
+from rsma_gym.core.checks import MissingExtraError
+
 try:
     import stable_baselines3  # noqa: F401
 except ModuleNotFoundError as error:
-    raise ImportError(
+    raise MissingExtraError(
         "this needs Stable-Baselines3; in the rsma-gym folder, run: pip install '.[sb3]'", name=error.name
     ) from error
 

@@ -4,7 +4,7 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.wrappers.common import Price
 
 
@@ -29,7 +29,7 @@ class PowerMultiplier(BaseCallback):
     def _init_callback(self) -> None:
         price = find_price(self.training_env)
         if price is None:
-            raise ValueError("PowerMultiplier finds no price wrapper; use make_vec_env on an env with a budget")
+            raise InputError("PowerMultiplier finds no price wrapper; use make_vec_env on an env with a budget")
         self.price = price
 
     def _on_step(self) -> bool:

@@ -15,6 +15,8 @@ from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from rsma_gym.core import InputError
+
 # Choosing a few rows out of a thousand takes scores that differ by ten or more. With this factor, weights of the usual
 # size give such scores, and the usual learning rates reach them.
 _SHARPNESS = 8.0
@@ -149,7 +151,7 @@ def _count_picks(observation_space: spaces.Space[Any], action_space: spaces.Spac
     parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
     shape = parts["rows"].shape or () if parts.keys() == {"rows", "summary"} else ()
     if not (len(shape) == 2 and isinstance(action_space, spaces.MultiDiscrete) and {*action_space.nvec} == {shape[0]}):
-        raise ValueError(
+        raise InputError(
             f"RowPolicy picks rows of a table, but the spaces are {observation_space} and {action_space}; "
             "use make_vec_env(..., action='statistics')"
         )

@@ -12,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.seeding import LARGEST_RUN_SEED, training_seed
 from rsma_gym.sb3.stamps import Stamp
@@ -30,7 +30,7 @@ class SB3VecEnv(VecEnv):
 
     def __init__(self, envs: gym.vector.VectorEnv, first_seed: int | None = None) -> None:
         if envs.metadata.get("autoreset_mode") is not AutoresetMode.DISABLED:
-            raise ValueError("the vector env resets itself, which SB3 must do; make it with autoreset_mode='Disabled'")
+            raise InputError("the vector env resets itself, which SB3 must do; make it with autoreset_mode='Disabled'")
         self.vector_env = envs
         self._core: Any = envs.unwrapped
         self._first_seed = None if first_seed is None else checks.integer("first_seed", first_seed, 0)
@@ -52,7 +52,7 @@ class SB3VecEnv(VecEnv):
     def reset(self) -> VecEnvObs:
         """Start new episodes in all lanes."""
         if any(options != self._options[0] for options in self._options):
-            raise ValueError("the lanes of a native vector env share their reset options; give set_options one dict")
+            raise InputError("the lanes of a native vector env share their reset options; give set_options one dict")
         obs, info = self.vector_env.reset(seed=self._seeds, options=self._options[0])  # type: ignore[arg-type]
         self.reset_infos = _by_lane(info, self.num_envs)
         self._reset_seeds()
@@ -138,7 +138,7 @@ class SB3VecEnv(VecEnv):
 
     def _require_all(self, indices: VecEnvIndices) -> None:
         if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
-            raise ValueError(f"indices={indices} is not allowed, since the lanes share one env; leave it out")
+            raise InputError(f"indices={indices} is not allowed, since the lanes share one env; leave it out")
 
 
 def _attribute(name: str, value: object = None) -> tuple[str, object]:

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import Frozen
 
 ARRIVAL_TOLERANCE = 1e-6
@@ -101,7 +101,7 @@ def _stochastic_matrix(transition: ArrayLike) -> np.ndarray:
         matrix = np.empty(0)
     square = matrix.ndim == 2 and 0 < len(matrix) == matrix.shape[1]
     if not (square and (matrix >= 0).all() and np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-6)):
-        raise ValueError(f"link_transition={transition!r} is not allowed; give a square matrix whose rows sum to 1")
+        raise InputError(f"link_transition={transition!r} is not allowed; give a square matrix whose rows sum to 1")
     return matrix / matrix.sum(axis=1, keepdims=True)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, uniform
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE, MarkovLink, fitted_link
@@ -54,7 +54,7 @@ class Playback(LinkPlaylist):
         tracks = [trace.resample(slot_s) for trace in self._traces]
         self._mbps = np.concatenate(tracks)
         if np.mean(self._mbps >= rate_mbps * (1 - ARRIVAL_TOLERANCE)) < _LEAST_USABLE:
-            raise ValueError(
+            raise InputError(
                 f"link_traces can carry one tile of tile_rate_mbps={rate_mbps:g} in under {_LEAST_USABLE:.0%} of "
                 f"slots; their mean is {self._mbps.mean():.3g} Mbit/s, so "
                 f"try tile_rate_mbps={self._mbps.mean() / 10:.2g}"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.streaming.allocation import CHANCE, FREE, SHARE, response_table, split
@@ -93,11 +93,11 @@ class Planner:
         """
         state = self._state
         if np.shape(values)[-3:] != state.values.shape[1:]:
-            raise ValueError(f"values of shape {np.shape(values)} are not allowed; give {state.values.shape}")
+            raise InputError(f"values of shape {np.shape(values)} are not allowed; give {state.values.shape}")
         state.values[...], state.states[...] = values, link
         shares = np.empty(state.values.shape, np.float32)
         if not self._plan.call(state, self._budget, self._floor, self._iterations, shares):
-            raise ValueError(f"give finite values, and link states under {len(state.transition)}; the link is {link!s}")
+            raise InputError(f"give finite values, and link states under {len(state.transition)}; the link is {link!s}")
         return shares
 
 

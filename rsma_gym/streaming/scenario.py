@@ -5,7 +5,7 @@ import math
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.streaming.family import LONG_OUTAGES
 from rsma_gym.streaming.link_models import markov_link
 from rsma_gym.streaming.links import Chain, Playback
@@ -71,7 +71,7 @@ def _link(settings: StreamingSettings, split: Split, n_lanes: int) -> Chain | Pl
     bandwidth, rate = float(settings.bandwidth_mhz), float(settings.tile_rate_mbps)
     if settings.link_traces is not None:
         if all(np.array_equal(getattr(settings, name), value) for name, value in LONG_OUTAGES.items()):
-            raise ValueError(
+            raise InputError(
                 "link_traces would replace the long outages that define VR-Blockage-v0; give them to VR-Tiles-v0"
             )
         settings.refuse("link_transition snr_db snr_sd_db", "with link_traces, which replace the Markov link")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
@@ -90,7 +90,7 @@ class StreamingSimulator(Simulator[StreamingProblem]):
         shares = self.tiles.shares[lanes]
         bad = ~((shares >= 0) & (shares <= 1))
         if bad.any():
-            raise ValueError(f"the action holds {shares[bad][0]}, which is not a share of the band; give 0 to 1")
+            raise InputError(f"the action holds {shares[bad][0]}, which is not a share of the band; give 0 to 1")
 
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         self._accept(actions, batched)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt
 from rsma_gym.tables.headers import heading, named_table, positioned_table
 from rsma_gym.tables.rows import Table
@@ -46,20 +47,20 @@ class Keys:
             ways = [list(columns.items()), [(key, place) for place, key in columns.items()]]
         pairs = next((way for way in ways if all(key in known and _is_column(place) for key, place in way)), None)
         if pairs is None:
-            raise ValueError(
+            raise InputError(
                 f"{given}; expected a mapping from some of {', '.join(known)} to the file's headings, "
                 f"or to positions from 0, such as {self.example}"
             )
         mapped = dict(pairs)
         if not len(pairs) == len(mapped) == len(set(mapped.values())) or not self._layouts_with(mapped):
-            raise ValueError(f"{given}; expected each quantity and each column once, so remove one")
+            raise InputError(f"{given}; expected each quantity and each column once, so remove one")
         named = [isinstance(place, str) for place in mapped.values()]
         if any(named) and not all(named):
-            raise ValueError(f"{given}; expected only headings, or only positions for a file with no header")
+            raise InputError(f"{given}; expected only headings, or only positions for a file with no header")
         if mapped and not any(named):
             missing = [keys for keys in self._layouts_with(mapped)[0] if mapped.keys().isdisjoint(keys)]
             if missing:
-                raise ValueError(f"{given}; a file with no header also needs a position for {' or '.join(missing[0])}")
+                raise InputError(f"{given}; a file with no header also needs a position for {' or '.join(missing[0])}")
         return tuple(sorted((key, place if isinstance(place, str) else int(place)) for key, place in pairs))
 
     def read(self, text: str, columns: Columns, needed: Collection[str] = ()) -> MappedTable:
@@ -95,7 +96,7 @@ class Keys:
             alternatives=others,
         )
         if len(set(found.values())) < len(found) or not set(mapped.values()) <= found.keys():
-            raise ValueError(f"{self.argument}={mapped} reads one column as two quantities; map each to its own")
+            raise InputError(f"{self.argument}={mapped} reads one column as two quantities; map each to its own")
         key_of = {theirs: key for key, theirs in mapped.items()}
         return table, {key_of.get(name, name): position for name, position in found.items()}
 

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from rsma_gym.core import InputError
 
-class LayoutError(ValueError):
+
+class LayoutError(InputError):
     """The file is not laid out as its format says, so the format may be the mistake."""
 
 
-class SampleError(ValueError):
+class SampleError(InputError):
     """One sample is wrong. Its arguments are the sample's index and the problem."""
 
     def __str__(self) -> str:
@@ -31,7 +33,7 @@ def located(numbers: Sequence[int], unit: str = "line") -> Iterator[None]:
         yield
     except SampleError as error:
         index, problem = error.args
-        raise ValueError(f"{unit} {numbers[index]}: {problem}") from None
+        raise InputError(f"{unit} {numbers[index]}: {problem}") from None
 
 
 def excerpt(value: object) -> str:

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt
 from rsma_gym.tables.rows import Table, require_width, split_cells, split_rows
 
@@ -38,7 +39,7 @@ def named_table(
     for choices in [*layout, *([name] for name in optional)]:
         found = _matches(header, choices)
         if len(found) > 1:
-            raise ValueError(
+            raise InputError(
                 f"line {number}: columns {' and '.join(repr(header[column]) for _, column in found)} give "
                 "the same quantity; expected one, so rename or remove the other"
             )
@@ -46,7 +47,7 @@ def named_table(
     for above, line in enumerate(lines[: number - 1], 1):
         cells = split_cells(line, separator)
         if len(cells) == len(header) and all(_NUMBER.fullmatch(cells[c]) for c in [*positions.values()][:2]):
-            raise ValueError(f"line {above}: found data above the header; move line {number} to the top")
+            raise InputError(f"line {above}: found data above the header; move line {number} to the top")
     table = split_rows(lines, number, separator)
     require_width(table, len(header), f"the {len(header)} of the header on line {number}")
     return table, positions
@@ -114,7 +115,7 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
     for number, line in enumerate(lines[:start], 1):
         numbers = [bool(_NUMBER.fullmatch(cell)) for cell in split_cells(line, separator)]
         if any(numbers if len(numbers) == len(cells) else numbers[:1]):
-            raise ValueError(
+            raise InputError(
                 f"line {number}: found {excerpt(line)}; expected numbers at the positions {sorted(numeric)}; "
                 "correct the line, or remove it if it is a title"
             )

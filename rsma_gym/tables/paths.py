@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from rsma_gym.core import InputError
+
 # Left behind by file managers and archivers, and hidden on the systems that make them.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -11,11 +13,11 @@ _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}
 def trace_files(path: str | os.PathLike[str]) -> list[Path]:
     """The file itself, or every visible file in a folder and its subfolders, sorted by name."""
     if not os.fspath(path):
-        raise ValueError("the path of the traces is empty; give a file or a folder")
+        raise InputError("the path of the traces is empty; give a file or a folder")
     root = Path(path).expanduser()
     files = list(_walk(root))
     if not files:
-        raise ValueError(f"{root}: the folder has no visible files; expected one file per recording")
+        raise InputError(f"{root}: the folder has no visible files; expected one file per recording")
     return files
 
 
@@ -34,7 +36,7 @@ def _walk(path: Path) -> Iterator[Path]:
     except (FileNotFoundError, NotADirectoryError):
         raise FileNotFoundError(f"{path}: no such file or folder; check the path") from None
     except OSError as error:
-        raise ValueError(f"{path}: cannot be opened ({error.strerror}); check the path and permissions") from None
+        raise InputError(f"{path}: cannot be opened ({error.strerror}); check the path and permissions") from None
     for name in names:
         if not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_NAMES:
             yield from _walk(path / name)

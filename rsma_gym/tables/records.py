@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt
 
 
@@ -46,7 +47,7 @@ def field(records: Sequence[Any], key: str, unit: str = "record", length: int | 
     if not _are_numbers(values, length):
         index = next(index for index, value in enumerate(values) if not _are_numbers([value], length))
         expected = "a number" if length is None else f"a list of {length} numbers"
-        raise ValueError(
+        raise InputError(
             f"{unit} {index + 1}: {key} is {excerpt(values[index])}; expected {expected} without quotes, "
             "so correct it or remove the record"
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
@@ -77,7 +78,7 @@ def split_rows(lines: list[str], start: int, separator: str) -> Table:
             f"line {number}: cannot split {excerpt(lines[number - 1])} ({error}); check its quotes"
         ) from None
     if not table.rows:
-        raise ValueError(f"line {start}: nothing follows the header; expected one row per sample")
+        raise InputError(f"line {start}: nothing follows the header; expected one row per sample")
     return table
 
 
@@ -102,7 +103,7 @@ def _numbers(cells: list[str], lines: np.ndarray, names: list[str], separator: s
         values = np.fromiter(map(_number_or_nan, cells), np.float64, len(cells))
     if not np.isfinite(values).all():
         index = int(np.argmin(np.isfinite(values)))
-        raise ValueError(
+        raise InputError(
             f"line {lines[index]}: {names[index % len(names)]} is {excerpt(cells[index])}; "
             "expected a finite number, so correct it or remove the row"
         )
@@ -123,7 +124,7 @@ def _require_decimal_mark(mark: str, cells: list[str], lines: np.ndarray) -> Non
     if marked and (
         all(_MAYBE_THOUSANDS.fullmatch(cells[index]) for index in marked) or any(other in cell for cell in cells)
     ):
-        raise ValueError(
+        raise InputError(
             f"line {lines[marked[0]]}: the {mark!r} in {excerpt(cells[marked[0]])} may mark decimals or "
             "thousands; save with decimal points, no thousands separator and commas or tabs between cells"
         )

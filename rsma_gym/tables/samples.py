@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt, require
 
 MAX_SPAN_S = 86_400
@@ -58,7 +59,7 @@ def checked_series(**series: ArrayLike) -> list[np.ndarray]:
     arrays = [_checked(name, values) for name, values in series.items()]
     if len({len(array) for array in arrays}) > 1:
         lengths = ", ".join(f"{name} has {len(array)}" for name, array in zip(series, arrays, strict=True))
-        raise ValueError(f"expected one value of each series per sample, but {lengths}")
+        raise InputError(f"expected one value of each series per sample, but {lengths}")
     return arrays
 
 
@@ -66,9 +67,9 @@ def _checked(name: str, values: ArrayLike) -> np.ndarray:
     try:
         array = np.asarray(values).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
-        raise ValueError(f"{name} is {excerpt(values)}; expected real numbers") from None
+        raise InputError(f"{name} is {excerpt(values)}; expected real numbers") from None
     if array.ndim != 1 or not array.size:
-        raise ValueError(f"{name} has shape {array.shape}; expected (n,), one value per sample, n ≥ 1")
+        raise InputError(f"{name} has shape {array.shape}; expected (n,), one value per sample, n ≥ 1")
     require(np.isfinite(array), lambda i: f"{name} is {array[i]}; expected a finite number, so correct it")
     return array
 
@@ -115,10 +116,10 @@ def distinct_times(time_s: np.ndarray, remedy: str) -> tuple[np.ndarray, np.ndar
 def whole_slots(span_s: float, slot_s: float) -> int:
     """How many slots fit in a span."""
     if not isinstance(slot_s, Real) or not 0 < slot_s < math.inf:
-        raise ValueError(f"slot_s is {excerpt(slot_s)}; expected a positive number of seconds")
+        raise InputError(f"slot_s is {excerpt(slot_s)}; expected a positive number of seconds")
     slots = float(span_s) / float(slot_s)
     if slots > MAX_SLOTS:
-        raise ValueError(
+        raise InputError(
             f"{span_s:g} s at slot_s={slot_s} is {slots:.3g} slots, past the limit of {MAX_SLOTS:,}; "
             "use longer slots or a shorter recording"
         )

@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rsma_gym import wrappers
 from rsma_gym.access import AnyEnv, family, problem, simulators
+from rsma_gym.core import InputError
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.training.agent_lanes import AgentLanes
 from rsma_gym.training.scenarios import NewScenarios
@@ -48,9 +49,9 @@ def bare_lanes(env_id: str, n_envs: int, kwargs: dict[str, Any], vary_scenario: 
 def _varied_parts(make: Callable[..., Any], env_id: str, kwargs: Mapping[str, Any]) -> list[str]:
     """The entries of the problem's signature that the scenario decides."""
     if "scenario_seed" in kwargs:
-        raise ValueError("vary_scenario draws a scenario_seed for each episode; leave one of the two out")
+        raise InputError("vary_scenario draws a scenario_seed for each episode; leave one of the two out")
     if family(make()).scenario is None:
-        raise ValueError(f"{env_id} has no scenario to vary, since its episodes share nothing; leave vary_scenario out")
+        raise InputError(f"{env_id} has no scenario to vary, since its episodes share nothing; leave vary_scenario out")
     envs = [make(scenario_seed=FIRST_TRAINING_SEED + n) for n in range(2)]
     first, second = (problem(env, getattr(env.unwrapped, "possible_agents", [None])[0]).signature() for env in envs)
     return [name for name in first if first[name] != second[name]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
@@ -38,7 +38,7 @@ def resolve(predictor: str | Predictor) -> Predictor | None:
     if isinstance(predictor, str) and ":" in predictor:
         return checks.importable("the predictor", predictor)
     if not isinstance(predictor, str) or predictor not in DAMPING:
-        raise ValueError(f"predictor={predictor!r} is not known; give 'hold', 'linear', a callable or 'module:name'")
+        raise InputError(f"predictor={predictor!r} is not known; give 'hold', 'linear', a callable or 'module:name'")
     return None
 
 
@@ -59,7 +59,7 @@ def ask(predictor: Predictor, known: np.ndarray, lag: int, viewing: ViewingInfo,
         or answer.dtype.kind not in "iuf"
         or not (np.abs(answer, dtype=float) <= MOST_ANGLE).all()
     ):
-        raise ValueError(
+        raise InputError(
             f"the predictor returned {answer.tolist()!r:.80}; return yaw and pitch in radians, "
             f"finite and within ±{MOST_ANGLE:g}, in shape ({len(ahead)}, 2)"
         )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from rsma_gym.core import InputError
 from rsma_gym.core.settings import Settings
 from rsma_gym.video.sources import LINK_TRACE, VIEWING
 from rsma_gym.video.splits import Split
@@ -76,12 +77,12 @@ class RecordingSettings(Settings):
         split = self._split()
         recorded = ["video", "viewer"] * has_viewings + ["trace"] * (self.link_traces is not None)
         if not recorded:
-            raise ValueError(
+            raise InputError(
                 f"split={self.split!r} has no effect without recordings; leave it out, and test on other seeds"
             )
         for kind in split.by:
             if kind not in recorded:
-                raise ValueError(
+                raise InputError(
                     f"split={self.split!r} divides by {kind}, but no recorded {kind}s were given; "
                     f"give some, or set split_by to {' or '.join(map(repr, recorded))}"
                 )

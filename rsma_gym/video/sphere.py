@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import kernel
 
 MOST_ANGLE = 1e9
@@ -40,10 +41,10 @@ def as_poses(poses: ArrayLike) -> np.ndarray:
     """`poses` (..., 2) as float64, checked."""
     array = np.array(poses, np.float64, order="C")
     if array.shape[-1:] != (2,):
-        raise ValueError(f"poses of shape {array.shape} are not allowed; give (..., 2), yaw and pitch in radians")
+        raise InputError(f"poses of shape {array.shape} are not allowed; give (..., 2), yaw and pitch in radians")
     bad = ~((abs(array[..., 0]) <= MOST_ANGLE) & (abs(array[..., 1]) <= math.pi / 2 + 1e-6))
     if bad.any():
-        raise ValueError(
+        raise InputError(
             f"the pose {array[bad][0]} is not allowed; give radians, with the yaw within ±{MOST_ANGLE:g} and the pitch "
             "within ±π/2"
         )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.video.names import labelled, trace_names
 from rsma_gym.video.traces import LinkTrace, Viewing
 
@@ -38,9 +38,9 @@ class Split:
         """The split that a user's arguments describe."""
         kinds = [kind.strip() for kind in by.split(",")] if isinstance(by, str) else by
         if not isinstance(kinds, list | tuple) or not kinds:
-            raise ValueError(f"split_by={by!r} is not allowed; give one or more of {', '.join(KINDS)}")
+            raise InputError(f"split_by={by!r} is not allowed; give one or more of {', '.join(KINDS)}")
         if not 0 < checks.number("test_fraction", test_fraction) < 1:
-            raise ValueError(f"test_fraction={test_fraction!r} is not allowed; give a number above 0 and below 1")
+            raise InputError(f"test_fraction={test_fraction!r} is not allowed; give a number above 0 and below 1")
         return cls(
             checks.choice("split", part, PARTS),
             tuple(checks.choice("split_by", kind, KINDS) for kind in kinds),
@@ -53,7 +53,7 @@ class Split:
         videos = self._within(self.part, "video", [viewing.video for viewing in viewings])
         viewers = self._within(self.part, "viewer", [viewing.viewer for viewing in labelled(viewings)])
         if not (videos & viewers).any():
-            raise ValueError(
+            raise InputError(
                 f"no viewer of the {self.part} part watched a video of that part; "
                 "split by video or by viewer alone, or try another split_seed"
             )
@@ -81,7 +81,7 @@ class Split:
         distinct = sorted(set(names), key=lambda name: self._digest(kind, name))
         if len(distinct) < 2:
             remedy = "add files" if kind == "trace" else "add some, or say with head_names how the files are named"
-            raise ValueError(f"a split by {kind} needs two or more {kind}s, but the data has only {distinct}; {remedy}")
+            raise InputError(f"a split by {kind} needs two or more {kind}s, but the data has only {distinct}; {remedy}")
         n_test = min(max(math.floor(self.test_fraction * len(distinct) + 0.5), 1), len(distinct) - 1)
         held_out = set(distinct[:n_test])
         return np.array([(name in held_out) == (part == "test") for name in names])
@@ -105,12 +105,12 @@ def train_test_split(
         seed: Chooses which are held out. The order of the recordings, the process and the machine do not matter.
     """
     if not isinstance(recordings, list | tuple) or {type(each) for each in recordings} not in ({Viewing}, {LinkTrace}):
-        raise ValueError(
+        raise InputError(
             f"the recordings {recordings!r:.80} are not allowed; give a list from read_head_traces or read_link_traces"
         )
     kinds = ("viewer", "video") if isinstance(recordings[0], Viewing) else ("trace",)
     train, test = (Split.checked(part, kinds[0] if by is None else by, test_fraction, seed) for part in PARTS)
     if not set(train.by) & set(kinds):
-        raise ValueError(f"by={by!r} does not divide a list of {type(recordings[0]).__name__}; give {kinds[0]!r}")
+        raise InputError(f"by={by!r} does not divide a list of {type(recordings[0]).__name__}; give {kinds[0]!r}")
     keep: Callable[..., list[Any]] = Split.viewings if isinstance(recordings[0], Viewing) else Split.traces
     return keep(train, recordings), keep(test, recordings)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import sized_cache
 from rsma_gym.numerics.kernels import kernel
@@ -45,7 +45,7 @@ class SyntheticViewers(ViewerSource):
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], asked: int | None) -> int:
         """Begin a viewing in each lane, and return their length in frames."""
         if asked is not None:
-            raise ValueError(f"viewing={asked!r} picks a recording, but there are none; give head_traces=")
+            raise InputError(f"viewing={asked!r} picks a recording, but there are none; give head_traces=")
         self._streams.seed(lanes, seeds)
         _look_around(self._streams.handles, lanes, self.span, self._slot_s, self.poses)
         return self.horizon
@@ -63,7 +63,7 @@ class RecordedViewers(ViewingPlaylist):
         tracks = [resampled(viewing, slot_s) for viewing in self._viewings]
         lengths = np.array([len(track) for track in tracks])
         if n_frames is not None and n_frames > lengths.max():
-            raise ValueError(
+            raise InputError(
                 f"n_frames={n_frames} is beyond all the data: the longest viewing has {lengths.max()} frames of "
                 f"{slot_s:g} s; give at most that, or leave n_frames out"
             )

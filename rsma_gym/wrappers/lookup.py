@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.family import Family
 from rsma_gym.core.lazy import load
 from rsma_gym.core.problem import Problem
@@ -45,7 +45,7 @@ def _differ(problems: Sequence[Problem]) -> bool:
 def _find(name: str, owner: Family) -> type[Transform[Any]]:
     offered = _offered(owner)
     if name not in offered and (others := [each.name for each in FAMILIES.values() if name in _offered(each)]):
-        raise ValueError(f"the wrapper {name} is for {' and '.join(others)} envs, but this is a {owner.name} env")
+        raise InputError(f"the wrapper {name} is for {' and '.join(others)} envs, but this is a {owner.name} env")
     return load(offered[checks.choice("the wrapper", name, offered)])
 
 

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from rsma_gym.access import Seat, problem
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_batch, copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
@@ -43,7 +44,7 @@ class VectorTransformed(VectorWrapper):
         self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL reads it from the outermost env
         self._resets_next_step = self.autoreset_mode is AutoresetMode.NEXT_STEP
         if self._resets_next_step and self.transform.defines("interim_observation"):
-            raise ValueError(
+            raise InputError(
                 f"the wrapper {name} takes several steps for one of the env's, which under NEXT_STEP a reset would "
                 "use up; use autoreset_mode='SameStep'"
             )

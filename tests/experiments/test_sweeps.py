@@ -18,6 +18,7 @@ from rsma_agents.experiments.provenance import code as provenance
 from rsma_agents.experiments.results.context import Context
 from rsma_agents.experiments.running import executor
 from rsma_agents.experiments.running.jobs import jobs
+from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.loading import load_curves, load_results
 from rsma_agents.experiments.saved.runner import Runner
 

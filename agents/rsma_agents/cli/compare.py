@@ -11,6 +11,7 @@ import typer
 from rsma_agents.cli.options import AGENT_HELP, EnvId, EnvSettings, Jobs, Overwrite
 from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
 from rsma_agents.core.parsing import parse_settings
+from rsma_gym.core import InputError
 
 
 def compare(
@@ -36,7 +37,7 @@ def compare(
     from rsma_agents.experiments.planning.plan import plan_comparison
 
     if table and as_json:
-        raise ValueError(f"--json and --table {table} each say what to print; keep one")
+        raise InputError(f"--json and --table {table} each say what to print; keep one")
     by, metrics, arguments = by or [], metrics or [], parse_settings(env or [])
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table or the JSON
         plan = plan_comparison(env_id, agent or None, seeds, arguments, vary_scenario=vary_scenario, curves=bool(out))

@@ -7,6 +7,8 @@ from typing import Any
 
 import typer
 
+from rsma_gym.core import InputError
+
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 """Exit statuses."""
 _UsageError: Any = typer.BadParameter.__base__  # the base of all that its parser raises, which Typer does not export
@@ -16,17 +18,14 @@ def report(error: BaseException) -> int:
     """Print one line for a mistake in how the command was used, and the traceback of a bug. Gives the exit status."""
     from rsma_agents.experiments.provenance.code import is_our_file, is_users_file
 
-    frames = traceback.extract_tb(error.__traceback__)
-    raised_by_us = is_our_file(frames[-1].filename) and (frames[-1].line or "").startswith("raise ")
-    beyond_ours = takewhile(lambda file: not is_our_file(file), reversed([frame.filename for frame in frames]))
-    in_users_code = any(map(is_users_file, beyond_ours))
+    beyond_ours = takewhile(lambda file: not is_our_file(file), reversed(_files(error)))
+    in_users_code = any(map(is_users_file, [*beyond_ours, *_files(error.__cause__)]))
     if isinstance(error, SystemExit) and not in_users_code:
         return FAILED  # Typer's way out when the reader of a pipe has gone
     if isinstance(error, _UsageError):
         return _one_line(error.format_message())
-    # A note says that the error arose in a run, and a cause in a user's file that their code is at fault.
-    is_bug = in_users_code or hasattr(error, "__notes__") or any(map(is_users_file, _files(error.__cause__)))
-    if not is_bug and (isinstance(error, OSError) or (isinstance(error, ValueError | ImportError) and raised_by_us)):
+    # A note says that the error arose in a run.
+    if isinstance(error, InputError | OSError) and not in_users_code and not hasattr(error, "__notes__"):
         return _one_line(str(error))
     traceback.print_exception(error)
     return FAILED
@@ -38,7 +37,4 @@ def _one_line(message: str) -> int:
 
 
 def _files(error: BaseException | None) -> list[str]:
-    """The files in the tracebacks of an error and its causes."""
-    if error is None:
-        return []
-    return [frame.filename for frame in traceback.extract_tb(error.__traceback__)] + _files(error.__cause__)
+    return [frame.filename for frame in traceback.extract_tb(error.__traceback__)] if error else []

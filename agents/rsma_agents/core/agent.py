@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 import rsma_gym
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import SharesArrays, with_lane_axis
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
 
@@ -52,7 +53,7 @@ class Agent(ABC):
 
 def refuse_same_step(env: rsma_gym.AnyEnv) -> None:
     if isinstance(env, VectorEnv) and env.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP:
-        raise ValueError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
+        raise InputError("under SAME_STEP an agent misses each episode's last step; use autoreset_mode='Disabled'")
 
 
 class BatchAgent(SharesArrays, Agent):
@@ -70,7 +71,7 @@ class BatchAgent(SharesArrays, Agent):
 
         super().__init__(env, seed)
         if self.kind not in (None, self.problem.kind):
-            raise ValueError(f"{type(self).__name__} is a {self.kind} agent, but this is a {self.problem.kind} env")
+            raise InputError(f"{type(self).__name__} is a {self.kind} agent, but this is a {self.problem.kind} env")
         self._single = not isinstance(env, VectorEnv)
         refuse_same_step(env)
         self.n_lanes: int = env.num_envs if isinstance(env, VectorEnv) else 1

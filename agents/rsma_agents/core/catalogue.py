@@ -9,7 +9,7 @@ from rsma_agents.core.agent import AgentLike
 from rsma_agents.core.experience import Experience
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.core.suite import Listing, NotApplicableError, Suite
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.lazy import load
 from rsma_gym.registry import BUILT_IN
 
@@ -73,7 +73,7 @@ class Factory:
         agent = self.target(env, seed, **self.kwargs)
         for method in ("reset", "act", "learn"):
             if not callable(getattr(agent, method, None)):
-                raise ValueError(f"the agent {agent!r} has no {method}(); add it, or subclass rsma_agents.Agent")
+                raise InputError(f"the agent {agent!r} has no {method}(); add it, or subclass rsma_agents.Agent")
         return agent
 
 
@@ -81,7 +81,7 @@ def resolve(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Factory:
     """The factory of an agent of the family `kind`."""
     if not isinstance(agent, str):
         if not callable(agent):
-            raise ValueError(f"{agent!r} is not an agent's name or a callable (env, seed) -> agent; give one of those")
+            raise InputError(f"{agent!r} is not an agent's name or a callable (env, seed) -> agent; give one of those")
         return Factory(agent, kwargs)
     name, typed = parse_agent(agent)
     if name.startswith(MODEL_PREFIX):
@@ -124,5 +124,5 @@ def _find(name: str, kind: str) -> Callable[..., Any]:
         return checks.importable("the agent", name)
     agents = suite_named(kind).agents
     if name not in agents:
-        raise ValueError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, agents)}")
+        raise InputError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, agents)}")
     return load(agents[name].target)

@@ -8,6 +8,7 @@ import numpy as np
 
 import rsma_gym
 from rsma_gym.access import simulators
+from rsma_gym.core import InputError
 
 Recipe = Mapping[str, Any]
 """What an env's observation space carries; see `rsma_gym.Simulator`."""
@@ -58,7 +59,7 @@ class Experience:
             marks = recipe["recorded"][kind]
             if n_met := np.isin(marks, (self.recorded or {}).get(kind, marks[:0])).sum():
                 elsewhere = ", ".join(self.differences(env))
-                raise ValueError(
+                raise InputError(
                     f"this model trained on {n_met} of the {len(marks)} {kind}s of the test part, so that is no test; "
                     f"test on what its training held out{f' (it had {elsewhere})' * bool(elsewhere)}, or train it again"
                 )

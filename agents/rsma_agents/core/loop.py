@@ -13,6 +13,7 @@ from gymnasium.vector import VectorEnv
 import rsma_gym
 from rsma_agents.core.agent import AgentLike, refuse_same_step
 from rsma_gym.access import describe, pieces
+from rsma_gym.core import InputError
 
 Players = AgentLike | Mapping[str, AgentLike]
 """An agent, or for a parallel PettingZoo env a dict of agents by name."""
@@ -47,7 +48,7 @@ class Match:
     ) -> None:
         place = rsma_gym.seat(env, next(iter(agent))) if isinstance(agent, Mapping) else env
         if rsma_gym.problem(place).horizon is None:
-            raise ValueError("this env's episodes never end; make it with max_episode_steps=")
+            raise InputError("this env's episodes never end; make it with max_episode_steps=")
         refuse_same_step(env)
         family = rsma_gym.family(place)
         self._env, self._seed, self._options = env, seed, options

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from rsma_gym.core import InputError
+
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 _BEFORE_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
 
@@ -30,9 +32,9 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
     for pair in pairs:
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key and equals and value):
-            raise ValueError(f"the setting {pair!r} is not understood; write key=value")
+            raise InputError(f"the setting {pair!r} is not understood; write key=value")
         if key in settings:
-            raise ValueError(f"{key} is set twice; keep one")
+            raise InputError(f"{key} is set twice; keep one")
         settings[key] = parse_value(value)
     return settings
 

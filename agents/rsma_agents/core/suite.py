@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from rsma_gym.core import InputError
 
-class NotApplicableError(ValueError):
+
+class NotApplicableError(InputError):
     """An agent's constructor raises this for a scenario that it cannot play. Default lists then leave it out."""
 
 

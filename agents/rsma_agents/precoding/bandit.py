@@ -10,6 +10,7 @@ import numpy as np
 
 from rsma_agents.precoding.base import SensingAgent
 from rsma_gym import AnyEnv
+from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.ranking import top_n
 from rsma_gym.numerics.threads import one_thread
@@ -114,7 +115,7 @@ class Bandit(SensingAgent):
         if self.discount < 1:
             _forget(tables, slots, self.discount)
         if not _record(self._sensed, self._values, self._rank, tables, slots):
-            raise ValueError(f"sensed={info['sensed']} is not in this agent's codebook; use the env it was made for")
+            raise InputError(f"sensed={info['sensed']} is not in this agent's codebook; use the env it was made for")
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 import rsma_gym
 from rsma_agents.core.agent import BatchAgent
 from rsma_agents.core.suite import NotApplicableError
+from rsma_gym.core import InputError
 from rsma_gym.precoding import ChannelAccess, PrecodingProblem
 
 
@@ -21,7 +22,7 @@ class SensingAgent(BatchAgent):
         if not self.problem.initial_sweep:
             return None
         if key not in info:
-            raise ValueError(f"the info has no {key}; give agent.reset() what env.reset() returned")
+            raise InputError(f"the info has no {key}; give agent.reset() what env.reset() returned")
         return self.lanes_of(info[key])[lane]
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rsma_gym.core import InputError
 from rsma_gym.core.files import version_of
 from rsma_gym.core.lazy import load
 
@@ -50,10 +51,10 @@ def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
     try:
         data = load_from_zip_file(path, device="cpu")[0] if zipfile.is_zipfile(path) else None
         if not data or "policy_class" not in data:
-            raise ValueError(f"{path} is not a Stable-Baselines3 model; give the file that train or model.save wrote")
+            raise InputError(f"{path} is not a Stable-Baselines3 model; give the file that train or model.save wrote")
         algorithm = load(_algorithm(path, data))
     except ModuleNotFoundError as error:
-        raise ValueError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
+        raise InputError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
     # Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer.
     model = algorithm.load(path, device="cpu", force_reset=False, seed=None, buffer_size=1)
     model.seed = data.get("seed")
@@ -65,7 +66,7 @@ def _algorithm(path: Path, data: dict[str, Any]) -> str:
     for policy, attribute, algorithm in _ALGORITHMS:
         if policy in bases and (not attribute or attribute in data):
             return algorithm
-    raise ValueError(
+    raise InputError(
         f"{path} holds a {bases[0]}, whose algorithm is not one of Stable-Baselines3's or sb3-contrib's; "
         "load it yourself, and give the model to rsma_agents.from_sb3"
     )

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from rsma_agents.core.experience import Experience
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.simulator import RECIPE_FORMAT
 
@@ -26,17 +27,17 @@ def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
     if model._last_obs is not None:
         recipe = stamped or attached
     elif recipe and attached and attached["signatures"] != recipe["signatures"]:
-        raise ValueError(
+        raise InputError(
             "this model was given an env of another scenario than its first, and has not learned on it since, so it "
             "does not say which it belongs to; give from_sb3 the path of its file, or load it without env="
         )
     if recipe is None:
-        raise ValueError(
+        raise InputError(
             "this model does not say which scenario and wrappers it was trained with, so it cannot be scored "
             "safely; train it on an rsma-gym env that only rsma_gym.wrappers changed the observations of"
         )
     if recipe["format"] > RECIPE_FORMAT:
-        raise ValueError(f"this model is in format {recipe['format']}, from a newer rsma-gym; upgrade")
+        raise InputError(f"this model is in format {recipe['format']}, from a newer rsma-gym; upgrade")
     return recipe
 
 

@@ -11,6 +11,7 @@ from rsma_agents.sb3.history import experience_of, training_recipe
 from rsma_agents.sb3.normalizing import Statistics, normalizer_for
 from rsma_agents.sb3.player import Player
 from rsma_gym import AnyEnv
+from rsma_gym.core import InputError
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -32,7 +33,7 @@ def from_sb3(model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Sta
         path = find_file(Path(model))
         return TrainedModel(load_model(path), vec_normalize, path)
     if not hasattr(model, "policy"):
-        raise ValueError(f"{model!r} is not a Stable-Baselines3 model; give one, or the path of a saved one")
+        raise InputError(f"{model!r} is not a Stable-Baselines3 model; give one, or the path of a saved one")
     return TrainedModel(model, vec_normalize, None)
 
 
@@ -44,7 +45,7 @@ class TrainedModel:
     def __init__(self, model: "BaseAlgorithm", vec_normalize: Statistics, path: Path | None) -> None:
         self.__name__, self.path = type(model).__name__, path
         if any(base.__name__ == "MaskableActorCriticPolicy" for base in type(model.policy).__mro__):
-            raise ValueError(
+            raise InputError(
                 "a MaskablePPO model acts on masks from a wrapper that is not saved with it; "
                 "write an agent that applies them"
             )

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rsma_agents.sb3.history import may_need_normalising
+from rsma_gym.core import InputError
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -43,7 +44,7 @@ def normalizer_for(model: "BaseAlgorithm", given: Statistics, path: Path | None)
     if source is None:
         if may_need_normalising(model):
             beside = sorted(path.parent.glob("*/vecnormalize.pkl")) if path else []  # where RL Zoo saves it
-            raise ValueError(
+            raise InputError(
                 "this model may have been trained under VecNormalize, whose statistics are not saved with it; give "
                 f"their file, as in sb3:MODEL,vec_normalize={beside[0] if beside else 'FILE'}, or vec_normalize=false "
                 "if its observations were not normalised. from_sb3 takes the same argument"
@@ -52,9 +53,9 @@ def normalizer_for(model: "BaseAlgorithm", given: Statistics, path: Path | None)
     if isinstance(source, str | os.PathLike):
         source = _read(Path(source).expanduser())
     if not isinstance(source, VecNormalize):
-        raise ValueError(f"vec_normalize={given!r} is not allowed; give a VecNormalize, its file, or False")
+        raise InputError(f"vec_normalize={given!r} is not allowed; give a VecNormalize, its file, or False")
     if spaces.flatdim(source.observation_space) != spaces.flatdim(model.observation_space):
-        raise ValueError(
+        raise InputError(
             f"vec_normalize is for the observations {source.observation_space}, but the model's are "
             f"{model.observation_space}; give the one that was saved with this model"
         )
@@ -66,4 +67,4 @@ def _read(path: Path) -> object:
     try:
         return pickle.loads(content)
     except Exception as error:  # what a pickle raises depends on its bytes
-        raise ValueError(f"{path} cannot be read ({error}); give the file that VecNormalize.save wrote") from error
+        raise InputError(f"{path} cannot be read ({error}); give the file that VecNormalize.save wrote") from error

@@ -8,6 +8,7 @@ from gymnasium.vector import VectorEnv
 
 import rsma_gym
 from rsma_agents.core.agent import BatchAgent
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.seeding import lane_seeds
@@ -48,7 +49,7 @@ class Player(BatchAgent):
         if fits_any:
             cast("RowPolicy", self._policy).use_spaces(*spaces)
         elif spaces != (model.policy.observation_space, model.policy.action_space):
-            raise ValueError(
+            raise InputError(
                 f"this model expects the spaces {model.policy.observation_space} and {model.policy.action_space}, but "
                 f"here they are {spaces[0]} and {spaces[1]}; score it with the env id and arguments of its training, "
                 "or if a wrapper that is not rsma-gym's changed them, write an agent that applies it"
@@ -123,7 +124,7 @@ def _missing_wrappers(recipe: dict[str, Any], spaces: Spaces) -> list[Any]:
     """The model's wrappers, less those that the env already has."""
     present = getattr(spaces[0], "recipe", None)
     if present is not None and "own_id" in recipe:
-        raise ValueError(f"this model was trained under the wrappers of {recipe['own_id']}; score it on that id")
+        raise InputError(f"this model was trained under the wrappers of {recipe['own_id']}; score it on that id")
     had = present["wrappers"] if present else []
     return recipe["wrappers"][len(had) :] if recipe["wrappers"][: len(had)] == had else recipe["wrappers"]
 
@@ -138,7 +139,7 @@ def _require_same(recipe: dict[str, Any], index: int, problem: Problem) -> None:
             remedy = "score it with the env id and arguments of its training"
             if name in trained and family_named(problem.kind).scenario:
                 remedy += " (scenario_seed too, and so without vary_scenario), or train one with --vary-scenario"
-            raise ValueError(
+            raise InputError(
                 f"this model was trained on another {name if name in trained else 'environment'}, and would be no "
                 f"better than random here; {remedy}"
             )

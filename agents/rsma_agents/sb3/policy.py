@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv,
 
 import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, make
+from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.seeding import lane_seeds
 from rsma_gym.training.agent_lanes import AgentLanes
@@ -34,11 +35,11 @@ class SB3Policy:
             env.seed(seed)
         self.env = env
         if not has_own_spaces(env) or unwrap_vec_normalize(env):
-            raise ValueError("agents play the bare env, not one with RL wrappers; use make_vec_env(..., wrap=False)")
+            raise InputError("agents play the bare env, not one with RL wrappers; use make_vec_env(..., wrap=False)")
         if isinstance(env.unwrapped, SubprocVecEnv):
-            raise ValueError("agents need their envs in this process; use DummyVecEnv or rsma_gym.sb3.make_vec_env")
+            raise InputError("agents need their envs in this process; use DummyVecEnv or rsma_gym.sb3.make_vec_env")
         if "varied" in getattr(env.observation_space, "recipe", {}):
-            raise ValueError("an agent is built for one scenario; use rsma_agents.evaluate(..., vary_scenario=True)")
+            raise InputError("an agent is built for one scenario; use rsma_agents.evaluate(..., vary_scenario=True)")
         seats = _seats(env)
         self._n_seats = seats[0].n_players
         self._agents = [make(agent, *pair) for pair in zip(seats, lane_seeds(seed, env.num_envs), strict=True)]
@@ -51,7 +52,7 @@ class SB3Policy:
         """Each lane's next action."""
         starts = np.zeros(len(self._agents), bool) if episode_start is None else episode_start
         if not (self._learned or starts.all()):
-            raise ValueError("the agent was not told of its last step; pass callback=policy.callback")
+            raise InputError("the agent was not told of its last step; pass callback=policy.callback")
         actions = []
         for lane, agent in enumerate(self._agents):
             obs = copy_lane(observation, lane)
@@ -67,7 +68,7 @@ class SB3Policy:
         obs = info["terminal_observation"] if done else copy_lane(variables["new_observations"], lane)
         truncated = done and bool(info["TimeLimit.truncated"])
         if self._n_seats > 1 and variables["n_eval_episodes"] % self._n_seats:
-            raise ValueError(
+            raise InputError(
                 f"n_eval_episodes={variables['n_eval_episodes']} would leave some seats untold of their steps, which "
                 f"changes what the others earn; give a multiple of the {self._n_seats} seats"
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import rsma_gym
+from rsma_gym.core import InputError
 from rsma_gym.sb3 import PowerMultiplier, make_vec_env  # before SB3 itself: it says what to install
 
 # isort: split
@@ -65,7 +66,7 @@ def shipped_settings(family: str, algo: str, vary_scenario: bool = False) -> Tra
     """A family's settings for one algorithm."""
     shipped = suite_named(family).training or _GENERAL
     if algo not in shipped:
-        raise ValueError(f"the {family} envs have no settings for {algo}; use --algo {' or '.join(shipped)}")
+        raise InputError(f"the {family} envs have no settings for {algo}; use --algo {' or '.join(shipped)}")
     return (vary_scenario and shipped[algo].varied) or shipped[algo]
 
 
@@ -73,11 +74,11 @@ def _require_varied(family: str, algo: str, parts: list[str]) -> None:
     able = [name for name, settings in suite_named(family).training.items() if settings.varied]
     if algo not in able:
         remedy = f"use --algo {' or '.join(able)}" if able else "give the family's Training its `varied` settings"
-        raise ValueError(
+        raise InputError(
             f"{algo}'s policy belongs to one {' and '.join(parts)}, which --vary-scenario changes; {remedy}"
         )
 
 
 def _require_actions(algo: str, space: spaces.Space[Any]) -> None:
     if not isinstance(space, _ACTION_SPACES[algo]):
-        raise ValueError(f"{algo} cannot learn the actions {space}; use another --algo, or a wrapper that changes them")
+        raise InputError(f"{algo} cannot learn the actions {space}; use another --algo, or a wrapper that changes them")

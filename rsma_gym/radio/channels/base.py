@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
@@ -66,11 +67,11 @@ class Channel(ABC):
 
     def sample(self, n: int, seed: int) -> np.ndarray:
         """Channels (n, K, L) from the fixed distribution, independent of every episode."""
-        raise ValueError(_NO_DISTRIBUTION)
+        raise InputError(_NO_DISTRIBUTION)
 
     def sample_pairs(self, n: int, lag: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Channels as from `sample`, and what each has become `lag` slots later."""
-        raise ValueError(_NO_DISTRIBUTION)
+        raise InputError(_NO_DISTRIBUTION)
 
 
 class Playback(ABC):

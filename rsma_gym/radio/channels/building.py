@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import files, layout
 from rsma_gym.radio.channels import function
@@ -79,7 +79,7 @@ def agreed_size(name: str, typed: int | None, default: int, others: Mapping[str,
     stated = {source: size for source, size in claims.items() if size is not None}
     if len(set(stated.values())) > 1:
         conflict = " but ".join(f"{source} {size}" for source, size in stated.items())
-        raise ValueError(f"{conflict} {name.removeprefix('n_')}; make them agree, or leave {name} out")
+        raise InputError(f"{conflict} {name.removeprefix('n_')}; make them agree, or leave {name} out")
     return next(iter(stated.values()), default)
 
 
@@ -129,7 +129,7 @@ def _sizes(
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
     n_users = agreed_size("n_users", settings.n_users, _default_users(given, drawing), {"the codebook": users})
     if available is not None and n_users > available:
-        raise ValueError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
+        raise InputError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import layout
 from rsma_gym.radio.channels.base import Channel, Playback
@@ -21,7 +21,7 @@ def call(function: ChannelFunction, rng: np.random.Generator, n_slots: int) -> n
     name = f"the result of the channel function {getattr(function, '__name__', function)}"
     channels = layout.finite(name, np.asarray(function(rng, n_slots)))
     if channels.ndim != 3 or len(channels) != n_slots:
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {channels.shape} for n_slots={n_slots}; return complex ({n_slots}, users, antennas)"
         )
     return channels
@@ -40,7 +40,7 @@ class FunctionChannel(Channel):
         """One episode's channels (n_slots, K, L)."""
         channels, sizes = call(self._function, rng, n_slots), (len(self._order), self.n_antennas)
         if channels.shape[1:] != sizes:
-            raise ValueError(
+            raise InputError(
                 f"the channel function returned shape {channels.shape}, after {sizes[0]} users and {sizes[1]} "
                 "antennas in its first call; return (n_slots, users, antennas), with the same sizes every time"
             )

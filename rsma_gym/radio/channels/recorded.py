@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, generator
@@ -29,7 +30,7 @@ class Selection:
         """`slots` of the first `count` users in `order` that have a path, from (slot, user, antenna)."""
         with_path = order[has_path(channels)[order]]
         if len(with_path) < self.cell.n_users:
-            raise ValueError(
+            raise InputError(
                 f"{self.cell.n_users} users are asked for, but the channel has {len(with_path)} that are not zero "
                 "throughout; lower n_users"
             )
@@ -42,7 +43,7 @@ class Selection:
         reached = has_path(scaled)
         # Fixed users are the same in every part of a file, so one who is silent in this part is not replaced.
         if reached.sum() < self.cell.n_users:
-            raise ValueError(
+            raise InputError(
                 f"user {users[~reached][0]} of the channel is zero throughout channel_slots, which leaves fewer than "
                 f"{self.cell.n_users} users; choose other slots, or other users with n_users or scenario_seed"
             )
@@ -56,7 +57,7 @@ class Selection:
         remedy = "'all' or 'user'" if self.normalize is None else "'user'"
         for user, level in zip(users, snr_db, strict=True):
             if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
-                raise ValueError(
+                raise InputError(
                     f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
                     f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize={remedy}"
                 )
@@ -112,7 +113,7 @@ class RecordedChannel(Channel):
         if not loop and len(channels) > 1:
             self.horizon = len(self.planes) - cell.lead_in
             if self.horizon < 1:
-                raise ValueError(
+                raise InputError(
                     f"the channel has {len(self.planes)} slots to play, and an episode uses {cell.lead_in} before "
                     "its first step; give more slots, or channel_loop=True"
                 )

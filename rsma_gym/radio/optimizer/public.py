@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import Belief
@@ -93,13 +93,13 @@ def optimize_precoder(
         judge=method,
     )
     if error_variance is None and (n_samples, seed) != (N_SAMPLES, 0):
-        raise ValueError("n_samples and seed have no effect without an error_variance; give one, or leave them out")
+        raise InputError("n_samples and seed have no effect without an error_variance; give one, or leave them out")
     batch, belief, user_weights = _problems(channels, 0.0 if error_variance is None else error_variance, weights)
     n_problems, n_users, n_antennas = belief.means.shape
     if objection := optimizer.objection(n_users):
-        raise ValueError(f"{objection}; leave out scheme and method")
+        raise InputError(f"{objection}; leave out scheme and method")
     if weights is not None and not optimizer.objective.is_sum_rate:
-        raise ValueError(f"weights belong to the plain sum-rate, not the {optimizer.objective.label}; leave them out")
+        raise InputError(f"weights belong to the plain sum-rate, not the {optimizer.objective.label}; leave them out")
 
     rng = generator(checks.integer("seed", seed, 0), Purpose.AGENT)
     n_samples = checks.integer("n_samples", n_samples, 2) * bool(belief.variances.any())
@@ -133,7 +133,7 @@ def _problems(
     """The batch's shape, and its beliefs and weights with one axis in place of that shape."""
     means = np.asarray(channels)
     if means.ndim < 2 or means.size == 0 or means.dtype.kind not in "iufc" or not np.isfinite(means).all():
-        raise ValueError(
+        raise InputError(
             f"channels of shape {means.shape} and type {means.dtype} are not allowed; give finite complex numbers "
             "(..., users, antennas)"
         )
@@ -144,7 +144,7 @@ def _problems(
     except ValueError:
         n_users = 0
     if n_users != means.shape[-2]:
-        raise ValueError(
+        raise InputError(
             f"channels {means.shape}, error_variance {variances.shape} and weights {user_weights.shape} do not fit; "
             "give (..., K, L), (..., K) and (..., K), with leading axes that broadcast"
         )
@@ -152,14 +152,14 @@ def _problems(
     variances = np.broadcast_to(variances, (*batch, n_users)).reshape(-1, n_users)
     user_weights = np.broadcast_to(user_weights, (*batch, n_users)).reshape(-1, n_users)
     if not user_weights.any(axis=1).all():
-        raise ValueError("a problem's weights are all 0, which leaves nothing to maximise; give some user a weight")
+        raise InputError("a problem's weights are all 0, which leaves nothing to maximise; give some user a weight")
     return tuple(batch), Belief(means, variances), user_weights
 
 
 def _per_user(name: str, value: ArrayLike) -> np.ndarray:
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or array.size == 0 or not (np.isfinite(array) & (array >= 0)).all():
-        raise ValueError(f"{name}={value!r} is not allowed; give finite numbers of at least 0")
+        raise InputError(f"{name}={value!r} is not allowed; give finite numbers of at least 0")
     return array.astype(float)
 
 

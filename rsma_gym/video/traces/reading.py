@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.tables.columns import Columns
 from rsma_gym.tables.errors import LayoutError, excerpt
@@ -57,7 +57,7 @@ def read_head_traces(
     )
     if reader.format != "csv" and (reader.columns or reader.frame_rate):
         argument = "head_columns" if reader.columns else "head_frame_rate"
-        raise ValueError(f"{argument} applies to head_format=csv, not {format}; leave one of them out")
+        raise InputError(f"{argument} applies to head_format=csv, not {format}; leave one of them out")
     return _read(path, Viewing, "head_traces", reader, reader.turned)
 
 
@@ -73,7 +73,7 @@ def read_link_traces(
     """
     reader = _LinkReader(_checked_format("link", format, LINK_FORMATS), LINK_KEYS.checked(columns))
     if reader.columns and reader.format not in ("csv", "pensieve"):
-        raise ValueError(f"link_columns applies to link_format=csv or pensieve, not {format}; leave one of them out")
+        raise InputError(f"link_columns applies to link_format=csv or pensieve, not {format}; leave one of them out")
     return _read(path, LinkTrace, "link_traces", reader, lambda trace: trace)
 
 
@@ -120,13 +120,13 @@ class _LinkReader:
 
 def _checked_format(kind: str, format: str, formats: Collection[str]) -> str:
     if not isinstance(format, str) or format.lower() not in formats:
-        raise ValueError(f"{kind}_format is {excerpt(format)}; expected one of {', '.join(formats)}")
+        raise InputError(f"{kind}_format is {excerpt(format)}; expected one of {', '.join(formats)}")
     return format.lower()
 
 
 def _with_other_formats(error: LayoutError, kind: str, format: str, formats: Collection[str]) -> ValueError:
     others = ", ".join(name for name in formats if name != format)
-    return ValueError(f"{error}; if it is not {format}, set {kind}_format ({others})")
+    return InputError(f"{error}; if it is not {format}, set {kind}_format ({others})")
 
 
 def _read(
@@ -142,7 +142,7 @@ def _read(
                 # Links are not followed, since a file's own name tells its viewer and video.
                 recordings += _parse(os.path.abspath(file), reader)  # noqa: PTH100
         else:
-            raise ValueError(
+            raise InputError(
                 f"{argument} holds {excerpt(source)}; expected a file, a folder, a {kind.__name__} "
                 "or a non-empty list of these"
             )
@@ -155,4 +155,4 @@ def _parse(file: str, reader: Callable[[str, str], list[R]]) -> list[R]:
     try:
         return reader(text, file)
     except ValueError as error:
-        raise ValueError(f"{file}, {error}") from None
+        raise InputError(f"{file}, {error}") from None

@@ -15,7 +15,7 @@ from rsma_agents.experiments.planning.setups import Setup, places
 from rsma_agents.experiments.running.arena import seat_agents
 from rsma_agents.experiments.running.progress import progress_bar
 from rsma_agents.experiments.saved import files
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.screen import METADATA
 
 _COLOURS = 128
@@ -26,15 +26,15 @@ def render_gif(
 ) -> None:
     """Draw the first `steps` steps. Without an `agent`, the first of the family's that applies plays."""
     if out.suffix.lower() != ".gif":
-        raise ValueError(f"--out {out} is not a GIF; give a name that ends in .gif")
+        raise InputError(f"--out {out} is not a GIF; give a name that ends in .gif")
     if env_kwargs.get("render_mode", "rgb_array") != "rgb_array":
-        raise ValueError("render writes a GIF and opens no window; leave render_mode out")
+        raise InputError("render writes a GIF and opens no window; leave render_mode out")
     setup = Setup.find(env_id, env_kwargs).given(render_mode="rgb_array")
     env = setup.make()
     family = rsma_gym.family(env).name
     agent = agent or next((name for name in suite_named(family).agents if not objection(name, places(env)[0])), None)
     if agent is None:
-        raise ValueError(f"there is no agent to play {setup.id}; name one with --agent")
+        raise InputError(f"there is no agent to play {setup.id}; name one with --agent")
     factory = resolve(agent, family)
 
     frames = []

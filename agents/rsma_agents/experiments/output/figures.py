@@ -15,6 +15,7 @@ from rsma_agents.experiments.results.context import Context, by_episode
 from rsma_agents.experiments.results.summary import as_line, flat_summary, group_columns, over_budget, running_table
 from rsma_agents.experiments.saved import files
 from rsma_gym import Family
+from rsma_gym.core import InputError
 
 
 def output_names(family: Family) -> list[str]:
@@ -42,7 +43,7 @@ def save_figures(
     """
     context, folder = Context.of(results), Path(folder)
     if context.swept:
-        raise ValueError(f"these results sweep {context.swept[0]}, and rsma-gym sweep draws those; give one evaluation")
+        raise InputError(f"these results sweep {context.swept[0]}, and rsma-gym sweep draws those; give one evaluation")
     flat, groups = flat_summary(results, baseline=baseline), group_columns(results, by)
     folder.mkdir(parents=True, exist_ok=True)
     files.write_csv(folder / "summary.csv", described(results, flat, baseline))

@@ -15,7 +15,7 @@ from rsma_agents.experiments.planning.setups import Setup
 from rsma_agents.experiments.provenance.code import is_named_code
 from rsma_agents.experiments.provenance.files import relocated
 from rsma_gym import Family
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.values import name_of
 
 MAX_CONFIGURATIONS = 100_000
@@ -28,9 +28,9 @@ def read_sweep(path: Path) -> Plan:
     try:
         description = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        raise InputError(f"{path} is not valid TOML: {error}") from None
     return plan_sweep(description, path.parent)
 
 
@@ -42,10 +42,10 @@ def plan_sweep(description: Mapping[str, Any], folder: Path = Path()) -> Plan:
     for key in description:
         checks.choice("the sweep's key", key, _KEYS)
     if "env" not in description:
-        raise ValueError('the sweep names no environment; add a line such as env = "ID", with an id from rsma-gym list')
+        raise InputError('the sweep names no environment; add a line such as env = "ID", with an id from rsma-gym list')
     fixed, grid = (_table(name, description.get(name, {})) for name in ("fixed", "grid"))
     if twice := fixed.keys() & grid.keys():
-        raise ValueError(f"{min(twice)} is set by both [fixed] and [grid]; keep one")
+        raise InputError(f"{min(twice)} is set by both [fixed] and [grid]; keep one")
     points = list(_points("[grid]", grid))
     entrants = _entrants(description["agents"], folder) if "agents" in description else None
     _limit(len(points) * (len(entrants) if entrants else 1))
@@ -63,13 +63,13 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
         grid = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
         agent = grid.pop("name", None)
         if not isinstance(agent, str) and not callable(agent):
-            raise ValueError(f'the agent {entry!r} has no name; write "NAME" or {{ name = "NAME", key = [1, 2] }}')
+            raise InputError(f'the agent {entry!r} has no name; write "NAME" or {{ name = "NAME", key = [1, 2] }}')
         title = agent if isinstance(agent, str) else name_of(agent)
         name, typed = parse_agent(agent) if isinstance(agent, str) else (agent, {})
         if title.startswith(MODEL_PREFIX):
             name = f"{MODEL_PREFIX}{folder.resolve() / Path(str(name).removeprefix(MODEL_PREFIX)).expanduser()}"
         if twice := typed.keys() & grid.keys():
-            raise ValueError(f"{min(twice)} is set twice for the agent {title}; keep one")
+            raise InputError(f"{min(twice)} is set twice for the agent {title}; keep one")
         listed = {key: values if isinstance(values, list) else [values] for key, values in grid.items()}
         for point in _points(f"the agent {title}", listed):
             label = ",".join([title, *(f"{key}={as_typed(value)}" for key, value in point.items())])
@@ -94,16 +94,16 @@ def _located(families: list[Family], name: str, value: object, folder: Path) -> 
 
 def _table(name: str, value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
-        raise ValueError(f"{name}={value!r} is not allowed; write it as a table, under the line [{name}]")
+        raise InputError(f"{name}={value!r} is not allowed; write it as a table, under the line [{name}]")
     if misplaced := [key for key in value if key in _KEYS]:
-        raise ValueError(f"{misplaced[0]} stands under [{name}]; move it above the first table")
+        raise InputError(f"{misplaced[0]} stands under [{name}]; move it above the first table")
     return dict(value)
 
 
 def _points(owner: str, grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     for name, values in grid.items():
         if not isinstance(values, list) or not values or len(set(map(_identity, values))) < len(values):
-            raise ValueError(f"{name}={values!r} in {owner} is not allowed; give a list of distinct values")
+            raise InputError(f"{name}={values!r} in {owner} is not allowed; give a list of distinct values")
     _limit(math.prod(map(len, grid.values())))
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
@@ -115,6 +115,6 @@ def _identity(value: object) -> object:
 
 def _limit(n_configurations: int) -> None:
     if n_configurations > MAX_CONFIGURATIONS:
-        raise ValueError(
+        raise InputError(
             f"the grid has {n_configurations:,} points, over the limit of {MAX_CONFIGURATIONS:,}; split it"
         )

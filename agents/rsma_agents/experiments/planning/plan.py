@@ -17,7 +17,7 @@ from rsma_agents.experiments.planning.setups import Env, Registration, Setup, pl
 from rsma_agents.experiments.provenance.arguments import fingerprint, header
 from rsma_agents.experiments.provenance.code import Code, Snapshot
 from rsma_gym.access import describe
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.core.values import name_of, shown
 
@@ -60,7 +60,7 @@ class Plan:
         for point, kwargs in [({}, {})] if points is None else points:
             scenario_setup = setup.given(**kwargs)
             if vary_scenario and "scenario_seed" in scenario_setup.kwargs:
-                raise ValueError("vary_scenario sets scenario_seed to each run's seed; leave one of the two out")
+                raise InputError("vary_scenario sets scenario_seed to each run's seed; leave one of the two out")
             env = scenario_setup.make()
             if not self.scenarios:
                 self.family = rsma_gym.family(env)
@@ -141,9 +141,9 @@ class Plan:
             entrants = [Entrant(name, name) for name in suite_named(self.family.name).agents]
         labels = [entrant.label for entrant in entrants]
         if not labels:
-            raise ValueError(f"there is no agent to play {self.setup.id}; name at least one")
+            raise InputError(f"there is no agent to play {self.setup.id}; name at least one")
         if len(set(labels)) < len(labels):
-            raise ValueError(f"the agents {labels} need distinct labels; list each once, or label them in a dict")
+            raise InputError(f"the agents {labels} need distinct labels; list each once, or label them in a dict")
         return [replace(entrant, family=self.family.name, snapshot=self._snapshot) for entrant in entrants]
 
     def _add_scenario(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
@@ -178,7 +178,7 @@ class Plan:
                 self.left_out[entrant.label] = reason
                 self.entrants.remove(entrant)
         if not self.entrants:
-            raise ValueError(f"none of the agents of {self.setup.id} can play this scenario; name one of your own")
+            raise InputError(f"none of the agents of {self.setup.id} can play this scenario; name one of your own")
 
     def _try_on_scenarios(self, entrant: Entrant, setup: Setup) -> None:
         """A model that belongs to one scenario refuses at least one of any two."""
@@ -212,7 +212,7 @@ def _list_seeds(seeds: Seeds) -> list[int]:
     checks.integer("the number of seeds", len(seeds), 1, MAX_SEEDS)
     listed = [checks.integer("seed", seed, 0, FIRST_TRAINING_SEED - 1) for seed in seeds]
     if len(set(listed)) < len(listed):
-        raise ValueError(f"seeds={seeds!r} repeats a seed, which would narrow the intervals; list each once")
+        raise InputError(f"seeds={seeds!r} repeats a seed, which would narrow the intervals; list each once")
     return listed
 
 

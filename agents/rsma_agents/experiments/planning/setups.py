@@ -15,7 +15,7 @@ import rsma_gym
 from rsma_agents.core.catalogue import register_suite, suite_named
 from rsma_agents.core.suite import Suite
 from rsma_gym import Family
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.registry import BUILT_IN, family_named
 
 Env: TypeAlias = gym.Env[Any, Any] | pettingzoo.ParallelEnv
@@ -39,7 +39,7 @@ class Setup:
         spec = gym.registry.get(name) or pettingzoo.parallel_registry.get(name)
         if spec is None:
             known = [each for family in rsma_gym.FAMILIES.values() for each in (*family.ids, *family.parallel_ids)]
-            raise ValueError(
+            raise InputError(
                 f"{env_id!r} is not an environment; {checks.suggestion(name, known)}, or write my_module:My-v0"
             )
         return cls(spec, dict(env_kwargs or {}), None if module in ("", "rsma_gym", "__main__") else module)
@@ -72,11 +72,11 @@ class Setup:
     def make(self) -> Env:
         """A single env, or a parallel one. A PettingZoo id takes `max_episode_steps` too, for its `max_cycles`."""
         if self.kwargs.get("render_mode") == "human":
-            raise ValueError(
+            raise InputError(
                 "render_mode='human' opens a window, which experiments do not; leave it out, and use rsma-gym render"
             )
         if "episode_steps" in self.kwargs:
-            raise ValueError("experiments set episode_steps themselves; give max_episode_steps alone")
+            raise InputError("experiments set episode_steps themselves; give max_episode_steps alone")
         limit = self._given_limit()
         kwargs = {name: value for name, value in self.kwargs.items() if name not in self._limit_names()}
         if isinstance(self.spec, EnvSpec):
@@ -85,7 +85,7 @@ class Setup:
             env = pettingzoo.make("parallel", self.spec, max_cycles=limit, **kwargs)
         longest = rsma_gym.problem(places(env)[0]).horizon
         if limit is not None and longest is not None and longest < limit:
-            raise ValueError(
+            raise InputError(
                 f"max_episode_steps={limit} would have no effect, since no episode of this scenario lasts over "
                 f"{longest} steps; give at most {longest}, or longer data"
             )
@@ -100,7 +100,7 @@ class Setup:
     def _given_limit(self) -> int | None:
         names = [name for name in self._limit_names() if self.kwargs.get(name) is not None]
         if len(names) > 1:
-            raise ValueError("max_episode_steps and max_cycles are the same limit; give one")
+            raise InputError("max_episode_steps and max_cycles are the same limit; give one")
         return checks.integer(names[0], self.kwargs[names[0]]) if names else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -153,7 +153,7 @@ def import_module(module: str) -> None:
     try:
         importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ValueError(f"the module {module!r} cannot be loaded ({error}); put it in the working folder") from error
+        raise InputError(f"the module {module!r} cannot be loaded ({error}); put it in the working folder") from error
 
 
 def _make_single(spec: EnvSpec, limit: int | None, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:

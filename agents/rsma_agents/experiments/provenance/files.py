@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rsma_gym.core import InputError
 from rsma_gym.core.files import version_of
 
 MOST_FILES = 20_000
@@ -48,7 +49,7 @@ def _existing(value: object, folder: Path) -> Path | None:
 def _within(folder: Path) -> list[Path]:
     files = list(islice((each for each in folder.rglob("*") if each.is_file()), MOST_FILES + 1))
     if len(files) > MOST_FILES:
-        raise ValueError(
+        raise InputError(
             f"an argument names the folder {folder}, whose more than {MOST_FILES:,} files are too many to watch for "
             "changes; name a smaller one"
         )

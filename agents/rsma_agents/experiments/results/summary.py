@@ -11,7 +11,7 @@ from rsma_agents.core.measures import overspends, running_averages
 from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import RECORDED, Context, by_episode
 from rsma_gym import Family, Metric
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 STATISTICS = ("mean", "ci95")
 _NOT_MEASURED = ("agent", "seed", "seat", "scenario", "length", "budget")
@@ -47,7 +47,7 @@ def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: 
     has_seats = "seat" in results and "seat" not in groups
     runs = [*groups, "agent", "seed", *["seat"] * has_seats]
     if results.duplicated(runs).any():
-        raise ValueError(
+        raise InputError(
             "an agent has several rows for one seed; give by= the columns that tell them apart, or relabel the agents"
         )
     keys = _measured(results, groups)
@@ -94,7 +94,7 @@ def group_columns(results: pd.DataFrame, by: str | Sequence[str] = ()) -> list[s
 def baseline_of(results: pd.DataFrame, baseline: str | None) -> str:
     """The agent that differences are taken from."""
     if results.empty or not {"agent", "seed", "reward"} <= set(results):
-        raise ValueError(
+        raise InputError(
             f"the results have {len(results)} rows and the columns {list(results)}; "
             "give a row for each run, with agent, seed and reward, as evaluate returns"
         )

@@ -16,7 +16,7 @@ from rsma_agents.experiments.running.jobs import Job, Wanted, count_episodes, jo
 from rsma_agents.experiments.running.parcels import Parcel, pack
 from rsma_agents.experiments.running.pools import ClusterPool, LocalPool, WorkerDiedError
 from rsma_agents.experiments.running.work import Failure, Outcome, Task, work
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 _DIED = "the worker process died, perhaps for lack of memory or by a crash in compiled code"
 
@@ -38,7 +38,7 @@ class Executor:
 
     def __init__(self, n_jobs: int | None = None, scheduler: str | None = None, stored: bool = False) -> None:
         if scheduler is not None and n_jobs is not None:
-            raise ValueError("--jobs counts local workers, and has no effect with --scheduler; leave one out")
+            raise InputError("--jobs counts local workers, and has no effect with --scheduler; leave one out")
         self._n_workers, self._scheduler, self._stored = count_workers(n_jobs), scheduler, stored
         self._told_to_stay = n_jobs == 1 and not stored
         self._pool: LocalPool | ClusterPool | None = None

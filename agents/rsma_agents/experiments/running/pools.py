@@ -16,6 +16,7 @@ from joblib.externals import loky
 
 from rsma_agents.experiments.running.parcels import Parcel, deliver
 from rsma_agents.experiments.running.work import Outcome
+from rsma_gym.core.checks import MissingExtraError
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _IDLE_SECONDS = 300  # after which a worker that is kept for the next experiment ends
@@ -84,7 +85,7 @@ class ClusterPool:
         try:
             import distributed
         except ModuleNotFoundError as error:
-            raise ImportError(
+            raise MissingExtraError(
                 "--scheduler needs Dask; in the rsma-gym folder, run: pip install '.[cluster]'"
             ) from error
         self._address, self._killed = address, distributed.KilledWorker

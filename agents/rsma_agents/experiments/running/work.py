@@ -18,6 +18,7 @@ from rsma_agents.experiments.provenance.files import file_digest
 from rsma_agents.experiments.running import carry_over
 from rsma_agents.experiments.running.arena import Arena, Episode
 from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
+from rsma_gym.core import InputError
 
 SEEN = "seen_in_training"
 """The column that says what a trained agent had already met of an episode."""
@@ -119,7 +120,7 @@ class _Trial:
     def _arena(self) -> Arena:
         for name, digest in self._task.files.items():
             if file_digest(Path(name)) != digest:
-                raise ValueError(f"this worker has another {name} than the experiment began with; start it again")
+                raise InputError(f"this worker has another {name} than the experiment began with; start it again")
         return Arena(self._task.setup)
 
     @cached_property
@@ -137,7 +138,7 @@ class _Trial:
             if unchanged or self._plays_alike_again(factory, episodes):
                 return episodes
             carry_over.CAUGHT.append(factory.target)
-        return dict.fromkeys(self._task.seeds, ValueError(carry_over.REFUSAL))
+        return dict.fromkeys(self._task.seeds, InputError(carry_over.REFUSAL))
 
     def _plays_alike_again(self, factory: Factory, episodes: Mapping[int, Episode | BaseException]) -> bool:
         """Tells a harmless cache or log from a memory. Batches are replayed whole, since their size may round."""

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from rsma_agents.experiments.provenance.arguments import FORMAT_VERSION
+from rsma_gym.core import InputError
 from rsma_gym.core.values import plain
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _FORMAT_1_FILES = re.compile(
 )
 
 
-class DamagedError(ValueError):
+class DamagedError(InputError):
     """A stored file cannot be read."""
 
 
@@ -69,13 +70,13 @@ def result_folder(
         resume: Whether an earlier run with equal settings may be replaced without `overwrite`.
     """
     if out.is_file():
-        raise ValueError(f"{out} is a file; give a folder for --out")
+        raise InputError(f"{out} is a file; give a folder for --out")
     out.mkdir(parents=True, exist_ok=True)
     with _locked(out / ".lock", out):
         earlier, earlier_files = _earlier_run(out)
         replaceable = [SETTINGS, *earlier_files] if resume and earlier == plain(settings) else []
         if resume and earlier is not None and not replaceable and not overwrite:
-            raise ValueError(
+            raise InputError(
                 f"{out} holds the results of other settings, code or data; choose another --out, or pass --overwrite "
                 "to replace its tables and plots (finished runs are kept, and reused only where all of those match)"
             )
@@ -130,18 +131,18 @@ def read_settings(folder: Path) -> dict[str, Any]:
 def refuse_newer(path: Path, version: int) -> None:
     """A file of a later format is neither read nor replaced."""
     if version > FORMAT_VERSION:
-        raise ValueError(f"{path} is in format {version}, from a newer rsma-gym; upgrade, or choose another --out")
+        raise InputError(f"{path} is in format {version}, from a newer rsma-gym; upgrade, or choose another --out")
 
 
 @contextmanager
 def _locked(lock_file: Path, out: Path) -> Iterator[None]:
     """The system frees the lock when its process ends, so a killed run blocks no later one."""
     if not os.access(lock_file.parent, os.W_OK):
-        raise ValueError(f"{lock_file.parent} is not writable; choose another --out")
+        raise InputError(f"{lock_file.parent} is not writable; choose another --out")
     try:
         lock = filelock.FileLock(lock_file).acquire(timeout=0)
     except filelock.Timeout:
-        raise ValueError(f"another run is writing to {out}; wait for it, or choose another --out") from None
+        raise InputError(f"another run is writing to {out}; wait for it, or choose another --out") from None
     with lock:
         try:
             yield
@@ -153,9 +154,9 @@ def _locked(lock_file: Path, out: Path) -> Iterator[None]:
 def _refuse_existing(paths: Iterable[Path], overwrite: bool) -> None:
     for path in paths:
         if path.is_dir():
-            raise ValueError(f"{path} is a folder; name a file")
+            raise InputError(f"{path} is a folder; name a file")
         if path.exists() and not overwrite:
-            raise ValueError(f"{path} already exists; choose another --out, or pass --overwrite")
+            raise InputError(f"{path} already exists; choose another --out, or pass --overwrite")
 
 
 def write_json(path: Path, content: object) -> None:

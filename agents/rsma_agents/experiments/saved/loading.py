@@ -21,6 +21,7 @@ from rsma_agents.experiments.saved.settings import (
     family_name,
 )
 from rsma_agents.experiments.saved.store import STORE, RunStore
+from rsma_gym.core import InputError
 
 RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
 """The files that `save_results` writes."""
@@ -90,7 +91,7 @@ def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFr
             settings.get("lines", {}).get(path.name) or _fewest_lines(path, settings),
         )
         if found < written or not path.read_bytes().endswith(b"\n"):
-            raise ValueError(f"it is cut short after {found:,} whole lines")
+            raise InputError(f"it is cut short after {found:,} whole lines")
         options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
         table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
     names = table.select_dtypes(exclude=["number", "bool"])
@@ -154,7 +155,7 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
             if runs:
                 tables.append(curve_table(runs, names) if with_curves else pd.DataFrame(rows))
     if not tables:
-        raise ValueError(f"{file} holds no runs{' with curves' * with_curves}")
+        raise InputError(f"{file} holds no runs{' with curves' * with_curves}")
     table = pd.concat(tables, ignore_index=True)
     if table["env"].nunique() > 1:
         return table

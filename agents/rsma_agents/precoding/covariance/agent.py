@@ -7,7 +7,7 @@ import numpy as np
 from rsma_agents.precoding.base import SensingAgent
 from rsma_agents.precoding.covariance.learner import Learner, Shared
 from rsma_gym import AnyEnv
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.threads import one_thread
 
 
@@ -52,5 +52,5 @@ class Covariance(SensingAgent):
         gains = np.array(obs).reshape(self.n_lanes, self.problem.n_sensed, self.problem.n_users, -1)
         for lane, learner in self.learners.items():
             if min(sensed[lane]) < 0 or max(sensed[lane]) >= self.problem.n_precoders:
-                raise ValueError(f"sensed={sensed[lane]} is not in this agent's codebook; use the env it was made for")
+                raise InputError(f"sensed={sensed[lane]} is not in this agent's codebook; use the env it was made for")
             learner.update(sensed[lane], gains[lane], chosen[lane])

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt
 from rsma_gym.video.traces.viewing import Viewing
 
@@ -17,7 +18,7 @@ def checked_pattern(names: str) -> str:
     pieces = _PLACEHOLDER.split(names) if isinstance(names, str) else []
     counts = pieces.count("{viewer}"), pieces.count("{video}")
     if max(counts) != 1 or any("{" in text for text in pieces[::2]):
-        raise ValueError(
+        raise InputError(
             f"head_names is {excerpt(names)}; expected the end of a path with {{viewer}}, {{video}} or both, "
             'each once, such as "{viewer}/{video}" or "{video}_user{viewer}_*"'
         )
@@ -34,7 +35,7 @@ def label_from_path(viewing: Viewing, pattern: str | None) -> Viewing:
     if pattern is not None:
         match = re.search(pattern, path.with_name(path.stem).as_posix()) or re.search(pattern, path.as_posix())
         if match is None:
-            raise ValueError("its path does not end as head_names says; correct head_names, or move the file away")
+            raise InputError("its path does not end as head_names says; correct head_names, or move the file away")
         found = match.groupdict()
     viewer, video = viewing.viewer or found.get("viewer"), viewing.video or found.get("video")
     folder = path.parent.parent if path.parent.name == _FOLDER_WITHIN_A_VIDEO else path.parent

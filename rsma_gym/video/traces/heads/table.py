@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.columns import Columns, Keys, MappedTable
 from rsma_gym.tables.errors import excerpt, located, require
 from rsma_gym.video.traces import plausibility
@@ -33,7 +34,7 @@ HEAD_KEYS = Keys(
 def read_head_table(text: str, file: str, columns: Columns = (), frame_rate: float | None = None) -> list[Viewing]:
     """A viewing for each pair of `viewer` and `video` labels, or one if the table has neither."""
     if frame_rate and any(key in _SECONDS for key, _ in columns):
-        raise ValueError("head_frame_rate has no effect where head_columns gives times; leave one of them out")
+        raise InputError("head_frame_rate has no effect where head_columns gives times; leave one of them out")
     table = HEAD_KEYS.read(text, columns, needed=["frame"] if frame_rate else [])
     time_s = _times(table.numbers, frame_rate)
     with located(table.lines):
@@ -50,7 +51,7 @@ def _times(numbers: dict[str, np.ndarray], frame_rate: float | None) -> np.ndarr
     if "frame" not in numbers:
         return _scaled(numbers, _SECONDS)
     if frame_rate is None:
-        raise ValueError("the table has frame numbers in place of times; give head_frame_rate, in frames per second")
+        raise InputError("the table has frame numbers in place of times; give head_frame_rate, in frames per second")
     return numbers["frame"] / frame_rate
 
 
@@ -82,14 +83,14 @@ def _rows_by_labels(table: MappedTable) -> dict[tuple[str, ...], list[int]]:
         return {(): list(range(len(table.lines)))}
     for key, labels in table.labels.items():
         if "" in labels:
-            raise ValueError(f"line {table.lines[labels.index('')]}: {key} is empty; expected a label on every row")
+            raise InputError(f"line {table.lines[labels.index('')]}: {key} is empty; expected a label on every row")
     rows_of = defaultdict(list)
     for row, both in enumerate(zip(*table.labels.values(), strict=True)):
         rows_of[both].append(row)
     for both, rows in rows_of.items():
         if len(rows) == 1:
             whose = " and ".join(f"{key} {excerpt(label)}" for key, label in zip(table.labels, both, strict=True))
-            raise ValueError(
+            raise InputError(
                 f"line {table.lines[rows[0]]}: this is the only row of {whose}; "
                 "expected two or more, so correct the label or remove the row"
             )

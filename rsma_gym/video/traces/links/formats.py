@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt, located, require
 from rsma_gym.tables.headers import named_table, plain_table
 from rsma_gym.tables.records import field, member, parse_json, require_list
@@ -43,7 +44,7 @@ def _mahimahi(text: str, file: str) -> LinkTrace:
         )
         require_span(time_ms / 1000)
     if time_ms[-1] == 0:
-        raise ValueError(f"line {table.lines[-1]}: the last time is 0 ms; expected the trace's length, above 0")
+        raise InputError(f"line {table.lines[-1]}: the last time is 0 ms; expected the trace's length, above 0")
     # A packet takes the millisecond that ends at its time; those at 0 join the first.
     busy_ms, packets = np.unique(np.maximum(time_ms, 1), return_counts=True)
     edges_ms = np.union1d(np.append(0, busy_ms - 1), busy_ms)
@@ -73,13 +74,13 @@ def _raca(text: str, file: str) -> LinkTrace:
     table, positions = named_table(text, [["Timestamp"], ["DL_bitrate"]], "keep the header as published", ["State"])
     idle = np.char.upper(table.text(positions.pop("State"))) == "I" if "State" in positions else None
     if idle is not None and idle.all():
-        raise ValueError("every row has State I, so the link was idle throughout; move the file away")
+        raise InputError("every row has State I, so the link was idle throughout; move the file away")
     time_s = []
     for stamp, line in zip(table.text(positions.pop("Timestamp")), table.lines, strict=True):
         try:
             time_s.append((datetime.strptime(stamp, "%Y.%m.%d_%H.%M.%S") - datetime(1970, 1, 1)).total_seconds())
         except ValueError:
-            raise ValueError(
+            raise InputError(
                 f"line {line}: Timestamp is {excerpt(stamp)}; expected year first, as in 2020.01.31_23.59.00"
             ) from None
     (kbps,) = table.numbers(positions)
@@ -94,7 +95,7 @@ def _iperf3(text: str, file: str) -> LinkTrace:
     # The warm-up that the test was told to omit.
     kept = np.flatnonzero([each.get("omitted") is not True for each in sums])
     if not len(kept):
-        raise ValueError("every interval is marked as omitted; run the test for longer")
+        raise InputError("every interval is marked as omitted; run the test for longer")
     with located((kept + 1).tolist(), "interval"):
         return LinkTrace(duration_s[kept], bps[kept] / 1e6, file)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.columns import Columns, Keys
 from rsma_gym.tables.errors import located, require
 from rsma_gym.tables.samples import distinct_times, typical_step
@@ -50,7 +51,7 @@ def intervals(time_s: np.ndarray, lines: list[int]) -> tuple[np.ndarray, np.ndar
     with located(lines):
         ends_s, group = distinct_times(time_s, "sort the rows, or give each trace its own file")
     if len(ends_s) < 2:
-        raise ValueError(f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
+        raise InputError(f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
     return np.append(typical_step(ends_s), np.diff(ends_s)), group
 
 

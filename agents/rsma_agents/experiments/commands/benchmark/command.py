@@ -14,6 +14,7 @@ from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.provenance.arguments import header
 from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.runner import Runner
+from rsma_gym.core import InputError
 
 PAGE = "leaderboard.html"
 _FILES = (PAGE, "leaderboard.md", "scores.csv", "results.csv")
@@ -55,7 +56,7 @@ def _plan(description: Mapping[str, object]) -> Plan:
     except ValueError as error:
         if "vary_scenario" not in str(error):
             raise
-        raise ValueError(
+        raise InputError(
             f"a model was trained on one scenario, or on another id than {description['env']}. The benchmark gives "
             "each seed its own scenario; train the model with --vary-scenario, or score it with rsma-gym compare"
         ) from error

@@ -6,7 +6,7 @@ import rsma_gym
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.core.parsing import parse_agent
 from rsma_gym import Family
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 VERSION = 1
 N_SEEDS = 30
@@ -34,7 +34,7 @@ def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) ->
     """A sweep's description for each id that is played. Without `agents`, all of its suite play."""
     asked = {checks.choice("the benchmark's id", env_id, REFERENCES) for env_id in env_ids}
     if not asked and (own := [agent for agent in agents if _is_users(agent)]):
-        raise ValueError(f"which ids can {own[0]} play? Name them, as in rsma-gym benchmark {next(iter(REFERENCES))} …")
+        raise InputError(f"which ids can {own[0]} play? Name them, as in rsma-gym benchmark {next(iter(REFERENCES))} …")
     families = {env_id: _family(env_id) for env_id in REFERENCES if env_id in asked or not asked}
     names = dict.fromkeys(name for family in families.values() for name in suite_named(family.name).agents)
     for agent in agents:

@@ -17,7 +17,7 @@ from rsma_agents.experiments.provenance.arguments import header
 from rsma_agents.experiments.provenance.files import file_digest
 from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.runner import Runner
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.lazy import load
 
 SEEDS, QUICK_SEEDS = 30, 3
@@ -91,7 +91,7 @@ def _chosen(asked: Sequence[str] | None, data: Mapping[str, Path]) -> list[str]:
         lacking = {figure: name for name, each in paper.data.items() if name not in data for figure in each.figures}
         for figure in paper.figures:
             if figure in lacking and figure in (asked or ()):
-                raise ValueError(f"the figure {figure} needs recorded data; give its folder with --{lacking[figure]}")
+                raise InputError(f"the figure {figure} needs recorded data; give its folder with --{lacking[figure]}")
             if figure not in lacking and (asked is None or figure in asked):
                 names.append(figure)
     return names

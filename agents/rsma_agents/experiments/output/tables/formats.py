@@ -15,7 +15,7 @@ from rsma_agents.experiments.results.context import Context, is_reference
 from rsma_agents.experiments.results.summary import baseline_of, flat_summary, references_of, summarized_keys
 from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.loading import load_results
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 
 _WRITERS: dict[str, Callable[[Table], str]] = {"text": as_text, "latex": as_latex, "markdown": as_markdown}
 FORMATS = (*_WRITERS, "csv")
@@ -45,7 +45,7 @@ def tabulate(
     context, flat = Context.of(rows), flat_summary(rows, by, baseline)
     keys = layout.shown_keys(context.family, summarized_keys(flat), metrics)
     if timing and (untimed := [agent for agent in flat["agent"] if agent not in context.decision_seconds]):
-        raise ValueError(f"these results hold no decision times of {untimed[0]}; run it again, or leave timing out")
+        raise InputError(f"these results hold no decision times of {untimed[0]}; run it again, or leave timing out")
     if format == "csv":
         times = {"decision_seconds": flat["agent"].map(context.decision_seconds)} if timing else {}
         return files.csv_text(described(rows, flat, baseline).assign(**times))
