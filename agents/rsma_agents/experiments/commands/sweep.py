@@ -36,16 +36,16 @@ def run_sweep(
     for name, reason in plan.left_out.items():
         print(captions.left_out_note(name, reason), file=sys.stderr)
     runner, text = Runner(out, scheduler, n_jobs), None
-    names = [*loading.RESULT_FILES, loading.FAILURES, *sweep_figures.output_names(plan.family)]
+    names = [*loading.RESULT_FILES, files.FAILURES, *sweep_figures.output_names(plan.family)]
     with files.result_folder(out, plan.settings(), names, overwrite, resume=True) as stage, runner:
         report = runner.run(plan, title=f"{plan.setup.id} runs")
         results = runner.results(plan)
         loading.save_results(results, stage)
         if report.failures:
-            files.write_csv(stage / loading.FAILURES, pd.DataFrame(report.failures))
+            files.write_csv(stage / files.FAILURES, pd.DataFrame(report.failures))
             print(
                 report.describe_failures(),
-                f"All failures are listed in {out / loading.FAILURES}.",
+                f"All failures are listed in {out / files.FAILURES}.",
                 sep="\n",
                 file=sys.stderr,
             )
@@ -56,7 +56,7 @@ def run_sweep(
 
     finished = report.total - len(report.failures)
     status = (
-        f"{finished:,} runs are in {out / loading.RESULTS}: {finished - report.reused:,} new, {report.reused:,} reused."
+        f"{finished:,} runs are in {out / files.RESULTS}: {finished - report.reused:,} new, {report.reused:,} reused."
     )
     print(status, file=sys.stderr if table else sys.stdout)
     if text is not None:

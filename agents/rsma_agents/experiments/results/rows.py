@@ -1,7 +1,7 @@
 """From runs to the tables of results and curves, whose columns `results.py` describes."""
 
 import statistics
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,9 +37,7 @@ class Rows:
         taken = {*_OWN_COLUMNS, *family.series, *(m.key for m in (family.reward, *family.metrics))}
         self._swept = {name: f"env_{name}" if name in taken else name for name in plan.scenarios[0].point}
         self._agent_swept = {name: f"agent_{name}" for entrant in plan.entrants for name in entrant.point}
-        self._metrics: dict[str, None] = {}
-        self._played: dict[str, None] = {}
-        self._seconds: dict[str, list[float]] = {}
+        self._gathered = Gathered()
         self._no_regret = {scenario: scenario.no_regret for scenario in plan.scenarios}
         self._reward_labels = {scenario: scenario.reward_label for scenario in plan.scenarios}
         tables = [table for scenario in plan.scenarios if len(table := self._scenario_table(scenario))]
@@ -66,19 +64,11 @@ class Rows:
         return names | {column: cell(entrant.point.get(name)) for name, column in self._agent_swept.items()}
 
     def _scenario_table(self, scenario: Scenario) -> pd.DataFrame:
-        plan, rows, flags = self._plan, [], set[str]()
-        for entrant in plan.entrants:
-            names = self._names(scenario, entrant)
-            for run in self._fetch(scenario, entrant, False):
-                seats = zip(run.metrics, played_beside(run, names, plan.family.name), strict=True)
-                for seat, (metrics, played) in enumerate(seats):
-                    budget = {"budget": scenario.budgets[seat]} if scenario.budgets else {}
-                    rows.append(played | names | {"seed": run.seed} | metrics | budget)
-                    self._metrics |= dict.fromkeys(metrics)
-                    self._played |= dict.fromkeys(played)
-                flags |= run.flags
-                if run.decision_seconds is not None:
-                    self._seconds.setdefault(entrant.label, []).append(run.decision_seconds)
+        gathered, rows = self._gathered, []
+        gathered.flags = flags = set()
+        for entrant in self._plan.entrants:
+            runs = self._fetch(scenario, entrant, False)
+            rows += gathered.rows(runs, self._names(scenario, entrant), self._plan.family.name, scenario.budgets)
         # A wrapper may leave some episodes' rewards as they are, but the reference is then still not the best policy.
         if REWARD_CHANGED in flags:
             self._reward_labels[scenario] = WRAPPED_REWARD
@@ -98,7 +88,7 @@ class Rows:
 
     def _context(self, tables: list[pd.DataFrame]) -> Context:
         plan, references = self._plan, self._references()
-        metrics = [name for name in self._metrics if name != "regret" or references]
+        metrics = [name for name in self._gathered.metrics if name != "regret" or references]
         return Context(
             env_id=plan.setup.id,
             family_name=plan.family.name,
@@ -113,11 +103,11 @@ class Rows:
             informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),
             metrics=in_table_order(metrics, plan.family),
             played=sorted(
-                self._played, key=lambda name: (name != "seat", name in (SEEN, PRIVILEGED), name == "length")
+                self._gathered.played, key=lambda name: (name != "seat", name in (SEEN, PRIVILEGED), name == "length")
             ),
             swept=list(self._swept.values()),
             agent_swept=list(self._agent_swept.values()),
-            decision_seconds={label: statistics.median(each) for label, each in self._seconds.items()},
+            decision_seconds={label: statistics.median(each) for label, each in self._gathered.seconds.items()},
         )
 
     def _ordered(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -136,13 +126,31 @@ def why_no_regret(flags: Container[str]) -> str | None:
     return next((reason for flag, reason in _NO_REGRET.items() if flag in flags), None)
 
 
-def played_beside(run: Run, names: Mapping[str, object], family: str) -> list[dict[str, str | int]]:
-    """What each seat played, in columns that leave the columns `names` their place.
+class Gathered:
+    """Turns runs into rows, and keeps the columns, the flags and the agents' times that it meets."""
 
-    An agent that read `privileged` says so too, unless its label is the name of a reference.
-    """
-    told = {PRIVILEGED: "yes"} if PRIVILEGED in run.flags and not is_listed_reference(run.agent, family) else {}
-    return [{RECORDED * (name in names) + name: value for name, value in seat.items()} | told for seat in run.played]
+    def __init__(self) -> None:
+        self.metrics: dict[str, None] = {}
+        self.played: dict[str, None] = {}
+        self.flags: set[str] = set()
+        self.seconds: dict[str, list[float]] = {}
+
+    def rows(self, runs: Sequence[Run], names: dict[str, Any], family: str, budgets: Sequence[float]) -> list[dict]:
+        """A row for each run and seat, which starts with `names`."""
+        rows = []
+        for run in runs:
+            # An agent that read `privileged` says so, unless its label is the name of a reference.
+            told = {PRIVILEGED: "yes"} if PRIVILEGED in run.flags and not is_listed_reference(run.agent, family) else {}
+            for seat, (metrics, recordings) in enumerate(zip(run.metrics, run.played, strict=True)):
+                played = {RECORDED * (name in names) + name: value for name, value in recordings.items()} | told
+                budget = {"budget": budgets[seat]} if budgets else {}
+                rows.append(names | {"seed": run.seed} | metrics | played | budget)
+                self.metrics |= dict.fromkeys(metrics)
+                self.played |= dict.fromkeys(played)
+            self.flags |= run.flags
+            if run.decision_seconds is not None:
+                self.seconds.setdefault(run.agent, []).append(run.decision_seconds)
+        return rows
 
 
 def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:

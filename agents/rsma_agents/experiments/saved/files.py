@@ -19,7 +19,7 @@ from rsma_gym.core.values import plain
 if TYPE_CHECKING:
     import pandas as pd
 
-SETTINGS = "settings.json"
+SETTINGS, RESULTS, FAILURES = "settings.json", "results.csv", "failures.csv"
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # or text that would look like a formula made harmless
 # Format 1 did not list a run's files, and these are all that it wrote.
 _FORMAT_1_FILES = re.compile(

@@ -9,25 +9,17 @@ from pathlib import Path
 import pandas as pd
 
 from rsma_agents.experiments.results.context import Context, told_more
-from rsma_agents.experiments.results.rows import WRAPPED_REWARD, cell, curve_table, played_beside, why_no_regret
+from rsma_agents.experiments.results.rows import WRAPPED_REWARD, Gathered, cell, curve_table, why_no_regret
 from rsma_agents.experiments.running.watching import REWARD_CHANGED
-from rsma_agents.experiments.saved import files
-from rsma_agents.experiments.saved.settings import (
-    Settings,
-    agent_labels,
-    budgets_of,
-    context_of,
-    differing_arguments,
-    family_name,
-)
+from rsma_agents.experiments.saved import files, upgrade
+from rsma_agents.experiments.saved.files import RESULTS
+from rsma_agents.experiments.saved.settings import Settings, agent_labels, context_of, differing_arguments
 from rsma_agents.experiments.saved.store import STORE, RunStore
 from rsma_gym.core import InputError
 
-RESULTS, _CONTEXT, _TIMINGS = RESULT_FILES = ("results.csv", "context.json", "timings.csv")
+_CONTEXT, _TIMINGS = "context.json", "timings.csv"
+RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS)
 """The files that `save_results` writes."""
-FAILURES = "failures.csv"
-
-_NUMBERS = ("scenario", "length")  # among the columns that say what was played; the others are names
 
 
 def save_results(results: pd.DataFrame, folder: Path) -> None:
@@ -52,14 +44,12 @@ def load_results(path: str | Path) -> pd.DataFrame:
         path = path.parent
     if not (path / RESULTS).is_file():
         return _load_store(path, with_curves=False)
-    settings = files.read_settings(path)
+    settings = upgrade.folder_settings(files.read_settings(path), path)
     if not (path / _CONTEXT).is_file():
-        results = _read_csv(path / RESULTS, settings, ["agent"])
-        return _with_format_1_context(results, settings) if settings["format_version"] == 1 else results
+        return upgrade.without_context(_read_csv(path / RESULTS, settings, ["agent"]), settings)
     with _named_if_damaged(path / _CONTEXT):
-        fields = json.loads((path / _CONTEXT).read_bytes())
-        texts = fields.pop("texts", ["agent", *(name for name in fields["played"] if name not in _NUMBERS)])
-        context = Context(**fields)
+        fields = upgrade.context_fields(json.loads((path / _CONTEXT).read_bytes()))
+        texts, context = fields.pop("texts"), Context(**fields)
     if (path / _TIMINGS).is_file():
         timings = _read_csv(path / _TIMINGS, settings, ["agent"])
         with _named_if_damaged(path / _TIMINGS):
@@ -86,11 +76,8 @@ def _named_if_damaged(path: Path) -> Iterator[None]:
 def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFrame:
     """Only an empty cell is missing, since a video may be called "NA" and a viewer "007"."""
     with _named_if_damaged(path):
-        found, written = (
-            files.count_lines(path),
-            settings.get("lines", {}).get(path.name) or _fewest_lines(path, settings),
-        )
-        if found < written or not path.read_bytes().endswith(b"\n"):
+        found = files.count_lines(path)
+        if found < settings["lines"].get(path.name, 1) or not path.read_bytes().endswith(b"\n"):
             raise InputError(f"it is cut short after {found:,} whole lines")
         options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
         table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
@@ -98,61 +85,20 @@ def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFr
     return table.assign(**{name: table[name].map(files.from_text) for name in names}).rename(columns=files.from_text)
 
 
-def _fewest_lines(path: Path, settings: Settings) -> int:
-    """Before format 3 the lines were not counted, but every run that did not fail has one."""
-    if path.name != RESULTS:
-        return 1
-    sweeps, failures = settings.get("sweeps", [settings]), path.with_name(FAILURES)
-    n_runs = sum(len(each.get("envs", [None])) * len(each["agents"]) * len(each["seeds"]) for each in sweeps)
-    return 1 + n_runs - (len(pd.read_csv(failures)) if failures.is_file() else 0)
-
-
-def _with_format_1_context(results: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Format 1 kept no context, but its settings and the order of its columns tell it."""
-    envs, columns = settings.get("envs") or [settings["env"]], list(results)
-    swept = columns[1 : columns.index("agent")]
-    context = replace(
-        context_of([{**settings, "env": env} for env in envs], columns[columns.index("seed") + 1 :], swept),
-        agent_swept=columns[columns.index("agent") + 1 : columns.index("seed")],
-        training_steps={
-            k: each["training_steps"] for k, each in settings["agents"].items() if "training_steps" in each
-        },
-    )
-    # A constraint's budget was an env argument of the same name.
-    if constraint := context.family.constraint:
-        results["budget"] = results.get(constraint.budget, context.budget)
-        results["budget"] = results["budget"].astype(float)
-    return context.attach(results)
-
-
 def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
     file = path / STORE if path.is_dir() else path
     if not file.is_file() or file.suffix in (".csv", ".json"):
         raise FileNotFoundError(f"{path} holds no results; give the --out folder of compare or sweep, or its {STORE}")
     with closing(RunStore(file, read_only=True)) as store:
-        settings = store.settings()
+        settings = {key: upgrade.run_settings(each) for key, each in store.settings().items()}
         swept = differing_arguments([each["env"]["arguments"] for each in settings.values()])
-        labels = dict(zip(settings, agent_labels(list(settings.values())), strict=True))
-        tables = []
-        metrics: dict[str, None] = {}
-        played: dict[str, None] = {}
-        flags: set[str] = set()
-        for key, each in settings.items():
-            arguments = each["env"]["arguments"]
-            names = {"env": each["env"]["id"], **{name: cell(arguments.get(name)) for name in swept}}
-            names |= {"key": key, "agent": labels[key]}
-            runs = store.runs(key, labels[key], sorted(store.finished_seeds(key, with_curves)), with_curves)
-            flags = flags.union(*(run.flags for run in runs))
-            rows = []
-            for run in runs:
-                seats = zip(run.metrics, played_beside(run, names, family_name(each["env"])), strict=True)
-                for seat, (measured, recordings) in enumerate(seats):
-                    budgets = budgets_of(each["env"])
-                    budget = {"budget": budgets[seat]} if budgets else {}
-                    rows.append(names | {"seed": run.seed} | measured | recordings | budget)
-                    metrics |= dict.fromkeys(measured)
-                    played |= dict.fromkeys(recordings)
-            if runs:
+        tables, gathered = [], Gathered()
+        for (key, each), label in zip(settings.items(), agent_labels(list(settings.values())), strict=True):
+            env = each["env"]
+            names = {"env": env["id"], **{name: cell(env["arguments"].get(name)) for name in swept}}
+            names |= {"key": key, "agent": label}
+            if runs := store.runs(key, label, sorted(store.finished_seeds(key, with_curves)), with_curves):
+                rows = gathered.rows(runs, names, env["family"], env["budgets"])
                 tables.append(curve_table(runs, names) if with_curves else pd.DataFrame(rows))
     if not tables:
         raise InputError(f"{file} holds no runs{' with curves' * with_curves}")
@@ -160,9 +106,9 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
     if table["env"].nunique() > 1:
         return table
     mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
-    context = context_of(list(settings.values()), list(metrics), [*swept, "key"] if mixed else swept)
-    if reason := why_no_regret(flags):
+    context = context_of(list(settings.values()), list(gathered.metrics), [*swept, "key"] if mixed else swept)
+    if reason := why_no_regret(gathered.flags):
         table = table.drop(columns="regret", errors="ignore")
-        label = WRAPPED_REWARD if REWARD_CHANGED in flags else context.reward_label
+        label = WRAPPED_REWARD if REWARD_CHANGED in gathered.flags else context.reward_label
         context = replace(context, reward_label=label, no_regret=reason, reference=None)
-    return replace(context, played=list(played), informed=told_more(table)).attach(table)
+    return replace(context, played=list(gathered.played), informed=told_more(table)).attach(table)
