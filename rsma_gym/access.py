@@ -13,6 +13,7 @@ from rsma_gym.core import InputError
 from rsma_gym.core.family import Family
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.simulator import Simulator
+from rsma_gym.core.single import SingleEnv
 from rsma_gym.registry import family_named
 
 P = TypeVar("P", bound=Problem)
@@ -72,6 +73,12 @@ def problem(env: AnyEnv, agent: str | None = None, *, expect: type[Problem] = Pr
         raise InputError(f"this needs a {expect.kind} env, but got a {description.kind} env")
     limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
     return replace(description, horizon=min(limits, default=None))
+
+
+def plan_length(env: AnyEnv) -> None:
+    """Tell a single env how long its wrappers let an episode last, unless it has been given `episode_steps`."""
+    if isinstance(core := _core(env), SingleEnv) and core.episode_steps is None:
+        core.episode_steps = problem(env).horizon
 
 
 def family(env: AnyEnv) -> Family:

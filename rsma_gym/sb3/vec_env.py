@@ -15,7 +15,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.seeding import LARGEST_RUN_SEED, training_seed
-from rsma_gym.sb3.stamps import Stamp
 
 _SPACES = ("observation_space", "action_space")
 
@@ -25,7 +24,8 @@ class SB3VecEnv(VecEnv):
 
     Each seed, given to `seed` or to a model, has training episodes of its own, none of which is ever scored. With
     `first_seed`, lane i plays the plain seed `first_seed` + seed + i instead. Like SB3's `Monitor` it reports each
-    `episode`, with the env's own reward, before any price.
+    `episode`, with the env's own reward, before any price. A model is saved with its last episodes, so their `recipe`
+    tells where it was last trained.
     """
 
     def __init__(self, envs: gym.vector.VectorEnv, first_seed: int | None = None) -> None:
@@ -37,7 +37,6 @@ class SB3VecEnv(VecEnv):
         space: Any = copy.copy(envs.single_observation_space)
         if hasattr(space, "recipe"):
             space.recipe = space.recipe | {"first_seed": self._first_seed}
-        self._stamp = Stamp(space)
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._started = time.time()
         super().__init__(envs.num_envs, space, envs.single_action_space)
@@ -58,7 +57,7 @@ class SB3VecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0
-        return self._stamp(obs)
+        return obs
 
     def step_async(self, actions: np.ndarray) -> None:
         """Take the actions that `step_wait` will play."""
@@ -74,12 +73,18 @@ class SB3VecEnv(VecEnv):
         if np.count_nonzero(done):
             last, (obs, reset_info) = obs, self.vector_env.reset(options={"reset_mask": done})
             reset_infos, elapsed = _by_lane(reset_info, self.num_envs), round(time.time() - self._started, 6)
+            recipe = getattr(self.observation_space, "recipe", None)
             for lane in np.flatnonzero(done).tolist():
-                episode = {"r": float(self._returns[lane]), "l": int(self._lengths[lane]), "t": elapsed}
+                episode = {
+                    "r": float(self._returns[lane]),
+                    "l": int(self._lengths[lane]),
+                    "t": elapsed,
+                    "recipe": recipe,
+                }
                 infos[lane] |= {"terminal_observation": copy_lane(last, lane), "episode": episode}
                 self.reset_infos[lane] = reset_infos[lane]
             self._returns[done], self._lengths[done] = 0, 0
-        return self._stamp(obs), reward.astype(np.float32), done, infos
+        return obs, reward.astype(np.float32), done, infos
 
     def close(self) -> None:
         """Close the env."""

@@ -10,7 +10,7 @@ import pettingzoo
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rsma_gym import wrappers
-from rsma_gym.access import AnyEnv, family, problem, simulators
+from rsma_gym.access import AnyEnv, family, plan_length, problem, simulators
 from rsma_gym.core import InputError
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.training.agent_lanes import AgentLanes
@@ -30,7 +30,7 @@ def bare_lanes(env_id: str, n_envs: int, kwargs: dict[str, Any], vary_scenario: 
     native = spec is None or (spec.vector_entry_point is not None and not spec.additional_wrappers)
     if native and not parallel and not vary_scenario:
         return gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.DISABLED, **kwargs)
-    make = partial(pettingzoo.make, "parallel", env_id, **kwargs) if parallel else partial(gym.make, env_id, **kwargs)
+    make = partial(pettingzoo.make, "parallel", env_id, **kwargs) if parallel else partial(_single, env_id, **kwargs)
     varied = {"varied": _varied_parts(make, env_id, kwargs)} if vary_scenario else {}
     envs: VectorEnv
     if parallel:
@@ -44,6 +44,12 @@ def bare_lanes(env_id: str, n_envs: int, kwargs: dict[str, Any], vary_scenario: 
     space.recipe = getattr(space, "recipe", fresh) | varied
     envs.single_observation_space = space
     return envs
+
+
+def _single(env_id: str, **kwargs: Any) -> gym.Env[Any, Any]:
+    env = gym.make(env_id, **kwargs)
+    plan_length(env)
+    return env
 
 
 def _varied_parts(make: Callable[..., Any], env_id: str, kwargs: Mapping[str, Any]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rsma_gym.access import problem
+from rsma_gym.access import plan_length, problem
 from rsma_gym.core.arrays import copy_lane, with_lane_axis
 from rsma_gym.core.simulator import ONLY_LANE
 from rsma_gym.wrappers.infos import INTERIM, OneLane, withheld_keys, without
@@ -18,6 +18,7 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
     def __init__(self, env: gym.Env[Any, Any], name: str, **kwargs: Any) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, name=name, **kwargs)
         gym.Wrapper.__init__(self, env)
+        plan_length(env)
         spaces = env.observation_space, env.action_space
         self.transform = transform = make_transform(name, kwargs, lambda: [problem(env)], spaces)
         self.observation_space, self.action_space = transform.observation_space, transform.action_space

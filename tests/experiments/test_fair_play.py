@@ -125,8 +125,8 @@ def test_an_agent_that_reads_privileged_is_a_reference_in_every_table(cli, write
     stored = rsma_agents.load_results("run")
     joined = pd.concat([evaluate("VR-Tiles-v0", name, 3, n_jobs=1) for name in ("random", "peek:peeker", "reactive")])
     for results in (stored, joined):
-        rows = {line.split()[0]: line for line in tabulate(results).splitlines()}
-        assert "*" in rows["reactive"] and "peek:peeker (reference)" in tabulate(results, "latex")
+        row = next(line for line in tabulate(results).splitlines() if line.startswith("reactive"))
+        assert row.split()[4] == "*" and "peek:peeker (reference)" in tabulate(results, "latex")
     assert pd.read_csv("run/summary.csv")["is_reference"].tolist() == [False, True, False]
 
     assert cli("benchmark VR-Tiles-v0 --quick --agent peek:peeker --agent reactive --jobs 1")[0] == 0

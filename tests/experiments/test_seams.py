@@ -107,7 +107,8 @@ def test_joined_runs_make_a_table_and_figures_that_claim_no_settings(tmp_path):
         for budget in (19, 40)
     ]
     for joined in (pd.concat(parts), through_a_file(pd.concat(parts))):
-        assert tabulate(joined).startswith("Unknown settings")
+        assert tabulate(joined).startswith("Unknown settings") and rows_of(joined)[0]["reward"].endswith("!")
+        Context.of(joined, "precoding").attach(joined)
         low, high = rows_of(joined)
         assert low["power (W)"].endswith("!") and not high["power (W)"].endswith("!")
         assert float(low["reward"].split()[0]) == pytest.approx(parts[0]["reward"].mean(), abs=0.01)

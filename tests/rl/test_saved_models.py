@@ -186,7 +186,7 @@ def test_a_fine_tuned_model_belongs_to_its_last_codebook(name, action, arguments
     model = algorithm.load(tmp_path / "first", env=make_vec_env(SMALL, 2, 0, other, action=action))
     with pytest.raises(ValueError, match="has not learned on it"):
         rsma_agents.from_sb3(model)
-    model.learn(32).save(tmp_path / "tuned")  # too short for any episode to end
+    model.learn(48).save(tmp_path / "tuned")
     expected = theirs(model, kwargs=other, action=action)
     first.set_env(DummyVecEnv([lambda: for_rl(gym.make(SMALL, **other), action)] * 2))
     for each in (model, tmp_path / "tuned", first.learn(32)):
@@ -200,6 +200,12 @@ def test_a_model_fine_tuned_on_a_plain_env_is_saved_with_the_space_that_it_is_gi
     sb3.PPO("MlpPolicy", make_vec_env(SMALL), **QUICK).learn(16).save(tmp_path / "first")
     env = for_rl(gym.make(SMALL, **other))
     model = sb3.PPO.load(tmp_path / "first", env=env).learn(16)
+    model.save(tmp_path / "unmarked")
+    with pytest.raises(ValueError, match="trained_here=true"):
+        ours(tmp_path / "unmarked", kwargs=other)
+    told = rsma_agents.evaluate(SMALL, f"sb3:{tmp_path}/unmarked,trained_here=true", [7, 8], other, n_jobs=1)
+    assert 20 * told["reward"].mean() == pytest.approx(theirs(model, kwargs=other))
+    assert "was trained with scenario_seed=0" in rsma_agents.tabulate(told)
     model.observation_space = env.observation_space
     model.save(tmp_path / "tuned")
     assert ours(tmp_path / "tuned", kwargs=other) == pytest.approx(theirs(model, kwargs=other))
@@ -210,7 +216,7 @@ def test_a_model_fine_tuned_on_a_plain_env_is_saved_with_the_space_that_it_is_gi
 def test_a_refusal_offers_varied_scenarios_only_where_they_would_help():
     model = sb3.PPO("MlpPolicy", make_vec_env("RSMA-Beamforming-v0"), **QUICK)
     for env_id in ("RSMA-Overloaded-v0", SMALL):
-        with pytest.raises(ValueError, match=r"arguments of its training$"):
+        with pytest.raises(ValueError, match=r"arguments of its training\."):
             ours(model, env_id)
 
 

@@ -259,3 +259,8 @@ def test_attributes_are_reached_as_on_dummy_vec_env(vary):
     assert venv.env_method("has_wrapper_attr", "nothing") == dummy.env_method("has_wrapper_attr", "nothing")
     venv.env_method("set_wrapper_attr", "multiplier", 0.5)
     assert venv.get_attr("multiplier") == [0.5] * 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_observations_are_plain_arrays(tmp_path):
+    np.save(tmp_path / "obs.npy", make_vec_env("RSMA-Small-v0").reset())

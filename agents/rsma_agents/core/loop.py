@@ -12,7 +12,7 @@ from gymnasium.vector import VectorEnv
 
 import rsma_gym
 from rsma_agents.core.agent import AgentLike, refuse_same_step
-from rsma_gym.access import describe, pieces
+from rsma_gym.access import describe, pieces, plan_length
 from rsma_gym.core import InputError
 
 Players = AgentLike | Mapping[str, AgentLike]
@@ -50,6 +50,7 @@ class Match:
         if rsma_gym.problem(place).horizon is None:
             raise InputError("this env's episodes never end; make it with max_episode_steps=")
         refuse_same_step(env)
+        plan_length(place)
         family = rsma_gym.family(place)
         self._env, self._seed, self._options = env, seed, options
         self._keys = list(dict.fromkeys(family.series + (family.details if details else ())))

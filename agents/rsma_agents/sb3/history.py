@@ -19,18 +19,17 @@ _ENOUGH_ENTRIES, _ROOMY_BELOW = 24, -1.5
 
 def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
     """The scenario and wrappers of the model's last training, which after fine-tuning are not those of its space."""
-    from rsma_gym.sb3.stamps import stamped_recipe
-
-    recipe = getattr(model.observation_space, "recipe", None)
-    stamped = stamped_recipe(model._last_obs) or stamped_recipe(model._last_original_obs)
-    attached = recipe if model.env is None else getattr(model.env.observation_space, "recipe", None)
-    if model._last_obs is not None:
-        recipe = stamped or attached
-    elif recipe and attached and attached["signatures"] != recipe["signatures"]:
-        raise InputError(
-            "this model was given an env of another scenario than its first, and has not learned on it since, so it "
-            "does not say which it belongs to; give from_sb3 the path of its file, or load it without env="
-        )
+    episodes: Any = model.ep_info_buffer or [{}]
+    recipe = episodes[-1].get("recipe") or _format_2_mark(model) or getattr(model.observation_space, "recipe", None)
+    if model.env is not None:
+        attached = getattr(model.env.observation_space, "recipe", None)
+        if model._last_obs is not None:
+            recipe = attached
+        elif recipe and attached and attached["signatures"] != recipe["signatures"]:
+            raise InputError(
+                "this model was given an env of another scenario than its last, and has not learned on it since, so it "
+                "does not say which it belongs to; give from_sb3 the path of its file, or load it without env="
+            )
     if recipe is None:
         raise InputError(
             "this model does not say which scenario and wrappers it was trained with, so it cannot be scored "
@@ -67,14 +66,15 @@ def may_need_normalising(model: "BaseAlgorithm") -> bool:
     n_lanes = len(next(iter(seen.values())) if isinstance(seen, dict) else seen)
     if any(copy_lane(seen, lane) not in model.observation_space for lane in range(n_lanes)):
         return True
-    return model.env is None and not _is_known_raw(model, n_lanes)
-
-
-def _is_known_raw(model: "BaseAlgorithm", n_lanes: int) -> bool:
-    """For a model whose last observations lie within its space."""
-    from rsma_gym.sb3.stamps import stamped_recipe
-
     flat: Any = gym.spaces.flatten_space(model.observation_space)
-    marked = isinstance(model._last_obs, np.ndarray) and stamped_recipe(model._last_obs) is not None
     shown = flat.low.min() > _ROOMY_BELOW and n_lanes * flat.low.size >= _ENOUGH_ENTRIES
-    return training_recipe(model).get("raw_observations", False) or marked or bool(shown)
+    still_marked = isinstance(seen, np.ndarray) and seen.dtype.metadata  # which standardising would have removed
+    return not (model.env is not None or training_recipe(model).get("raw_observations") or shown or still_marked)
+
+
+def _format_2_mark(model: "BaseAlgorithm") -> dict[str, Any] | None:
+    """Release 0.2.0 put the recipe in the metadata of its observations' type."""
+    observations = model._last_obs, model._last_original_obs
+    parts = [part for obs in observations for part in (obs.values() if isinstance(obs, dict) else [obs])]
+    marks: list[Any] = [part.dtype.metadata or {} for part in parts if isinstance(part, np.ndarray)]
+    return next(filter(None, (mark.get("rsma_gym_recipe") for mark in marks)), None)

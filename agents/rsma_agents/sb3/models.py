@@ -11,14 +11,16 @@ from rsma_agents.sb3.history import experience_of, training_recipe
 from rsma_agents.sb3.normalizing import Statistics, normalizer_for
 from rsma_agents.sb3.player import Player
 from rsma_gym import AnyEnv
-from rsma_gym.core import InputError
+from rsma_gym.core import InputError, checks
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.policies import BasePolicy
 
 
-def from_sb3(model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Statistics = None) -> "TrainedModel":
+def from_sb3(
+    model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Statistics = None, trained_here: bool = False
+) -> "TrainedModel":
     """A model, or the path of a saved one, as an agent for `evaluate` and `make`.
 
     It plays the bare env with deterministic actions, through the wrappers it was trained with, and refuses a scenario
@@ -28,13 +30,14 @@ def from_sb3(model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Sta
         model: A model of Stable-Baselines3 or sb3-contrib. Loading a file unpickles it, so load only those you trust.
         vec_normalize: If the model was trained under `VecNormalize` and has since been saved, that object or its
             file. False says that its observations were not normalised.
+        trained_here: Play it though its file names another codebook, as the file of a fine-tuned model may.
     """
     if isinstance(model, str | os.PathLike):
         path = find_file(Path(model))
-        return TrainedModel(load_model(path), vec_normalize, path)
+        return TrainedModel(load_model(path), vec_normalize, trained_here, path)
     if not hasattr(model, "policy"):
         raise InputError(f"{model!r} is not a Stable-Baselines3 model; give one, or the path of a saved one")
-    return TrainedModel(model, vec_normalize, None)
+    return TrainedModel(model, vec_normalize, trained_here, None)
 
 
 class TrainedModel:
@@ -42,7 +45,9 @@ class TrainedModel:
 
     batched = True
 
-    def __init__(self, model: "BaseAlgorithm", vec_normalize: Statistics, path: Path | None) -> None:
+    def __init__(
+        self, model: "BaseAlgorithm", vec_normalize: Statistics, trained_here: bool, path: Path | None
+    ) -> None:
         self.__name__, self.path = type(model).__name__, path
         if any(base.__name__ == "MaskableActorCriticPolicy" for base in type(model.policy).__mro__):
             raise InputError(
@@ -50,6 +55,7 @@ class TrainedModel:
                 "write an agent that applies them"
             )
         self.recipe = training_recipe(model)
+        self.trained_here = checks.flag("trained_here", trained_here)
         self.experience = experience_of(model)
         self.normalizer = normalizer_for(model, vec_normalize, path)
         # Building it anew would lose some of its arguments, and deepcopy refuses a policy that has just been trained.

@@ -35,7 +35,7 @@ class Player(BatchAgent):
         problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
         index = env.index if isinstance(env, rsma_gym.Seat) and len(recipe["signatures"]) > 1 else 0
         fits_any = getattr(model.policy, "fits_any_rows", False)
-        if not fits_any:
+        if not (fits_any or model.trained_here or recipe.get("any_scenario")):
             for each in {id(each): each for each in problems}.values():
                 _require_same(recipe, index, each)
 
@@ -141,5 +141,5 @@ def _require_same(recipe: dict[str, Any], index: int, problem: Problem) -> None:
                 remedy += " (scenario_seed too, and so without vary_scenario), or train one with --vary-scenario"
             raise InputError(
                 f"this model was trained on another {name if name in trained else 'environment'}, and would be no "
-                f"better than random here; {remedy}"
+                f"better than random here; {remedy}. If it was fine-tuned here, give it trained_here=true"
             )

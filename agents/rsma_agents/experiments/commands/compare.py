@@ -71,6 +71,7 @@ def results_as_json(
         "seen_in_training": captions.seen_in_training(results),
         "no_regret": context.no_regret,
         "left_out": context.left_out,
+        "trained_with": context.trained_with,
         "training_steps": context.training_steps,
     }
     if by:

@@ -55,6 +55,7 @@ class Plan:
         self.scenarios: list[Scenario] = []
         self.entrants: list[Entrant] = []
         self.left_out: dict[str, str] = {}
+        self.trained_with: dict[str, list[str]] = {}
         self._snapshot, self._by_default = Snapshot(), entrants is None
         self._references: dict[str, Entrant] = {}
         for point, kwargs in [({}, {})] if points is None else points:
@@ -166,10 +167,7 @@ class Plan:
             known = list({id(entrant.factory.target): entrant for entrant in known}.values())
         for entrant in known:
             try:
-                if self.vary_scenario and entrant.training_steps is not None:
-                    self._try_on_scenarios(entrant, setup)
-                else:
-                    entrant.factory(places(env)[0], 0)
+                self._try(entrant, setup, env)
             except NotApplicableError as error:
                 where = ", ".join(f"{name}={value}" for name, value in shown(point).items())
                 reason = f"{error} (at {where})" if point else str(error)
@@ -180,11 +178,15 @@ class Plan:
         if not self.entrants:
             raise InputError(f"none of the agents of {self.setup.id} can play this scenario; name one of your own")
 
-    def _try_on_scenarios(self, entrant: Entrant, setup: Setup) -> None:
+    def _try(self, entrant: Entrant, setup: Setup, env: Env) -> None:
         """A model that belongs to one scenario refuses at least one of any two."""
-        for seed in (self.seeds[0], self.seeds[0] + 1):
-            env = setup.given(scenario_seed=seed).make()
-            entrant.factory(places(env)[0], 0)
+        experience, envs = entrant.factory.experience, [env]
+        if self.vary_scenario and experience:
+            envs = [setup.given(scenario_seed=self.seeds[0] + n).make() for n in range(2)]
+        for place in (places(each)[0] for each in envs):
+            entrant.factory(place, 0)
+            if experience and (found := experience.differences(place)):
+                self.trained_with[entrant.label] = sorted({*self.trained_with.get(entrant.label, ()), *found})
 
 
 def plan_comparison(

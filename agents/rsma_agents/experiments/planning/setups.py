@@ -15,6 +15,7 @@ import rsma_gym
 from rsma_agents.core.catalogue import register_suite, suite_named
 from rsma_agents.core.suite import Suite
 from rsma_gym import Family
+from rsma_gym.access import plan_length
 from rsma_gym.core import InputError, checks
 from rsma_gym.registry import BUILT_IN, family_named
 
@@ -89,9 +90,7 @@ class Setup:
                 f"max_episode_steps={limit} would have no effect, since no episode of this scenario lasts over "
                 f"{longest} steps; give at most {longest}, or longer data"
             )
-        # Set on the env and not given as a keyword, which a user's entry point may not take.
-        if isinstance(core := env.unwrapped, rsma_gym.SingleEnv) and core.episode_steps is None:
-            core.episode_steps = longest
+        plan_length(places(env)[0])  # not by a keyword, which a user's entry point may not take
         return env
 
     def _limit_names(self) -> tuple[str, ...]:

@@ -92,6 +92,8 @@ def agent_notes(results: pd.DataFrame) -> list[str]:
     """What some agents had that the others had not: more knowledge, or the scored episodes in their training."""
     told = [agent for agent in Context.of(results).informed if (results["agent"] == agent).any()]
     notes = [f"{agent} reads privileged, so it counts as a reference." for agent in told]
+    for agent, arguments in Context.of(results).trained_with.items():
+        notes.append(f"{agent} was trained with {', '.join(arguments)}.")
     for agent, counts in seen_in_training(results).items():
         n_rows = (results["agent"] == agent).sum()
         if counts.pop(UNKNOWN, None):

@@ -12,7 +12,6 @@ Its columns are, in order:
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from itertools import takewhile
 from typing import Any, Self
 
 import pandas as pd
@@ -32,7 +31,7 @@ class Context:
     """What a table of results is about. `Context.of(results)` reads it from the table's `attrs`."""
 
     env_id: str
-    """Empty if the context was guessed, and the settings are therefore unknown."""
+    """Empty if the settings are unknown."""
     family_name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     """The env arguments that were given and not swept, in JSON's types. A function or a large array is described."""
@@ -50,6 +49,8 @@ class Context:
     """The default agents that cannot play the scenario, each with its reason."""
     training_steps: Mapping[str, int] = field(default_factory=dict)
     """For each agent that is a trained model, how long it trained."""
+    trained_with: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each trained agent, the arguments of its training that differ from those here, as `name=value`."""
     informed: list[str] = field(default_factory=list)
     """The agents that read `privileged`, though their labels name no reference. They count as references too."""
     metrics: list[str] = field(default_factory=list)
@@ -81,40 +82,32 @@ class Context:
         return list(dict.fromkeys(["env", *self.swept, "agent", *self.agent_swept]))
 
     @classmethod
-    def of(cls, results: pd.DataFrame) -> Self:
+    def of(cls, results: pd.DataFrame, family: str = "") -> Self:
         """The context of a table from `evaluate`, a sweep or `load_results`, or of some of its rows.
 
-        A table that was built by hand, read from a file or joined from unlike ones has only what its columns tell.
+        A table that was built by hand, read from a file or joined from unlike ones has unknown settings. Its metrics
+        get their labels only if it has a column `env`, or by `Context.of(table, family).attach(table)`.
         """
-        return cls(**results.attrs[_KEY]) if _KEY in results.attrs else cls._guess(results)
-
-    @classmethod
-    def _guess(cls, results: pd.DataFrame) -> Self:
-        columns = [name for name in results if isinstance(name, str)]
-        declared = [name for name in columns if any(metric_key(family, name) for family in FAMILIES.values())]
-        fitting = [
-            family.name
-            for family in FAMILIES.values()
-            if declared
-            and {metric.key for metric in family.metrics} == {metric_key(family, name) for name in declared}
-            and ("budget" in columns) == bool(family.constraint)
-        ]
-        metrics = [name for name in columns if name in ("reward", "regret", *declared)]
-        # What was played stands between the metrics and `length`, and a viewer's name may look like a number.
-        before_length = columns[: columns.index("length")] if fitting and "length" in columns else []
-        recordings = [*takewhile(lambda name: name not in metrics, reversed(before_length))]
-        recordings += [name for family in FAMILIES.values() for name in family.recordings]
+        if _KEY in results.attrs:
+            return cls(**results.attrs[_KEY])
+        ids, columns = set(results.get("env", [])), [name for name in results if isinstance(name, str)]
+        family = family or next((each.name for each in FAMILIES.values() if ids and ids <= set(each.ids)), "")
+        recordings = {name for each in FAMILIES.values() for name in each.recordings}
         # A sweep's table opens with `env` and the swept arguments.
         leading = columns[: columns.index("agent")] if columns[:1] == ["env"] and "agent" in columns else []
+        later = columns[len(leading) :]
+        measured = [name for name in later if any(metric_key(each, name) for each in FAMILIES.values())]
         return cls(
             env_id="",
-            family_name=fitting[0] if len(fitting) == 1 else "",
+            family_name=family,
             reward_label=("reward", ""),
             budget=results["budget"].max() if "budget" in columns and results["budget"].nunique() == 1 else None,
             informed=told_more(results),
-            metrics=metrics,
-            played=[name for name in columns[len(leading) :] if name in ("seat", "scenario", *recordings, "length")],
-            swept=[name for name in leading if name != "seed" and (name != "env" or results["env"].nunique() > 1)],
+            metrics=[name for name in later if name in ("reward", "regret", *measured)],
+            played=[
+                name for name in later if name.removeprefix(RECORDED) in ("seat", "scenario", "length", *recordings)
+            ],
+            swept=[name for name in leading if name != "seed" and (name != "env" or len(ids) > 1)],
             agent_swept=[name for name in columns if leading and name.startswith("agent_")],
         )
 

@@ -65,7 +65,7 @@ class Rows:
 
     def _scenario_table(self, scenario: Scenario) -> pd.DataFrame:
         gathered, rows = self._gathered, []
-        gathered.flags = flags = set()
+        gathered.flags = flags = set[str]()
         for entrant in self._plan.entrants:
             runs = self._fetch(scenario, entrant, False)
             rows += gathered.rows(runs, self._names(scenario, entrant), self._plan.family.name, scenario.budgets)
@@ -100,6 +100,7 @@ class Rows:
             no_regret=next(filter(None, self._no_regret.values()), None),
             left_out=plan.left_out,
             training_steps={p.label: p.training_steps for p in plan.entrants if p.training_steps is not None},
+            trained_with=plan.trained_with,
             informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),
             metrics=in_table_order(metrics, plan.family),
             played=sorted(

@@ -109,6 +109,6 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
     context = context_of(list(settings.values()), list(gathered.metrics), [*swept, "key"] if mixed else swept)
     if reason := why_no_regret(gathered.flags):
         table = table.drop(columns="regret", errors="ignore")
-        label = WRAPPED_REWARD if REWARD_CHANGED in gathered.flags else context.reward_label
-        context = replace(context, reward_label=label, no_regret=reason, reference=None)
+        reward = WRAPPED_REWARD if REWARD_CHANGED in gathered.flags else context.reward_label
+        context = replace(context, reward_label=reward, no_regret=reason, reference=None)
     return replace(context, played=list(gathered.played), informed=told_more(table)).attach(table)
