@@ -1,5 +1,6 @@
 """What a problem family declares. Tables, plots, sweeps and wrappers read this, and know no family by name."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -119,6 +120,16 @@ class Family:
     """Its `Transform` classes by name. Saved models hold these names, so a changed wrapper needs a new one."""
     rl_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each `action` of `for_rl`, the wrappers to apply, innermost first. The first is the default."""
+
+    @property
+    def rl_ids(self) -> dict[str, str]:
+        """The name of each id's twin for RL libraries, such as `RSMA-PBR-RL-v0`, with that id."""
+        return {re.sub(r"(-v\d+)?$", r"-RL\g<0>", env_id, count=1): env_id for env_id in self.ids}
+
+    @property
+    def stock_action(self) -> str | None:
+        """The one of `rl_actions` that those twins have, and that suits any algorithm's stock network."""
+        return "weights" if "weights" in self.rl_actions else next(iter(self.rl_actions), None)
 
     def reward_of(self, problem: Problem) -> Metric:
         """The reward as a metric, labelled as this scenario's objective has it."""

@@ -1,6 +1,5 @@
 """Keeping a budget while training."""
 
-import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -18,25 +17,18 @@ class PowerMultiplier(BaseCallback):
     """Learns the price of power, or of whatever the family's budget limits, by dual ascent.
 
     Every `period` steps of all lanes together, the `multiplier` of the `price` wrapper moves by `rate` times the
-    relative overspend. The env must come from `make_vec_env`.
+    relative overspend. The env must come from `make_vec_env`. It does what `price={"rate": …}` does.
     """
 
     def __init__(self, rate: float = 0.02, period: int = 1024) -> None:
         super().__init__()
         self._rate, self._period = checks.positive("rate", rate), checks.integer("period", period)
-        self._spent: list[float] = []
 
     def _init_callback(self) -> None:
         price = find_price(self.training_env)
         if price is None:
             raise InputError("PowerMultiplier finds no price wrapper; use make_vec_env on an env with a budget")
-        self.price = price
+        self.price, price.rate, price.period = price, self._rate, self._period
 
     def _on_step(self) -> bool:
-        key = self.price.constraint.key
-        self._spent += [info[key] for info in self.locals["infos"] if key in info]
-        if len(self._spent) >= self._period:
-            overspend = float(np.mean(self._spent)) / self.price.budget - 1
-            self.price.multiplier = max(self.price.multiplier + self._rate * overspend, 0.0)
-            self._spent.clear()
         return True

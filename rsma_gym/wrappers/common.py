@@ -1,5 +1,6 @@
 """The wrappers that serve every family."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,21 +14,35 @@ from rsma_gym.registry import family_named
 class Price(Transform[Problem]):
     """Takes (`multiplier` + queue / `v`)·(spent − budget) off the reward. With `v=None` the queue plays no part.
 
-    A training callback may change `multiplier`. The queue is the one that the action was chosen on.
+    The queue is the one that the action was chosen on. With a `rate`, the multiplier is learned by dual ascent: every
+    `period` steps of all lanes together, it moves by `rate` times the relative overspend. A seeded reset restarts that.
     """
 
     reads_scenario = False
 
     def __init__(
-        self, problem: Problem, spaces: Spaces, n_lanes: int, v: float | None = 1000.0, multiplier: float = 0.0
+        self,
+        problem: Problem,
+        spaces: Spaces,
+        n_lanes: int,
+        v: float | None = 1000.0,
+        multiplier: float = 0.0,
+        rate: float = 0.0,
+        period: int = 1024,
     ) -> None:
         super().__init__(problem, spaces, n_lanes)
         constraint = family_named(problem.kind).constraint
         assert constraint is not None, "the price is offered only to families with a constraint"
         self.constraint, self.budget = constraint, constraint.limit(problem)
         self._per_queue = 0.0 if v is None else 1 / checks.positive("v", v)
-        self.multiplier = checks.number("multiplier", multiplier, 0)
+        self.multiplier = self._first_multiplier = checks.number("multiplier", multiplier, 0)
+        self.rate, self.period = checks.number("rate", rate, 0), checks.integer("period", period)
         self._queue = np.zeros(n_lanes)
+        self._spent, self._n_steps = 0.0, 0
+
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
+        if self.rate and any(seed is not None for seed in seeds):
+            self.multiplier, self._spent, self._n_steps = self._first_multiplier, 0.0, 0
 
     def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
         self._queue[lanes] = 0
@@ -45,6 +60,13 @@ class Price(Transform[Problem]):
         queue = self.constraint.queue
         if queue is not None and queue in info:
             self._queue[...] = info[queue]
+        if self.rate and self.constraint.key in info:
+            self._spent += float(info[self.constraint.key][lanes].sum())
+            self._n_steps += len(lanes)
+            if self._n_steps >= self.period:
+                overspend = self._spent / self._n_steps / self.budget - 1
+                self.multiplier = max(self.multiplier + self.rate * overspend, 0.0)
+                self._spent, self._n_steps = 0.0, 0
 
 
 class SeatFlags(Transform[Problem]):
