@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING
 
 from rsma_agents.core.agent import Agent, AgentLike, BatchAgent
 from rsma_agents.core.catalogue import AGENTS, SUITES, make, register_built_in, register_suite
+from rsma_agents.core.learner import Learner
 from rsma_agents.core.loop import run
 from rsma_agents.core.suite import Listing, NotApplicableError, Suite, Training
 from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from rsma_agents.core.course import Course as Course
+    from rsma_agents.core.player import Policy as Policy
     from rsma_agents.experiments.commands.evaluate import evaluate as evaluate
     from rsma_agents.experiments.commands.sweep import run_sweep as run_sweep
     from rsma_agents.experiments.output.figures import save_figures as save_figures
@@ -51,6 +54,7 @@ __all__ = [
     "Agent",
     "AgentLike",
     "BatchAgent",
+    "Learner",
     "Listing",
     "NotApplicableError",
     "Suite",

@@ -14,6 +14,8 @@ FIRST_VALIDATION_SEED = FIRST_TRAINING_SEED + 2**61
 """Training ends here, and the seeds on which a training is checked begin."""
 LARGEST_RUN_SEED = 2**32 - 1
 _SEEDS_PER_RUN = 2**28
+SEEDS_PER_SITTING = 2**16
+"""A training that is resumed goes on with the lanes from this many further on, and so with new episodes."""
 
 
 def training_seed(seed: int, lane: int = 0) -> int:

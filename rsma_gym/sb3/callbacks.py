@@ -1,16 +1,10 @@
 """Keeping a budget while training."""
 
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.wrappers.common import Price
-
-
-def find_price(venv: VecEnv) -> Price | None:
-    """The `price` wrapper of an env from `make_vec_env`, if it has one."""
-    layers: list[object] = getattr(venv.unwrapped, "layers", list)()
-    return next((layer for layer in layers if isinstance(layer, Price)), None)
+from rsma_gym.sb3.vec_env import SB3VecEnv
+from rsma_gym.training.lanes import prices_of
 
 
 class PowerMultiplier(BaseCallback):
@@ -25,10 +19,12 @@ class PowerMultiplier(BaseCallback):
         self._rate, self._period = checks.positive("rate", rate), checks.integer("period", period)
 
     def _init_callback(self) -> None:
-        price = find_price(self.training_env)
-        if price is None:
+        adapter = self.training_env.unwrapped
+        if not isinstance(adapter, SB3VecEnv) or not (prices := prices_of(adapter.vector_env)):
             raise InputError("PowerMultiplier finds no price wrapper; use make_vec_env on an env with a budget")
-        self.price, price.rate, price.period = price, self._rate, self._period
+        self.price = prices[0]
+        for price in prices:
+            price.rate, price.period = self._rate, self._period
 
     def _on_step(self) -> bool:
         return True

@@ -1,13 +1,11 @@
 """From an id to a `VecEnv`."""
 
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
 from rsma_gym import wrappers
-from rsma_gym.core import checks
 from rsma_gym.sb3.vec_env import SB3VecEnv
-from rsma_gym.training.lanes import bare_lanes, for_training
+from rsma_gym.training.lanes import find_spec, training_envs
 
 
 def make_vec_env(
@@ -37,10 +35,8 @@ def make_vec_env(
         vary_scenario: Draw a new `scenario_seed` for every episode of every lane. None is a scored one.
         first_seed: If given, lane i plays the plain seed `first_seed` + `seed` + i, as is wanted for scoring.
     """
-    module, _, env_id = env_id.rpartition(":")
-    if module:
-        importlib.import_module(module)
-    envs = bare_lanes(env_id, checks.integer("n_envs", n_envs), {**(env_kwargs or {}), **kwargs}, vary_scenario)
-    venv = SB3VecEnv(for_training(envs, action, price) if wrap else envs, first_seed)
+    source = find_spec(env_id), {**(env_kwargs or {}), **kwargs}
+    envs = training_envs([source], n_envs, action=action, price=price, wrap=wrap, vary_scenario=vary_scenario)
+    venv = SB3VecEnv(envs, first_seed)
     venv.seed(seed)
     return venv

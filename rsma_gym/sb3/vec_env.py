@@ -1,6 +1,5 @@
 """A Gymnasium vector env as a Stable-Baselines3 `VecEnv`."""
 
-import copy
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.seeding import LARGEST_RUN_SEED, training_seed
+from rsma_gym.training.lanes import with_recipe
 
 _SPACES = ("observation_space", "action_space")
 
@@ -34,9 +34,8 @@ class SB3VecEnv(VecEnv):
         self.vector_env = envs
         self._core: Any = envs.unwrapped
         self._first_seed = None if first_seed is None else checks.integer("first_seed", first_seed, 0)
-        space: Any = copy.copy(envs.single_observation_space)
-        if hasattr(space, "recipe"):
-            space.recipe = space.recipe | {"first_seed": self._first_seed}
+        space = envs.single_observation_space
+        space = with_recipe(space, first_seed=self._first_seed) if hasattr(space, "recipe") else space
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._started = time.time()
         super().__init__(envs.num_envs, space, envs.single_action_space)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rsma_agents.cli.options import AGENT_HELP, EnvId, EnvSettings, Jobs, Overwrite
+from rsma_agents.cli.options import AGENT_HELP, SEEDS_HELP, EnvId, EnvSettings, Jobs, Overwrite
 from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
 from rsma_agents.core.parsing import parse_settings
 from rsma_gym.core import InputError
@@ -18,9 +18,9 @@ def compare(
     env_id: EnvId = "RSMA-PBR-v0",
     agent: Annotated[list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all by default.")] = None,
     env: EnvSettings = None,
-    seeds: Annotated[int, typer.Option(min=1, help="Run this many seeds, from 0.")] = 30,
+    seeds: Annotated[str, typer.Option(metavar="N", help=SEEDS_HELP)] = "30",
     vary_scenario: Annotated[bool, typer.Option("--vary-scenario", help="Give each seed its own scenario.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save CSVs, the settings and plots.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Save tables, settings, plots and models.")] = None,
     table: TableFormat = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")] = False,
     baseline: Baseline = None,

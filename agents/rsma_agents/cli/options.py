@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-AGENT_HELP = "NAME[,key=value...], where NAME is built in, my_module:MyAgent or sb3:FILE."
+AGENT_HELP = "NAME[,key=value...], where NAME is built in, a learner such as ppo, my_module:MyAgent or sb3:FILE."
+SEEDS_HELP = "This many seeds from 0, or a range such as 1000-1029."
 
 EnvId = Annotated[str, typer.Argument(metavar="ENV_ID", help="An id from `rsma-gym list`, or my_module:My-v0.")]
 EnvSettings = Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rsma_agents.cli.errors import FAILED
-from rsma_agents.cli.options import Jobs, OutFolder, Overwrite, Scheduler
+from rsma_agents.cli.options import SEEDS_HELP, Jobs, OutFolder, Overwrite, Scheduler
 from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
 
 
@@ -20,11 +20,21 @@ def sweep(
     baseline: Baseline = None,
     by: By = None,
     metrics: Metrics = None,
+    seeds: Annotated[str | None, typer.Option(metavar="N", help=f"{SEEDS_HELP} The file's by default.")] = None,
 ) -> None:
     """Run a grid of environments, agents and seeds. Run it again to resume."""
     from rsma_agents.experiments.commands.sweep import run_sweep
 
     if run_sweep(
-        file, out, scheduler, jobs, overwrite, table=table, baseline=baseline, by=by or (), metrics=metrics or ()
+        file,
+        out,
+        scheduler,
+        jobs,
+        overwrite,
+        table=table,
+        baseline=baseline,
+        by=by or (),
+        metrics=metrics or (),
+        seeds=seeds,
     ):
         raise typer.Exit(FAILED)

@@ -14,7 +14,9 @@ _KILLED_BY_SIGNAL = 128  # shells report this plus the signal's number
 def train(
     env_id: EnvId,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the model; its curve goes beside it.")],
-    algo: Annotated[str, typer.Option(help="ppo, sac or dqn.")] = "ppo",
+    algo: Annotated[
+        str, typer.Option(help="A learner, such as ppo or sac, with any arguments: NAME[,key=value...].")
+    ] = "ppo",
     steps: Annotated[
         int | None, typer.Option(min=1, help="Training steps, over all lanes. The family's own number by default.")
     ] = None,
@@ -24,11 +26,14 @@ def train(
         bool,
         typer.Option("--vary-scenario", help="Train on a new scenario in every episode, so that the model fits any."),
     ] = False,
+    tensorboard: Annotated[Path | None, typer.Option(metavar="DIR", help="Write logs for TensorBoard.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the training at --out.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a Stable-Baselines3 model. Ctrl-C or SIGTERM keeps the model so far."""
-    from rsma_agents.experiments.commands.train import train_into
+    """Train a learner, and save its best model. Ctrl-C or SIGTERM keeps the training so far."""
+    from rsma_agents.experiments.commands.train import Options, train_into
 
     settings = parse_settings(env or [])
-    if stopped_by := train_into(env_id, algo, steps, out, settings, seed, overwrite, vary_scenario):
+    options = Options(steps, seed, vary_scenario, tensorboard, resume, overwrite)
+    if stopped_by := train_into(out, env_id, settings, algo, options):
         raise typer.Exit(_KILLED_BY_SIGNAL + stopped_by)

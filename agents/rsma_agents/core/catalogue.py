@@ -1,27 +1,37 @@
 """Agents by name."""
 
+import copy
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import rsma_gym
 from rsma_agents.core.agent import AgentLike
 from rsma_agents.core.experience import Experience
+from rsma_agents.core.learner import Learner, Trained
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.core.suite import Listing, NotApplicableError, Suite
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.lazy import load
+from rsma_gym.core.seeding import LARGEST_RUN_SEED
+from rsma_gym.core.values import name_of
 from rsma_gym.registry import BUILT_IN
 
-AgentSpec = str | Callable[..., AgentLike]
-"""`NAME[,key=value...]`, or a callable `(env, seed) -> agent`."""
+AgentSpec = str | Callable[..., AgentLike] | Learner | type
+"""`NAME[,key=value...]`, a callable `(env, seed) -> agent`, or a learner or its class."""
 
 SUITES: dict[str, Suite] = {}
 AGENTS: dict[str, Mapping[str, Listing]] = {}
 """Each family's agents by name."""
 
-MODEL_PREFIX = "sb3:"
-_MODEL_LOADER = "rsma_agents.sb3.models:from_sb3"
+LEARNERS = ("ppo", "a2c", "sac", "td3", "ddpg", "dqn")
+"""The algorithms of Stable-Baselines3 that every family knows by name."""
+MODEL_LOADERS = {"sb3": "rsma_agents.sb3.models:from_sb3", "pickle": "rsma_agents.core.learner:from_pickle"}
+"""By what stands before the colon in `sb3:FILE`."""
+_MOST_RUNS = 1000
+_SB3_LEARNER = "rsma_agents.sb3.learner:SB3Learner"
 
 
 def register_suite(suite: Suite) -> None:
@@ -46,12 +56,13 @@ def suite_named(family: str) -> Suite:
 class Factory:
     """An agent's constructor with its arguments. Call it with `(env, seed)`.
 
-    `name` is the agent's in its suite, if it has one.
+    `name` is the agent's in its suite, if it has one, and `untrained` what a learner's agent was before its training.
     """
 
     target: Callable[..., Any]
     kwargs: dict[str, Any] = field(default_factory=dict)
     name: str | None = None
+    untrained: "Factory | None" = None
 
     @property
     def batched(self) -> bool:
@@ -61,7 +72,8 @@ class Factory:
     @property
     def is_ours(self) -> bool:
         """Whether this project wrote the agent."""
-        return (getattr(self.target, "__module__", None) or "").startswith("rsma_agents.")
+        agent = self.target.agent if isinstance(self.target, Trained) else self.target
+        return (getattr(agent, "__module__", None) or "").startswith("rsma_agents.")
 
     @property
     def experience(self) -> Experience | None:
@@ -79,17 +91,62 @@ class Factory:
 
 def resolve(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Factory:
     """The factory of an agent of the family `kind`."""
+    if _learner_maker(agent, kind) is not None:
+        raise InputError(
+            f"{agent} is a learner, which has to be trained first; name it in compare, or train it and name its file"
+        )
     if not isinstance(agent, str):
         if not callable(agent):
             raise InputError(f"{agent!r} is not an agent's name or a callable (env, seed) -> agent; give one of those")
         return Factory(agent, kwargs)
     name, typed = parse_agent(agent)
-    if name.startswith(MODEL_PREFIX):
-        checks.keywords(load(_MODEL_LOADER), typed | kwargs, f"the agent {name}", reserved=["model"])
-        return Factory(load(_MODEL_LOADER)(name.removeprefix(MODEL_PREFIX), **typed | kwargs))
+    if saved := model_file(name):
+        loader = load(MODEL_LOADERS[saved[0]])
+        checks.keywords(loader, typed | kwargs, f"the agent {name}", reserved=["model"])
+        return Factory(loader(saved[1], **typed | kwargs))
     target = _find(name, kind)
     checks.keywords(target, typed | kwargs, f"the agent {name}", reserved=["env", "seed"])
     return Factory(target, typed | kwargs, None if ":" in name else name)
+
+
+def model_file(name: object) -> tuple[str, str] | None:
+    """The two parts of a name such as `sb3:FILE`, or None for any other."""
+    prefix, colon, file = name.partition(":") if isinstance(name, str) else ("", "", "")
+    return (prefix, file) if colon and prefix in MODEL_LOADERS else None
+
+
+def find_learner(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Learner | None:
+    """The learner that `agent` is or names, with its arguments. None for an agent that plays as it is."""
+    if (maker := _learner_maker(agent, kind)) is None:
+        return None
+    kwargs = (parse_agent(agent)[1] if isinstance(agent, str) else {}) | kwargs
+    shared = {each.name: kwargs.pop(each.name) for each in fields(Learner) if each.name in kwargs}
+    checks.keywords(maker, kwargs, f"the learner {parse_agent(agent)[0] if isinstance(agent, str) else name_of(agent)}")
+    learner = maker(**kwargs)
+    if "steps" in shared:
+        checks.integer("steps", shared["steps"])
+    vars(learner).update(shared)
+    checks.integer("runs", learner.runs, 1, _MOST_RUNS)
+    checks.integer("seed", learner.seed, 0, LARGEST_RUN_SEED - _MOST_RUNS)
+    if not isinstance(learner.train_on, Mapping | None):
+        raise InputError(f'train_on={learner.train_on!r} is not allowed; give env arguments, as in {{"snr_db": 20}}')
+    return learner
+
+
+def _learner_maker(agent: AgentSpec, kind: str) -> Callable[..., Learner] | None:
+    found: object = agent
+    if isinstance(agent, str):
+        name = parse_agent(agent)[0]
+        if name in LEARNERS and name not in suite_named(kind).agents:
+            return partial(load(_SB3_LEARNER), f"stable_baselines3:{name.upper()}")
+        found = checks.importable("the agent", name) if ":" in name and not model_file(name) else None
+    if isinstance(found, Learner):
+        return lambda: copy.copy(found)
+    if isinstance(found, type) and issubclass(found, Learner):
+        return found
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    is_algorithm = sb3 and isinstance(found, type) and issubclass(found, sb3.BaseAlgorithm)
+    return partial(load(_SB3_LEARNER), found) if is_algorithm else None
 
 
 def make(
@@ -124,5 +181,5 @@ def _find(name: str, kind: str) -> Callable[..., Any]:
         return checks.importable("the agent", name)
     agents = suite_named(kind).agents
     if name not in agents:
-        raise InputError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, agents)}")
+        raise InputError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, [*agents, *LEARNERS])}")
     return load(agents[name].target)

@@ -2,6 +2,7 @@
 
 Samples are a pandas Series, or a DataFrame with a column for each quantity. The index's first level is the seed, and
 each further level names a recording that seeds may share, such as a viewing. An empty label shares nothing.
+A level named `run` is no recording: it says which training of a learner gave each sample.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
+RUN = "run"
 _FEWEST = {"video": 5, "viewer": 5}
 """Fewer of these tell too little of how they differ. Intervals then cover only those that were played, and say so."""
 
@@ -38,18 +40,25 @@ def estimate(samples: pd.Series) -> Estimate:
     return Estimate(*estimates(samples.to_frame()).iloc[0].tolist())
 
 
-def estimates(samples: pd.DataFrame) -> pd.DataFrame:
+def estimates(samples: pd.DataFrame, rival: pd.DataFrame | None = None) -> pd.DataFrame:
     """A row for each column of `samples`, with the fields of `Estimate`. Missing values are left out.
 
     The interval is the widest of Student's over the seeds, one for each shared level, and one for the shared levels
     together. The p-value is likewise the largest, so it is under 0.05 just when the interval leaves out 0. A single
     seed has neither.
+
+    Where there are several runs, the variance of their means is added to each. So is that of the runs of `rival`,
+    which holds the samples of another learner whose mean has been taken from the columns of the same names.
     """
     values = samples.to_numpy(float)
     present = ~np.isnan(values)
     with np.errstate(divide="ignore", invalid="ignore"):
         mean = np.nansum(values, axis=0) / present.sum(axis=0)
-        variance, freedom = np.stack(list(_spreads(np.where(present, values - mean, 0), present, samples.index)), 1)
+        spreads = _spreads(np.where(present, values - mean, 0), present, _without_runs(samples.index))
+        parts = [samples, *([] if rival is None else [rival.reindex(columns=samples.columns)])]
+        if of_runs := [_run_spread(each) for each in parts if _count_runs(each.index) > 1]:
+            spreads = (_added([each, *of_runs]) for each in spreads)
+        variance, freedom = np.stack(list(spreads), 1)
         error = np.sqrt(variance)
         half_width = stdtrit(freedom, (1 + LEVEL) / 2) * error
         p = 2 * stdtr(freedom, -np.where(mean == 0, 0, np.abs(mean) / error))
@@ -79,13 +88,16 @@ def holm(p_values: npt.ArrayLike) -> np.ndarray:
 
 
 def indexed(rows: pd.DataFrame, recordings: Sequence[str]) -> pd.DataFrame:
-    """Rows of results as samples: indexed by the seed and by those of `recordings` that they name."""
-    labels = {name: rows[name].astype("string").fillna("") for name in recordings if name in rows}
+    """Rows of results as samples: indexed by the seed, by those of `recordings` that they name, and by any run."""
+    labels = {name: rows[name].astype("string").fillna("") for name in (*recordings, RUN) if name in rows}
     return rows.assign(**labels).set_index(["seed", *labels])
 
 
 def coverage(index: pd.Index) -> str:
     """What the intervals of samples with this index cover, as far as recordings go. Empty if none is shared."""
+    if RUN in index.names:  # all runs play the same episodes
+        runs = index.get_level_values(RUN)
+        index = _without_runs(index[runs == runs[0]])
     levels = dict(zip(index.names[1:], _levels(index)[1:], strict=True))
     shared = _outermost(_shared(index, levels))
     counts = {name: codes.max() + 1 for name, codes in levels.items() if codes.max() + 1 < len(index)}
@@ -100,6 +112,27 @@ def coverage(index: pd.Index) -> str:
     if single:
         sentences.append(f"Every seed plays the same {' and '.join(single)}, and intervals cover that alone.")
     return " ".join(sentences)
+
+
+def _without_runs(index: pd.Index) -> pd.Index:
+    return index.droplevel(RUN) if RUN in index.names else index
+
+
+def _count_runs(index: pd.Index) -> int:
+    return index.get_level_values(RUN).nunique() if RUN in index.names else 0
+
+
+def _run_spread(samples: pd.DataFrame) -> _Spread:
+    """Student's variance of the runs' means. A column that no two runs have gets none."""
+    means = samples.groupby(RUN).mean()
+    return _Spread(means.sem().fillna(0).to_numpy(float) ** 2, np.maximum(means.count().to_numpy() - 1, 1))
+
+
+def _added(spreads: Sequence[_Spread]) -> _Spread:
+    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
+    total = sum(spread.variance for spread in spreads)
+    freedom = total**2 / sum(spread.variance**2 / spread.freedom for spread in spreads)
+    return _Spread(np.asarray(total), np.where(total == 0, 1, freedom))
 
 
 def _shared(index: pd.Index, levels: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -22,9 +22,14 @@ def marked_label(name: str, over_budget: bool) -> str:
     return f"{name} (over budget)" if over_budget else name
 
 
+def episode_columns(rows: pd.DataFrame) -> list[str]:
+    """The columns that tell one agent's episodes apart."""
+    return ["seed", "run"] if "run" in rows and rows["run"].notna().any() else ["seed"]
+
+
 def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-    """One agent's `metric` over each episode so far, with a row for each seed and a column for each slot."""
-    by_slot = curves.pivot(index="seed", columns="slot", values=list(metric.ratio or [metric.key]))
+    """One agent's `metric` over each episode so far, with a row for each episode and a column for each slot."""
+    by_slot = curves.pivot(index=episode_columns(curves), columns="slot", values=list(metric.ratio or [metric.key]))
     if metric.ratio is None:
         return by_slot[metric.key].cumsum(axis=1) / (by_slot[metric.key].columns + 1)
     above, below = (by_slot[key].cumsum(axis=1) for key in metric.ratio)

@@ -22,7 +22,7 @@ class Listing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """How `rsma-gym train` runs one Stable-Baselines3 algorithm."""
+    """The settings with which a learner runs one Stable-Baselines3 algorithm."""
 
     wrapping: Mapping[str, Any] = field(default_factory=dict)
     """The arguments of `make_vec_env`, such as `action`."""
@@ -33,11 +33,11 @@ class Training:
     n_envs: int = 16
     """The number of lanes."""
     steps: int = 200_000
-    """The default of `--steps`."""
+    """The default of `steps`."""
     anneal: bool = False
     """Whether the `learning_rate` of `model` falls in a straight line to zero over the training."""
     multiplier_rate: float = 0.02
-    """The `rate` of `PowerMultiplier`, where the env has a price."""
+    """The `rate` of the `price` wrapper, where the env has one."""
     varied: "Training | None" = None
     """What `--vary-scenario` uses in place of these settings. It is needed where the scenario decides what the actions
     mean, as a codebook does."""
@@ -54,6 +54,6 @@ class Suite:
     references: tuple[str, ...] = ()
     """Agents to measure regret against. The first that applies to a scenario is its reference."""
     training: Mapping[str, Training] = field(default_factory=dict)
-    """By algorithm: "ppo", "sac" or "dqn". Without any, "ppo" has general settings."""
+    """By the algorithm's name in small letters, such as "ppo". Any other gets general settings."""
     paper: str | None = None
     """The module that holds its paper's experiments, for `rsma-gym reproduce`."""

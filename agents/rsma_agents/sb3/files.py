@@ -1,7 +1,9 @@
 """Opening a saved model with the algorithm that trained it."""
 
+import json
 import zipfile
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,10 +57,14 @@ def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
         algorithm = load(_algorithm(path, data))
     except ModuleNotFoundError as error:
         raise InputError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
-    # Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer.
-    model = algorithm.load(path, device="cpu", force_reset=False, seed=None, buffer_size=1)
+    model = for_playing(algorithm, path)
     model.seed = data.get("seed")
     return model
+
+
+def for_playing(algorithm: type["BaseAlgorithm"], source: Path | BytesIO) -> "BaseAlgorithm":
+    """Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer."""
+    return algorithm.load(source, device="cpu", force_reset=False, seed=None, buffer_size=1)
 
 
 def _algorithm(path: Path, data: dict[str, Any]) -> str:
@@ -70,3 +76,23 @@ def _algorithm(path: Path, data: dict[str, Any]) -> str:
         f"{path} holds a {bases[0]}, whose algorithm is not one of Stable-Baselines3's or sb3-contrib's; "
         "load it yourself, and give the model to rsma_agents.from_sb3"
     )
+
+
+def with_steps(saved: bytes, steps: int) -> bytes:
+    """A saved model that says that it has trained for so many steps."""
+    with zipfile.ZipFile(BytesIO(saved)) as source, zipfile.ZipFile(buffer := BytesIO(), "w") as copy:
+        data = json.dumps(json.loads(source.read("data")) | {"num_timesteps": steps}, indent=4)
+        for name in source.namelist():
+            copy.writestr(name, data if name == "data" else source.read(name))
+    return buffer.getvalue()
+
+
+class Checkpoint:
+    """A training's latest state, from which it can go on. Any saved model will do, with the price at its start."""
+
+    def __init__(self, file: Path) -> None:
+        model = load_model(find_file(file))
+        state = getattr(model, "checkpoint", {})
+        self.file, self.steps = file, model.num_timesteps
+        self.multipliers: list[float] = state.get("multipliers", [])
+        self.notes: dict[str, Any] = state.get("notes", {})

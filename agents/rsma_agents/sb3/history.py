@@ -47,7 +47,11 @@ def experience_of(model: "BaseAlgorithm") -> Experience:
     seeds = range(0)
     if model.seed is not None and first_seed is not None and model.num_timesteps and "varied" not in last:
         seeds = range(first_seed + model.seed, first_seed + model.seed + model.n_envs)
-    return Experience.of(model.num_timesteps, [getattr(model.observation_space, "recipe", last), last], seeds)
+    return Experience.of(
+        model.num_timesteps,
+        [getattr(model.observation_space, "recipe", last), last, *last.get("mixed_with", ())],
+        seeds,
+    )
 
 
 def may_need_normalising(model: "BaseAlgorithm") -> bool:

@@ -1,17 +1,19 @@
 """Trained Stable-Baselines3 models as agents."""
 
+import copy
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
+from rsma_agents.core.player import Player, Policy, Predict
 from rsma_agents.sb3.files import find_file, load_model
 from rsma_agents.sb3.history import experience_of, training_recipe
 from rsma_agents.sb3.normalizing import Statistics, normalizer_for
-from rsma_agents.sb3.player import Player
 from rsma_gym import AnyEnv
 from rsma_gym.core import InputError, checks
+from rsma_gym.core.transform import Spaces
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -40,10 +42,8 @@ def from_sb3(
     return TrainedModel(model, vec_normalize, trained_here, None)
 
 
-class TrainedModel:
+class TrainedModel(Policy):
     """Call it with `(env, seed)`. It holds the policy as it was when `from_sb3` was called."""
-
-    batched = True
 
     def __init__(
         self, model: "BaseAlgorithm", vec_normalize: Statistics, trained_here: bool, path: Path | None
@@ -55,12 +55,23 @@ class TrainedModel:
                 "write an agent that applies them"
             )
         self.recipe = training_recipe(model)
-        self.trained_here = checks.flag("trained_here", trained_here)
+        self._fits_any_rows = getattr(model.policy, "fits_any_rows", False)
+        self.fits_any_scenario = checks.flag("trained_here", trained_here) or self._fits_any_rows
+        self.spaces = model.policy.observation_space, model.policy.action_space
         self.experience = experience_of(model)
         self.normalizer = normalizer_for(model, vec_normalize, path)
         # Building it anew would lose some of its arguments, and deepcopy refuses a policy that has just been trained.
         self.policy: BasePolicy = cloudpickle.loads(cloudpickle.dumps(model.policy)).to("cpu")
 
-    def __call__(self, env: AnyEnv, seed: int | None = None) -> Player:
-        """An agent that plays `env`, which may be a single env, a vector env or a seat."""
-        return Player(env, seed, self)
+    def __call__(self, env: AnyEnv, seed: int | None = None, together: bool = False) -> Player:
+        self.experience.refuse_test(env)
+        return super().__call__(env, seed, together)
+
+    def predictor(self, spaces: Spaces) -> Predict:
+        policy: Any = copy.copy(self.policy)
+        if self._fits_any_rows:
+            policy.use_spaces(*spaces)
+        else:
+            self.require(spaces)
+        normalized = self.normalizer or (lambda obs: obs)
+        return lambda obs, memory: policy.predict(normalized(obs), memory, deterministic=True)

@@ -9,8 +9,10 @@ from rsma_agents.experiments.commands.evaluate import run_plan
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import Context, is_reference
+from rsma_agents.experiments.results.learning import model_files
 from rsma_agents.experiments.results.summary import STATISTICS, baseline_of, flat_summary, over_budget, summarized_keys
 from rsma_agents.experiments.saved import files, loading
+from rsma_agents.experiments.saved.runner import Runner
 from rsma_gym.core import checks
 from rsma_gym.core.values import plain
 
@@ -18,12 +20,14 @@ from rsma_gym.core.values import plain
 def check_table_options(plan: Plan, by: Sequence[str], baseline: str | None, metrics: Sequence[str]) -> None:
     """Refuse, before any work, a table that the plan's results will not be able to fill."""
     if baseline is not None:
-        checks.choice("--baseline", baseline, [entrant.label for entrant in plan.entrants])
+        checks.choice("--baseline", baseline, {entrant.label: None for entrant in plan.entrants})
     for name in by:
         checks.choice("--by", name, plan.played)
     keys = ["all", "reward", *["worst_seat"] * plan.setup.parallel, *(each.key for each in plan.family.metrics)]
     if any(scenario.reference for scenario in plan.scenarios):
         keys.append("regret")
+    if plan.trainings:
+        keys.append("untrained")
     for name in metrics:
         checks.choice("--metric", name, keys)
 
@@ -34,9 +38,16 @@ def run_into(
     """Run a plan, and save its results, settings and figures. The folder is claimed first and written last."""
     from rsma_agents.experiments.output import figures  # here, since Matplotlib is slow to load
 
-    names = [*loading.RESULT_FILES, *figures.output_names(plan.family)]
-    with files.result_folder(out, plan.settings(), names, overwrite) as stage:
-        results, curves = run_plan(plan, n_jobs, progress=True)
+    models = model_files(plan)
+    names = [*loading.RESULT_FILES, *figures.output_names(plan.family), *models.values()]
+    with files.result_folder(out, plan.settings(), names, overwrite, resume=bool(models)) as stage:
+        if models:  # trainings are too long to lose, so they are stored as they finish
+            with Runner(out, None, n_jobs) as runner:
+                runner.run(plan, title=f"{plan.setup.id} episodes").check()
+                results, curves = runner.results(plan), pd.concat(runner.curves(plan), ignore_index=True)
+                files.write_files(stage, runner.models(models))
+        else:
+            results, curves = run_plan(plan, n_jobs, progress=True)
         loading.save_results(results, stage)
         figures.save_figures(results, curves, stage, by=by, baseline=baseline)
     return results
@@ -72,10 +83,12 @@ def results_as_json(
         "no_regret": context.no_regret,
         "left_out": context.left_out,
         "trained_with": context.trained_with,
+        "runs": {agent: int(runs) for agent, runs in flat["runs"].dropna().items()} if "runs" in flat else {},
         "training_steps": context.training_steps,
     }
     if by:
         content["breakdown"] = flat_summary(results, by, baseline).to_dict("records")
     if timing:
         content["decision_seconds"] = context.decision_seconds
+        content["training_seconds"] = context.training_seconds
     return plain(content)

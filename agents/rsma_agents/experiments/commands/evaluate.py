@@ -5,11 +5,14 @@ from typing import Any, Literal, NoReturn, overload
 
 import pandas as pd
 
+from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.plan import Agents, Plan, Seeds, plan_comparison
+from rsma_agents.experiments.planning.scenarios import Scenario
 from rsma_agents.experiments.results.rows import Rows
 from rsma_agents.experiments.running.executor import Executor
 from rsma_agents.experiments.running.pools import WorkerDiedError
 from rsma_agents.experiments.running.progress import progress_bar
+from rsma_agents.experiments.running.training import Learned
 from rsma_agents.experiments.running.work import Failure, Run
 
 
@@ -69,9 +72,10 @@ def evaluate(
     Args:
         env_id: A Gymnasium or PettingZoo id, or `my_module:My-v0`. On a PettingZoo id each agent plays in every
             seat, and each seat has a row.
-        agents: Names (`"pbr,v=60"`) or callables `(env, seed) -> agent`, in a list or in a dict by label.
-            By default, all of the family's agents that can play the scenario.
-        seeds: A count or a list. Seed s seeds the episode and the agent.
+        agents: Names (`"pbr,v=60"`), learners or callables `(env, seed) -> agent`, in a list or in a dict by label.
+            By default, all of the family's agents that can play the scenario. A learner is trained first, and has a
+            row for each `run` and seed.
+        seeds: A count, a range such as `"1000-1029"`, or a list. Seed s seeds the episode and the agent.
         env_kwargs: The env's arguments, and `max_episode_steps`.
         vary_scenario: Also set `scenario_seed=s`.
         curves: Return a second DataFrame too, with a row per agent, seed and step.
@@ -88,25 +92,38 @@ def evaluate(
 
 def run_plan(plan: Plan, n_jobs: int | None = None, progress: bool = False) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The results of a plan, and its curves if it asks for them. The first failure is raised."""
-    runs: dict[tuple[object, str, int], Run] = {}
+    runs: dict[tuple[object, str, int | None, int], Run] = {}
     with Executor(n_jobs) as executor, progress_bar(progress) as bar:
+        if wanted := list({each.key: each for each in plan.trainings}.values()):
+            task = bar.add_task(f"{plan.setup.id} trainings", total=len(wanted))
+            for training, result in executor.train([plan], wanted):
+                if isinstance(result, Learned):
+                    executor.learned[training.key] = result
+                elif training.entrant.learner:
+                    _raise(result)
+                bar.advance(task)
         task = bar.add_task(f"{plan.setup.id} episodes", total=plan.n_runs)
         for job, outcomes in executor.run([plan], lambda plan, scenario, entrant: plan.seeds):
             for outcome in outcomes:
                 if isinstance(outcome, Failure):
                     _raise(outcome)
-                runs[job.scenario, outcome.agent, outcome.seed] = outcome
+                runs[job.scenario, outcome.agent, outcome.run, outcome.seed] = outcome
             bar.advance(task, len(outcomes))
-    tables = Rows(plan, lambda scenario, entrant, _: [runs[scenario, entrant.label, seed] for seed in plan.seeds])
+
+    def fetch(scenario: Scenario, entrant: Entrant, with_curves: bool) -> list[Run]:
+        return [runs[scenario, entrant.label, entrant.run, seed] for seed in plan.seeds]
+
+    tables = Rows(plan, fetch, executor.learned)
     return tables.results, pd.concat(tables.curves(), ignore_index=True) if plan.curves else None
 
 
 def _raise(failure: Failure) -> NoReturn:
-    run = f"the agent {failure.agent} on seed {failure.seed}"
+    agent = f"the agent {failure.agent}" + f" (run {failure.run})" * (failure.run is not None)
+    run = f"training {agent}" if failure.seed is None else f"running {agent} on seed {failure.seed}"
     error = failure.exception
     if error is None:
-        raise WorkerDiedError(f"while running {run}, {failure.error}")
+        raise WorkerDiedError(f"while {run}, {failure.error}")
     if error.__traceback__ is None and error.__cause__ is None:
         error.add_note(f"\nIn a worker process:\n{failure.trace}")
-    error.add_note(f"This happened while running {run}.")
+    error.add_note(f"This happened while {run}.")
     raise error

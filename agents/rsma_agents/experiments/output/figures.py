@@ -8,19 +8,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rsma_agents.core.measures import marked_label
+from rsma_agents.experiments.output import learning
 from rsma_agents.experiments.output.plots import Labels, cdf_figure, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.output.tables.formats import described
 from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import Context, by_episode
+from rsma_agents.experiments.results.learning import learning_table
 from rsma_agents.experiments.results.summary import as_line, flat_summary, group_columns, over_budget, running_table
 from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved.loading import LEARNING
 from rsma_gym import Family
 from rsma_gym.core import InputError
 
 
 def output_names(family: Family) -> list[str]:
     """Every file that `save_figures` may write."""
-    plots = figure_files([*captions.headline_keys(family), "cdf", "breakdown"])
+    plots = figure_files([*captions.headline_keys(family), "cdf", "breakdown", learning.STEM])
     return ["summary.csv", "curves.csv", "cdf.csv", "breakdown.csv", *plots]
 
 
@@ -55,6 +58,9 @@ def save_figures(
         if f"{key}_mean" in flat:
             save_plot(_metric_figure(results, flat, running, key), folder, key)
     _save_cdf(results, flat, folder)
+    if context.learning:
+        files.write_csv(folder / LEARNING, learning_table(context.learning))
+        learning.save_learning(context, folder)
     if groups:
         parts = flat_summary(results, groups, baseline)
         files.write_csv(folder / "breakdown.csv", described(results, parts, baseline))
@@ -91,7 +97,7 @@ def _metric_figure(results: pd.DataFrame, flat: pd.DataFrame, running: pd.DataFr
 
 
 def _save_cdf(results: pd.DataFrame, flat: pd.DataFrame, folder: Path) -> None:
-    context, episodes = Context.of(results), by_episode(results)[["agent", "seed", "reward"]]
+    context, episodes = Context.of(results), by_episode(results).filter(["agent", "run", "seed", "reward"])
     episodes = episodes.assign(share=episodes.groupby("agent")["reward"].rank(method="max", pct=True))
     groups, legend = episodes.groupby("agent", sort=False), _legend(flat)
     files.write_csv(folder / "cdf.csv", (rows.sort_values("reward") for _, rows in groups))

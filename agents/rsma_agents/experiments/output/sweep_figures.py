@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rsma_agents.core.measures import marked_label
+from rsma_agents.experiments.output import learning
 from rsma_agents.experiments.output.plots import MAX_LINES, Labels, figure_files, mean_figure, save_plot
 from rsma_agents.experiments.output.tables.formats import described, tabulate
 from rsma_agents.experiments.results import captions
@@ -28,7 +29,7 @@ def output_names(family: Family) -> list[str]:
     """Every file that `write_outputs` may write."""
     keys = [*captions.headline_keys(family), "difference"]
     plots = figure_files(_stem(key, page) for key in keys for page in range(_MAX_PAGES))
-    return ["summary.csv", "curves.csv", "breakdown.csv", *plots]
+    return ["summary.csv", "curves.csv", "breakdown.csv", *plots, *figure_files([learning.STEM])]
 
 
 def write_outputs(
@@ -52,6 +53,7 @@ def write_outputs(
     if curves is not None:
         files.write_csv(folder / "curves.csv", _running_means(results, curves))
     _plot(results, summary, baseline_of(results, baseline), folder)
+    learning.save_learning(Context.of(results), folder)
     return text
 
 

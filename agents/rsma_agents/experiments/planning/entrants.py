@@ -1,17 +1,21 @@
 """An agent in an experiment, with the settings that its runs are filed under."""
 
 import dataclasses
+import glob
 import inspect
 import pkgutil
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
-from rsma_agents.core.catalogue import MODEL_PREFIX, AgentSpec, Factory, resolve, suite_named
+from rsma_agents.core.catalogue import AgentSpec, Factory, find_learner, model_file, resolve, suite_named
+from rsma_agents.core.learner import Learner
 from rsma_agents.core.parsing import parse_agent
 from rsma_agents.experiments.provenance.arguments import recorded
 from rsma_agents.experiments.provenance.code import Code, Snapshot, is_named_code, object_digest
 from rsma_agents.experiments.provenance.files import file_digest, named_files
+from rsma_gym.core import InputError
 from rsma_gym.core.values import name_of
 
 
@@ -27,16 +31,33 @@ class Entrant:
     """What the agent is given, beside any that its name holds."""
     family: str = ""
     snapshot: Snapshot = dataclasses.field(default_factory=Snapshot)
+    run: int | None = None
+    """Which of a learner's trainings it is, by its seed, or which of several saved models."""
+
+    def runs(self) -> list[Self]:
+        """An entrant for each training of a learner, or for each file that a name such as `sb3:models/*.zip` fits."""
+        if self.learner is not None:
+            return [dataclasses.replace(self, run=self.learner.seed + n) for n in range(self.learner.runs)]
+        saved = model_file(self._name)
+        if saved is None or not glob.has_magic(saved[1]) or Path(saved[1]).expanduser().exists():
+            return [self]
+        if not (files := sorted(glob.glob(str(Path(saved[1]).expanduser()), recursive=True))):  # noqa: PTH207
+            raise InputError(f"no file fits {saved[1]}; train some models with rsma-gym train")
+        if len({file_digest(Path(file)) for file in files}) < len(files):
+            raise InputError(f"{saved[1]} fits two copies of one model, which would narrow the intervals; remove one")
+        arguments = parse_agent(str(self.agent))[1] | dict(self.arguments)
+        names = (f"{saved[0]}:{file}" for file in files)
+        return [dataclasses.replace(self, agent=name, arguments=arguments, run=n) for n, name in enumerate(names)]
+
+    @cached_property
+    def learner(self) -> Learner | None:
+        """What trains its agent, if it has to be trained. It then has no `factory`."""
+        return find_learner(self.agent, self.family, **self.arguments)
 
     @cached_property
     def factory(self) -> Factory:
         """What builds the agent."""
         return resolve(self.agent, self.family, **self.arguments)
-
-    @property
-    def training_steps(self) -> int | None:
-        """How long it trained, if it did."""
-        return self.factory.experience.steps if self.factory.experience else None
 
     @property
     def _name(self) -> str:
@@ -46,7 +67,9 @@ class Entrant:
     def _origin(self) -> str | None:
         """Its `module:name`, if a worker can import it."""
         name = suite_named(self.family).agents[self._name].target if self.factory.name else self._name
-        return str(name) if is_named_code(name) and not str(name).startswith((MODEL_PREFIX, "__main__:")) else None
+        return (
+            str(name) if is_named_code(name) and not (model_file(name) or str(name).startswith("__main__:")) else None
+        )
 
     @cached_property
     def portable(self) -> Factory:
@@ -56,29 +79,37 @@ class Entrant:
     @cached_property
     def code(self) -> Code:
         """The user's code behind the agent and its arguments."""
+        if self.learner is not None:
+            given = [self._name, *vars(self.learner).values(), *getattr(self.learner, "arguments", {}).values()]
+            return self.snapshot.code([type(self.learner), *filter(is_named_code, given)], self.learner)
         named = [value for value in self.factory.kwargs.values() if is_named_code(value)]
         return self.snapshot.code([self._origin or self.factory.target, *named], self.factory.kwargs)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """All that decides how the agent plays."""
-        target, given = self.factory.target, self.factory.kwargs
-        parameters = list(inspect.signature(target).parameters.values())[2:]
+        """All that decides how the agent plays, or for a learner how it trains."""
+        settings: dict[str, Any] = {"name": self._name} | ({} if self.run is None else {"run": self.run})
+        if self.learner is not None:
+            own = {name: value for name, value in vars(self.learner).items() if name not in ("runs", "seed")}
+            return settings | _arguments(own | {"steps": self.learner.steps}) | {"code_sha256": self.code.digests()}
+        target, experience, code = self.factory.target, self.factory.experience, self.code
+        parameters = list(inspect.signature(target).parameters.values())[2:] if experience is None else []
         defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-        settings = {"name": self._name, "arguments": recorded(defaults | given)}
-        model_file = getattr(target, "path", None) if self.training_steps is not None else None
-        settings["files_sha256"] = {
-            str(file): file_digest(file) for file in named_files([model_file, *(defaults | given).values()])
-        }
-        if self.training_steps is not None:
-            settings["training_steps"] = self.training_steps
-        code = self.code
-        if model_file is not None:  # the file stands for the policy, which torch pickles differently each time
+        settings |= _arguments(defaults | self.factory.kwargs)
+        if experience is not None:
+            settings["training_steps"] = experience.steps
+        if experience is not None and (file := getattr(target, "path", None)):
+            # The file stands for the policy, which torch pickles differently each time.
+            settings["files_sha256"][str(file)] = file_digest(file)
             settings["normalizer_sha256"] = object_digest(getattr(target, "normalizer", None))
             code = dataclasses.replace(code, unfiled=None)
         elif self._origin is None:
             settings["object_sha256"] = object_digest(target)
         return settings | {"code_sha256": code.digests()}
+
+
+def _arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {"arguments": recorded(arguments), "files_sha256": {str(f): file_digest(f) for f in named_files(arguments)}}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rsma_agents.core.catalogue import MODEL_PREFIX
+from rsma_agents.core.catalogue import model_file
+from rsma_agents.core.learner import Learner
 from rsma_agents.core.parsing import as_typed, parse_agent
 from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.plan import Plan
@@ -23,7 +24,7 @@ _FLAGS = ("vary_scenario", "curves", "regret")
 _KEYS = ("env", "agents", "seeds", *_FLAGS, "fixed", "grid")
 
 
-def read_sweep(path: Path) -> Plan:
+def read_sweep(path: Path, overrides: Mapping[str, Any] | None = None) -> Plan:
     """The plan of a TOML file. Its relative paths start from the file's folder."""
     try:
         description = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -31,7 +32,7 @@ def read_sweep(path: Path) -> Plan:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    return plan_sweep(description, path.parent)
+    return plan_sweep(description | dict(overrides or {}), path.parent)
 
 
 def plan_sweep(description: Mapping[str, Any], folder: Path = Path()) -> Plan:
@@ -62,12 +63,12 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
     for entry in entries if isinstance(entries, list) else [entries]:
         grid = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
         agent = grid.pop("name", None)
-        if not isinstance(agent, str) and not callable(agent):
+        if not isinstance(agent, str | Learner) and not callable(agent):
             raise InputError(f'the agent {entry!r} has no name; write "NAME" or {{ name = "NAME", key = [1, 2] }}')
         title = agent if isinstance(agent, str) else name_of(agent)
         name, typed = parse_agent(agent) if isinstance(agent, str) else (agent, {})
-        if title.startswith(MODEL_PREFIX):
-            name = f"{MODEL_PREFIX}{folder.resolve() / Path(str(name).removeprefix(MODEL_PREFIX)).expanduser()}"
+        if saved := model_file(name):
+            name = f"{saved[0]}:{folder.resolve() / Path(saved[1]).expanduser()}"
         if twice := typed.keys() & grid.keys():
             raise InputError(f"{min(twice)} is set twice for the agent {title}; keep one")
         listed = {key: values if isinstance(values, list) else [values] for key, values in grid.items()}

@@ -1,8 +1,10 @@
 """An experiment's runs, checked before any work: scenarios times entrants times seeds."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import gymnasium as gym
@@ -10,10 +12,13 @@ import numpy as np
 
 import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, reference_for, suite_named
+from rsma_agents.core.experience import Experience
+from rsma_agents.core.learner import AgentFactory
 from rsma_agents.core.suite import NotApplicableError
 from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.scenarios import Scenario
 from rsma_agents.experiments.planning.setups import Env, Registration, Setup, places
+from rsma_agents.experiments.planning.trainings import PlannedTraining, Syllabus, mixture, training_part
 from rsma_agents.experiments.provenance.arguments import fingerprint, header
 from rsma_agents.experiments.provenance.code import Code, Snapshot
 from rsma_gym.access import describe
@@ -24,9 +29,9 @@ from rsma_gym.core.values import name_of, shown
 MAX_SEEDS = 1_000_000
 
 Agents = AgentSpec | Sequence[AgentSpec] | Mapping[str, AgentSpec] | None
-"""Names (`"pbr,v=60"`) or callables `(env, seed) -> agent`, alone, in a list or in a dict by label."""
-Seeds = int | Sequence[int] | np.ndarray
-"""A count, which stands for the seeds from 0, or a list."""
+"""Names (`"pbr,v=60"`), learners or callables `(env, seed) -> agent`, alone, in a list or in a dict by label."""
+Seeds = int | str | Sequence[int] | np.ndarray
+"""A count, which stands for the seeds from 0, a range such as `"1000-1029"`, or a list."""
 
 
 class Plan:
@@ -58,6 +63,8 @@ class Plan:
         self.trained_with: dict[str, list[str]] = {}
         self._snapshot, self._by_default = Snapshot(), entrants is None
         self._references: dict[str, Entrant] = {}
+        self._trainings: dict[tuple[Scenario, Entrant], PlannedTraining] = {}
+        self._trials: dict[tuple[str, str], AgentFactory | None] = {}
         for point, kwargs in [({}, {})] if points is None else points:
             scenario_setup = setup.given(**kwargs)
             if vary_scenario and "scenario_seed" in scenario_setup.kwargs:
@@ -74,6 +81,19 @@ class Plan:
     def n_runs(self) -> int:
         """How many runs it has."""
         return len(self.scenarios) * len(self.entrants) * len(self.seeds)
+
+    @cached_property
+    def trainings(self) -> list[PlannedTraining]:
+        """Each learner's distinct trainings. If all share their envs, the other agents are validated there too."""
+        found = list({(each.entrant, each.key): each for each in self._trainings.values()}.values())
+        if (self.curves or self.is_sweep) and len({each.syllabus.key for each in found}) == 1:
+            others = [each for each in self.entrants if each.learner is None]
+            found += [replace(found[0], name=each.label, entrant=each) for each in others]
+        return found
+
+    def training(self, scenario: Scenario, entrant: Entrant) -> PlannedTraining | None:
+        """What gives a learner's run its agent on this scenario."""
+        return self._trainings.get((scenario, entrant))
 
     @property
     def packages(self) -> dict[str, str]:
@@ -110,7 +130,8 @@ class Plan:
 
     def run_settings(self, scenario: Scenario, entrant: Entrant) -> dict[str, Any]:
         """All that decides a run's result, but for its seed."""
-        return self._header() | {"env": scenario.settings, "agent": entrant.settings}
+        trained = {"training": training.key} if (training := self.training(scenario, entrant)) else {}
+        return self._header() | {"env": scenario.settings, "agent": entrant.settings | trained}
 
     def key(self, scenario: Scenario, entrant: Entrant) -> str:
         """What a store files these runs under."""
@@ -121,7 +142,8 @@ class Plan:
         envs = [scenario.settings for scenario in self.scenarios]
         return self._header() | {
             **({"envs": envs} if self.is_sweep else {"env": envs[0]}),
-            "agents": {entrant.label: entrant.settings for entrant in self.entrants},
+            "agents": {each.label + f" #{each.run}" * (each.run is not None): each.settings for each in self.entrants},
+            **({"trainings": [each.key for each in self.trainings]} if self._trainings else {}),
             "seeds": self.seeds,
             "curves": self.curves,
         }
@@ -135,6 +157,7 @@ class Plan:
             self.registered_code,
             *(scenario.code for scenario in self.scenarios),
             *(each.code for each in self.entrants),
+            *(scenario.code for each in self.trainings for scenario in each.syllabus.scenarios),
         ]
 
     def _enter(self, entrants: Sequence[Entrant] | None) -> list[Entrant]:
@@ -145,11 +168,13 @@ class Plan:
             raise InputError(f"there is no agent to play {self.setup.id}; name at least one")
         if len(set(labels)) < len(labels):
             raise InputError(f"the agents {labels} need distinct labels; list each once, or label them in a dict")
-        return [replace(entrant, family=self.family.name, snapshot=self._snapshot) for entrant in entrants]
+        entered = [replace(entrant, family=self.family.name, snapshot=self._snapshot) for entrant in entrants]
+        return [run for entrant in entered for run in entrant.runs()]
 
     def _add_scenario(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
         scenario = Scenario(setup, point, env, self._snapshot)
         self._try_entrants(setup, point, env)
+        self._plan_trainings(scenario, env)
         if self.regret:
             scenario.no_regret = _why_no_reference(setup, env)
             if scenario.no_regret is None and (name := reference_for(places(env)[0])):
@@ -162,12 +187,13 @@ class Plan:
 
     def _try_entrants(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:
         """Every entrant meets the first scenario. Each later scenario meets each agent once, whatever its arguments."""
-        known = [entrant for entrant in self.entrants if entrant.factory.name or entrant.factory.is_ours]
+        ready = [entrant for entrant in self.entrants if entrant.learner is None]
+        known = [each for each in ready if each.factory.name or each.factory.is_ours or each.factory.experience]
         if self.scenarios:
             known = list({id(entrant.factory.target): entrant for entrant in known}.values())
         for entrant in known:
             try:
-                self._try(entrant, setup, env)
+                self._try(entrant.label, entrant.factory, entrant.factory.experience, setup, env)
             except NotApplicableError as error:
                 where = ", ".join(f"{name}={value}" for name, value in shown(point).items())
                 reason = f"{error} (at {where})" if point else str(error)
@@ -178,15 +204,36 @@ class Plan:
         if not self.entrants:
             raise InputError(f"none of the agents of {self.setup.id} can play this scenario; name one of your own")
 
-    def _try(self, entrant: Entrant, setup: Setup, env: Env) -> None:
+    def _plan_trainings(self, scenario: Scenario, env: Env) -> None:
+        for label, group in groupby(self.entrants, lambda entrant: entrant.label):
+            runs = list(group)
+            if (learner := runs[0].learner) is None:
+                continue
+            train_on = learner.train_on or {}
+            setups = mixture(scenario.setup.given(**training_part(scenario, train_on)), train_on)
+            scenarios = [Scenario(each, {}, each.make(), self._snapshot) for each in setups]
+            syllabus = Syllabus(scenarios, self.vary_scenario and "scenario_seed" not in train_on)
+            if (label, syllabus.key) not in self._trials:
+                self._trials[label, syllabus.key] = learner.trial(syllabus.course(learner, learner.seed))
+            self._try(label, self._trials[label, syllabus.key], syllabus.experience(0), scenario.setup, env)
+            apart = [f"{name}={value}" for name, value in shown(scenario.point).items() if name not in train_on]
+            name, stamp = ", ".join([label, *apart]), header() | {"package_sha256": self.packages}
+            self._trainings |= {(scenario, run): PlannedTraining(name, run, syllabus, stamp) for run in runs}
+
+    def _try(
+        self, label: str, agent: AgentFactory | None, experience: Experience | None, setup: Setup, env: Env
+    ) -> None:
         """A model that belongs to one scenario refuses at least one of any two."""
-        experience, envs = entrant.factory.experience, [env]
+        envs = [env]
         if self.vary_scenario and experience:
             envs = [setup.given(scenario_seed=self.seeds[0] + n).make() for n in range(2)]
         for place in (places(each)[0] for each in envs):
-            entrant.factory(place, 0)
-            if experience and (found := experience.differences(place)):
-                self.trained_with[entrant.label] = sorted({*self.trained_with.get(entrant.label, ()), *found})
+            if agent is not None:
+                agent(place, 0)
+            if experience is not None:
+                experience.refuse_test(place)
+                if found := experience.differences(place):
+                    self.trained_with[label] = sorted({*self.trained_with.get(label, ()), *found})
 
 
 def plan_comparison(
@@ -209,7 +256,11 @@ def plan_comparison(
 
 
 def _list_seeds(seeds: Seeds) -> list[int]:
-    if not isinstance(seeds, Sequence | np.ndarray) or isinstance(seeds, str):
+    if isinstance(seeds, str) and (span := re.fullmatch(r"\s*(\d+)\s*(?:[-–]\s*(\d+)\s*)?", seeds)):
+        seeds = int(span[1]) if span[2] is None else range(int(span[1]), min(int(span[2]), FIRST_TRAINING_SEED) + 1)
+    if isinstance(seeds, str):
+        raise InputError(f"seeds={seeds!r} is not understood; give a count, such as 30, or a range, such as 1000-1029")
+    if not isinstance(seeds, Sequence | np.ndarray):
         return list(range(checks.integer("seeds", seeds, 1, MAX_SEEDS)))
     checks.integer("the number of seeds", len(seeds), 1, MAX_SEEDS)
     listed = [checks.integer("seed", seed, 0, FIRST_TRAINING_SEED - 1) for seed in seeds]

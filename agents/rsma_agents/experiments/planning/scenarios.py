@@ -24,10 +24,11 @@ class Scenario:
         self.setup, self.point, self._snapshot = setup, point, snapshot
         self.reference: Entrant | None = None
         self.no_regret: str | None = None
-        self._family = family = rsma_gym.family(env)
+        self.family = family = rsma_gym.family(env)
         problems = [rsma_gym.problem(seat) for seat in places(env)]
         self.budgets = [family.constraint.limit(problem) for problem in problems if family.constraint]
         self.reward_label = problems[0].reward_label()
+        self.recipe = simulators(env)[0].observation_space.recipe
         self._files = list(dict.fromkeys(file for each in simulators(env) for file in each.data_files()))
         arguments = {**setup.spec.kwargs, **simulators(env)[0].arguments}
         if setup.parallel and dataclasses.is_dataclass(core := env.unwrapped):
@@ -37,7 +38,7 @@ class Scenario:
     @cached_property
     def code(self) -> Code:
         """The user's code behind the env: its module, its wrappers, its family, and functions among its arguments."""
-        spec, family = self.setup.spec, self._family
+        spec, family = self.setup.spec, self.family
         targets = [spec.entry_point, *(self.arguments.get(name) for name in family.code_arguments)]
         data: list[object] = [spec.kwargs, self.setup.kwargs]
         if isinstance(spec, gym.envs.registration.EnvSpec):
@@ -55,16 +56,16 @@ class Scenario:
     def _users_files(self) -> dict[str, str]:
         """The same for what a user's own env or wrappers may read, which no simulator lists."""
         wrappers = [each.kwargs for each in getattr(self.setup.spec, "additional_wrappers", ())]
-        others = [value for name, value in self.arguments.items() if name not in self._family.file_arguments]
+        others = [value for name, value in self.arguments.items() if name not in self.family.file_arguments]
         return {str(file): file_digest(file) for file in named_files([others, wrappers])} if self.code else {}
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the scenario and its reference."""
         spec = self.setup.spec
-        settings = {"id": self.setup.id, "family": self._family.name, "arguments": recorded(self.arguments)}
+        settings = {"id": self.setup.id, "family": self.family.name, "arguments": recorded(self.arguments)}
         wrappers = [(each.entry_point, each.kwargs) for each in getattr(spec, "additional_wrappers", ())]
-        if wrappers or spec.entry_point not in (self._family.env, *(e.env for e in self._family.parallel_ids.values())):
+        if wrappers or spec.entry_point not in (self.family.env, *(e.env for e in self.family.parallel_ids.values())):
             settings["made_by"] = recorded([spec.entry_point, *wrappers])
         return settings | {
             "budgets": self.budgets,

@@ -18,6 +18,7 @@ from rsma_gym import Family
 from rsma_gym.access import plan_length
 from rsma_gym.core import InputError, checks
 from rsma_gym.registry import BUILT_IN, family_named
+from rsma_gym.training.lanes import Source
 
 Env: TypeAlias = gym.Env[Any, Any] | pettingzoo.ParallelEnv
 """A single env, or a parallel PettingZoo env."""
@@ -43,6 +44,11 @@ class Setup:
             raise InputError(
                 f"{env_id!r} is not an environment; {checks.suggestion(name, known)}, or write my_module:My-v0"
             )
+        for family in rsma_gym.FAMILIES.values():
+            if name in family.rl_ids:
+                raise InputError(
+                    f"{name} is for other libraries to train on; name {family.rl_ids[name]}, which takes its models too"
+                )
         return cls(spec, dict(env_kwargs or {}), None if module in ("", "rsma_gym", "__main__") else module)
 
     @property
@@ -69,6 +75,12 @@ class Setup:
     def given(self, **kwargs: Any) -> Self:
         """The same with further arguments."""
         return replace(self, kwargs={**self.kwargs, **kwargs})
+
+    @property
+    def source(self) -> Source:
+        """The id and its arguments, as training envs are made from them."""
+        kwargs = {name: value for name, value in self.kwargs.items() if name not in self._limit_names()}
+        return self.spec, kwargs | ({self._limit_names()[-1]: limit} if (limit := self._given_limit()) else {})
 
     def make(self) -> Env:
         """A single env, or a parallel one. A PettingZoo id takes `max_episode_steps` too, for its `max_cycles`."""

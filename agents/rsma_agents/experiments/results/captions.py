@@ -22,6 +22,8 @@ def setting(results: pd.DataFrame, intervals: bool = True) -> str:
     n_seeds = results["seed"].nunique()
     some = "up to " if "reward" in results and results["reward"].isna().any() else ""
     sample = f"{'mean ± 95% interval over ' * intervals}{some}{n_seeds} paired seeds" if n_seeds > 1 else "one seed"
+    if n_seeds > 1 and (first := results["seed"].min()) > 0:
+        sample += f" from {first}"
     context = Context.of(results)
     if not context.env_id:
         return f"Unknown settings: {sample}."
@@ -72,12 +74,27 @@ def left_out_note(name: str, reason: str) -> str:
     return f"Left out {name}: {clause}."
 
 
-def agent_label(context: Context, agent: str) -> str:
-    """A trained model's result means little without the length of its training."""
-    steps = context.training_steps.get(agent)
-    remarks = [f"{steps:,} training steps"] if steps is not None else []
-    remarks += ["reference"] * (agent in context.informed)
-    return f"{agent} ({', '.join(remarks)})" if remarks else agent
+def agent_labels(results: pd.DataFrame, flat: pd.DataFrame) -> list[str]:
+    """The rows' agents. A trained one's result means little without its runs and the length of its training."""
+    context, labels = Context.of(results), []
+    for agent, runs in zip(flat["agent"], flat.get("runs", [None] * len(flat)), strict=True):
+        steps = context.training_steps.get(agent)
+        n_runs = int(steps is not None if pd.isna(runs) else runs)
+        remarks = [] if n_runs == 0 else ["one run" if n_runs == 1 else f"{n_runs} runs"]
+        remarks += [f"{steps:,} training steps"] if steps is not None else []
+        remarks += ["reference"] * (agent in context.informed)
+        labels.append(f"{agent} ({', '.join(remarks)})" if remarks else agent)
+    return labels
+
+
+def _run_notes(results: pd.DataFrame) -> list[str]:
+    counts = dict.fromkeys(set(Context.of(results).training_steps) & set(results["agent"]), 1)
+    if "run" in results:
+        counts |= results.dropna(subset="run").groupby("agent")["run"].nunique().to_dict()
+    notes = ["A learner's intervals and p cover its training runs as well as the episodes."] * (
+        max(counts.values(), default=0) > 1
+    )
+    return notes + ["The intervals and p of one run are about that model, not its method."] * (1 in counts.values())
 
 
 def seen_in_training(results: pd.DataFrame) -> dict[str, dict[str, int]]:
@@ -92,6 +109,7 @@ def agent_notes(results: pd.DataFrame) -> list[str]:
     """What some agents had that the others had not: more knowledge, or the scored episodes in their training."""
     told = [agent for agent in Context.of(results).informed if (results["agent"] == agent).any()]
     notes = [f"{agent} reads privileged, so it counts as a reference." for agent in told]
+    notes += _run_notes(results)
     for agent, arguments in Context.of(results).trained_with.items():
         notes.append(f"{agent} was trained with {', '.join(arguments)}.")
     for agent, counts in seen_in_training(results).items():
@@ -133,6 +151,7 @@ def metric_of(context: Context, column: str) -> Metric:
     known = {metric.key: metric for metric in context.family.metrics} | {
         "reward": reward,
         "worst_seat": replace(reward, key="worst_seat", label="worst seat"),
+        "untrained": replace(reward, key="untrained", label="untrained", better=None),
         "regret": Metric("regret", "regret", reward.unit, better="lower"),
     }
     if column in known:

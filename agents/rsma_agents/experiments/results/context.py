@@ -3,8 +3,9 @@
 Its columns are, in order:
 
 - in a sweep, `env` and the swept arguments; then `agent`, and in a sweep the agents' swept arguments;
-- `seed`, and on a PettingZoo id `seat`, where each seat has a row;
-- the metrics: `reward`, the family's headline metrics, `regret` where a reference applies, and the family's others;
+- `run` where there are learners or pooled models; `seed`; and on a PettingZoo id `seat`, where each seat has a row;
+- the metrics: `reward`, a learner's `untrained` reward, the family's headline metrics, `regret` where a reference
+  applies, and the family's others;
 - what was played: `scenario` where the family has scenarios, the recordings, and the `length` in steps;
 - `seen_in_training` and `privileged`, where some agent had trained on its episode or was told more than the others;
 - `budget` where the family has a constraint, and `reference` where a sweep's scenarios have different ones.
@@ -66,6 +67,10 @@ class Context:
 
     It depends on the machine and its load, so it is no column, and contexts that differ only here are equal.
     """
+    training_seconds: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """Each learner's processor time for one training with its validation, as the median over its runs."""
+    learning: list[dict[str, Any]] = field(default_factory=list, compare=False)
+    """The rows of `learning.csv`: each validation of each training. `pd.DataFrame` makes a table of them."""
 
     def __post_init__(self) -> None:
         if self.reward_label is not None:  # JSON makes a list of it
@@ -103,7 +108,7 @@ class Context:
             reward_label=("reward", ""),
             budget=results["budget"].max() if "budget" in columns and results["budget"].nunique() == 1 else None,
             informed=told_more(results),
-            metrics=[name for name in later if name in ("reward", "regret", *measured)],
+            metrics=[name for name in later if name in ("reward", "untrained", "regret", *measured)],
             played=[
                 name for name in later if name.removeprefix(RECORDED) in ("seat", "scenario", "length", *recordings)
             ],
@@ -159,7 +164,7 @@ def by_episode(results: pd.DataFrame) -> pd.DataFrame:
     if "seat" not in results:
         return results
     context = Context.of(results)
-    keys = [name for name in (*context.configuration, "seed") if name in results]
+    keys = [name for name in (*context.configuration, "run", "seed") if name in results]
     rules: dict[str, Any] = {name: "first" for name in results if name not in (*keys, "seat")}
     rules |= {name: _joined for name in context.played if name in rules and name not in ("scenario", "length")}
     rules |= {name: "mean" for name in (*context.metrics, "budget") if name in rules}

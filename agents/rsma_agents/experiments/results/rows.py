@@ -1,7 +1,8 @@
-"""From runs to the tables of results and curves, whose columns `results.py` describes."""
+"""From runs to the tables of results and curves, whose columns `context.py` describes."""
 
 import statistics
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,9 +12,11 @@ from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.planning.scenarios import Scenario
 from rsma_agents.experiments.results.context import RECORDED, Context, is_listed_reference, told_more
+from rsma_agents.experiments.results.learning import learning_rows
 from rsma_agents.experiments.running.arena import PRIVILEGED
+from rsma_agents.experiments.running.training import Learned
 from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
-from rsma_agents.experiments.running.work import SEEN, Run
+from rsma_agents.experiments.running.work import SEEN, UNTRAINED, Run
 from rsma_gym import Family
 from rsma_gym.core.values import shown
 
@@ -25,14 +28,28 @@ _Value = TypeVar("_Value")
 _NO_REGRET = {REWARD_CHANGED: "a wrapper changes the reward", ACTIONS_CHANGED: "a wrapper changes the actions"}
 WRAPPED_REWARD = ("wrapped reward", "")
 """The label and unit of a reward that a wrapper changed, which is no longer what the family calls it."""
-_OWN_COLUMNS = ("env", "agent", "seed", "seat", "slot", "regret", "scenario", "length", "budget", "reference")
+_OWN_COLUMNS = (
+    "env",
+    "agent",
+    "seed",
+    "run",
+    "seat",
+    "slot",
+    UNTRAINED,
+    "regret",
+    "scenario",
+    "length",
+    "budget",
+    "reference",
+)
 
 
 class Rows:
     """A plan's `results`, and its `curves` on demand."""
 
-    def __init__(self, plan: Plan, fetch: Fetch) -> None:
-        self._plan, self._fetch = plan, fetch
+    def __init__(self, plan: Plan, fetch: Fetch, learned: Mapping[str, Learned]) -> None:
+        self._plan, self._fetch, self._learned = plan, fetch, learned
+        self._has_runs = any(entrant.run is not None for entrant in plan.entrants)
         family = plan.family
         taken = {*_OWN_COLUMNS, *family.series, *(m.key for m in (family.reward, *family.metrics))}
         self._swept = {name: f"env_{name}" if name in taken else name for name in plan.scenarios[0].point}
@@ -47,9 +64,10 @@ class Rows:
     def curves(self) -> Iterator[pd.DataFrame]:
         """A row per seed and step, one configuration at a time so that memory stays flat."""
         for scenario in self._plan.scenarios:
-            for entrant in self._plan.entrants:
-                if runs := self._fetch(scenario, entrant, True):
-                    table = curve_table(runs, self._names(scenario, entrant))
+            for _, entrants in groupby(self._plan.entrants, lambda entrant: entrant.label):
+                fetched = [(self._fetch(scenario, each, True), self._names(scenario, each)) for each in entrants]
+                if parts := [curve_table(runs, names) for runs, names in fetched if runs]:
+                    table = whole_runs(pd.concat(parts, ignore_index=True))
                     if "regret" not in self.context.metrics:
                         table = table.drop(columns="regret", errors="ignore")
                     elif self._no_regret[scenario]:
@@ -61,7 +79,8 @@ class Rows:
         names: dict[str, Any] = {"env": scenario.setup.id} if self._plan.is_sweep else {}
         names |= {column: cell(scenario.point[name]) for name, column in self._swept.items()}
         names["agent"] = entrant.label
-        return names | {column: cell(entrant.point.get(name)) for name, column in self._agent_swept.items()}
+        names |= {column: cell(entrant.point.get(name)) for name, column in self._agent_swept.items()}
+        return names | ({"run": entrant.run} if self._has_runs else {})
 
     def _scenario_table(self, scenario: Scenario) -> pd.DataFrame:
         gathered, rows = self._gathered, []
@@ -89,6 +108,10 @@ class Rows:
     def _context(self, tables: list[pd.DataFrame]) -> Context:
         plan, references = self._plan, self._references()
         metrics = [name for name in self._gathered.metrics if name != "regret" or references]
+        seconds: dict[str, list[float]] = {}
+        for each in plan.trainings:
+            if each.entrant.learner and each.key in self._learned:
+                seconds.setdefault(each.entrant.label, []).append(self._learned[each.key].seconds)
         return Context(
             env_id=plan.setup.id,
             family_name=plan.family.name,
@@ -99,7 +122,9 @@ class Rows:
             reference=only(references),
             no_regret=next(filter(None, self._no_regret.values()), None),
             left_out=plan.left_out,
-            training_steps={p.label: p.training_steps for p in plan.entrants if p.training_steps is not None},
+            training_steps=self._training_steps(),
+            learning=learning_rows(plan, self._learned),
+            training_seconds={label: statistics.median(each) for label, each in seconds.items()},
             trained_with=plan.trained_with,
             informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),
             metrics=in_table_order(metrics, plan.family),
@@ -111,6 +136,15 @@ class Rows:
             decision_seconds={label: statistics.median(each) for label, each in self._gathered.seconds.items()},
         )
 
+    def _training_steps(self) -> dict[str, int]:
+        """The most that any run of each trained agent had."""
+        ready = [each for each in self._plan.entrants if each.learner is None]
+        counts = [(each.label, each.factory.experience.steps) for each in ready if each.factory.experience]
+        for each in self._plan.trainings:
+            if each.entrant.learner and each.key in self._learned:
+                counts.append((each.entrant.label, self._learned[each.key].steps))
+        return dict(sorted(counts))
+
     def _ordered(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         context, plan = self.context, self._plan
         seat, played = ([name for name in context.played if (name == "seat") is wanted] for wanted in (True, False))
@@ -119,7 +153,12 @@ class Rows:
             columns.append("budget")
         if len(self._references()) > 1:
             columns.append("reference")
-        return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns)
+        return whole_runs((pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()).reindex(columns=columns))
+
+
+def whole_runs(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with any column `run` as whole numbers, which an agent that has no runs lacks."""
+    return table.astype({"run": "Int64"}) if "run" in table else table
 
 
 def why_no_regret(flags: Container[str]) -> str | None:
@@ -169,7 +208,13 @@ def curve_table(runs: Sequence[Run], names: dict[str, Any]) -> pd.DataFrame:
 def in_table_order(columns: Iterable[str], family: Family) -> list[str]:
     """The reward, the headline metrics, the regret, and then the others."""
     headlines = [metric.key for metric in family.metrics if metric.headline]
-    keys = ["reward", *headlines, "regret", *(metric.key for metric in family.metrics if not metric.headline)]
+    keys = [
+        "reward",
+        UNTRAINED,
+        *headlines,
+        "regret",
+        *(metric.key for metric in family.metrics if not metric.headline),
+    ]
 
     def place(column: str) -> int:
         """A metric with several values has a column `key_…` for each."""

@@ -7,20 +7,21 @@ import pandas as pd
 
 import rsma_gym
 from rsma_agents.core.intervals import coverage, estimates, holm, indexed
-from rsma_agents.core.measures import overspends, running_averages
+from rsma_agents.core.measures import episode_columns, overspends, running_averages
 from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import RECORDED, Context, by_episode
 from rsma_gym import Family, Metric
 from rsma_gym.core import InputError, checks
 
 STATISTICS = ("mean", "ci95")
-_NOT_MEASURED = ("agent", "seed", "seat", "scenario", "length", "budget")
+_NOT_MEASURED = ("agent", "run", "seed", "seat", "scenario", "length", "budget")
 
 
 def summarize(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str | None = None) -> pd.DataFrame:
     """A row for each agent of what `evaluate` returned, with the columns (metric, "mean") and (metric, "ci95").
 
-    `ci95` is the half-width of a 95% interval, clustered where seeds share recordings. The metric `difference` is
+    `ci95` is the half-width of a 95% interval, clustered where seeds share recordings, and over a learner's training
+    runs too. The metric `difference` is
     the reward minus the baseline's on the same seed, and the column `p_holm` tests it, with Holm's correction over
     all rows. Where there is a budget, the column `overspends` marks who breaks it. `attrs["notes"]` says what was
     varied and what the intervals cover.
@@ -40,13 +41,13 @@ def summarize(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str
 
 
 def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: str | None = None) -> pd.DataFrame:
-    """What `summarize` finds, as plain columns such as `reward_mean`. It also has each row's number of `seeds`, and
-    in `covers` what its intervals cover.
+    """What `summarize` finds, as plain columns such as `reward_mean`. It also has each row's number of `seeds`, of
+    `runs` if some agent has runs, and in `covers` what its intervals cover.
     """
     groups, baseline = group_columns(results, by), baseline_of(results, baseline)
     has_seats = "seat" in results and "seat" not in groups
-    runs = [*groups, "agent", "seed", *["seat"] * has_seats]
-    if results.duplicated(runs).any():
+    episodes = [*groups, "seed", *["seat"] * has_seats]
+    if results.duplicated([*episodes, *_agent_columns(results)]).any():
         raise InputError(
             "an agent has several rows for one seed; give by= the columns that tell them apart, or relabel the agents"
         )
@@ -54,8 +55,8 @@ def flat_summary(results: pd.DataFrame, by: str | Sequence[str] = (), baseline: 
     if has_seats and not _parts_seats(results, groups):
         keys.insert(keys.index("reward") + 1, "worst_seat")
         results = results.assign(worst_seat=_worst_seat(results, groups))
-    results = results.assign(difference=_difference(results, runs, baseline))
-    flat = pd.DataFrame(_rows(results, [*groups, "agent"], [*keys, "difference"]))
+    results = results.assign(difference=_difference(results, episodes, baseline))
+    flat = pd.DataFrame(_rows(results, [*groups, "agent"], [*keys, "difference"], baseline))
     flat["p_holm"] = holm(flat["p_holm"].mask(flat["agent"] == baseline))
     return flat
 
@@ -87,7 +88,7 @@ def group_columns(results: pd.DataFrame, by: str | Sequence[str] = ()) -> list[s
     """The columns within which agents are compared: a sweep's env arguments, then `by`."""
     context = Context.of(results)
     asked = [by] if isinstance(by, str) else list(by)
-    options = [name for name in results if name not in (*context.metrics, *context.agent_swept, "agent", "seed")]
+    options = [name for name in results if name not in (*context.metrics, *context.agent_swept, "agent", "run", "seed")]
     return list(dict.fromkeys([*context.swept, *(checks.choice("by", name, options) for name in asked)]))
 
 
@@ -107,11 +108,12 @@ def running_table(curves: pd.DataFrame, results: pd.DataFrame, metrics: Sequence
 
     `results` are the same runs' rows, which say what recordings they share. A metric that the curves lack is left out.
     """
-    index = indexed(by_episode(results), _recordings(results)).index
+    episodes = by_episode(results)
+    index, keys = indexed(episodes, _recordings(results)).index, episodes.set_index(episode_columns(episodes)).index
     columns: dict[str, pd.Series] = {}
     for metric in metrics:
         if set(metric.ratio or [metric.key]) <= set(curves) and metric.measure is None:
-            found = estimates(running_averages(curves, metric).loc[index.get_level_values("seed")].set_axis(index))
+            found = estimates(running_averages(curves, metric).loc[keys].set_axis(index))
             columns |= {f"{metric.key}_{each}": found[each] for each in STATISTICS}
     return pd.DataFrame(columns).reset_index()
 
@@ -137,24 +139,29 @@ def _measured(results: pd.DataFrame, groups: Sequence[str]) -> list[str]:
 def _parts_seats(results: pd.DataFrame, groups: Sequence[str]) -> bool:
     """Whether the seats of some episode fall into different groups, none of which then has the episode's worst."""
     own = [name for name in groups if name in Context.of(results).played]
-    episodes = [*(name for name in groups if name not in own), "agent", "seed"]
+    episodes = [*(name for name in groups if name not in own), *_agent_columns(results), "seed"]
     return len(results.drop_duplicates([*episodes, *own])) > len(results.drop_duplicates(episodes))
 
 
 def _worst_seat(results: pd.DataFrame, groups: Sequence[str]) -> pd.Series:
     """The reward on the row of each episode's worst seat, and nothing on the others."""
-    rewards = results.groupby([*groups, "agent", "seed"], dropna=False)["reward"]
+    rewards = results.groupby([*groups, *_agent_columns(results), "seed"], dropna=False)["reward"]
     return results["reward"].where(rewards.rank(method="first") == 1)
 
 
-def _difference(results: pd.DataFrame, runs: Sequence[str], baseline: str) -> np.ndarray:
-    episodes = [name for name in runs if name != "agent"]
-    theirs = results["reward"].where(results["agent"] == baseline)
-    paired = results[episodes].assign(reward=theirs).groupby(episodes, dropna=False)["reward"].transform("first")
-    return results["reward"].to_numpy() - paired.to_numpy()
+def _agent_columns(results: pd.DataFrame) -> list[str]:
+    return ["agent", "run"] if "run" in results else ["agent"]
 
 
-def _rows(results: pd.DataFrame, names: list[str], keys: list[str]) -> Iterator[dict[str, object]]:
+def _difference(results: pd.DataFrame, episodes: list[str], baseline: str) -> np.ndarray:
+    """From the baseline's reward on the same episode, which for a learner is the mean over its runs."""
+    is_baseline = results["agent"] == baseline
+    theirs = results[episodes].assign(reward=results["reward"].where(is_baseline))
+    paired = theirs.groupby(episodes, dropna=False)["reward"].transform("mean")
+    return np.where(is_baseline, 0 * paired, results["reward"].to_numpy() - paired.to_numpy())
+
+
+def _rows(results: pd.DataFrame, names: list[str], keys: list[str], baseline: str) -> Iterator[dict[str, object]]:
     """Each group's agents stand together, in the order of the results."""
     constraints = [family.constraint.key for family in _families(results) if family.constraint]
     spent = next((key for key in constraints if key in results and "budget" in results), None)
@@ -162,10 +169,16 @@ def _rows(results: pd.DataFrame, names: list[str], keys: list[str]) -> Iterator[
     results = results.reset_index(drop=True)
     if groups := names[:-1]:
         results = results.iloc[np.argsort(results.groupby(groups, sort=False, dropna=False).ngroup(), kind="stable")]
-    for label, runs in results.groupby(names, sort=False, dropna=False):
+    parts = list(results.groupby(names, sort=False, dropna=False))
+    rewards = samples[["reward"]].rename(columns={"reward": "difference"})
+    rivals = {str(label[:-1]): rewards.iloc[runs.index] for label, runs in parts if label[-1] == baseline}
+    for label, runs in parts:
         own = samples.iloc[runs.index]
-        found = estimates(own)
+        rival = rivals.get(str(label[:-1])) if label[-1] != baseline else None
+        found = estimates(own, rival)
         row = dict(zip(names, label, strict=True)) | {"seeds": runs["seed"][runs["reward"].notna()].nunique()}
+        if "run" in runs:
+            row["runs"] = runs["run"].nunique() or None
         for key, mean, ci95, _ in found.itertuples():
             row |= {f"{key}_mean": mean, f"{key}_ci95": ci95}
         row["p_holm"] = found["p"].iloc[-1]

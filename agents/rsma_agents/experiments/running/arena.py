@@ -16,6 +16,7 @@ from rsma_agents.experiments.planning.setups import Env, Setup, places, simulato
 from rsma_agents.experiments.running.watching import Watched
 from rsma_gym.access import standing_in
 from rsma_gym.core.parallel import agent_seed
+from rsma_gym.core.seeding import FIRST_VALIDATION_SEED
 
 PRIVILEGED = "privileged"
 _NEUTRAL_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
@@ -61,18 +62,24 @@ class Arena:
         With `twin`, the agent is built on that arena's env, and so holds nothing that is played.
         """
         seed, (env, flags) = seeds[0], self._env_for(factory, len(seeds))
+        # An agent's own generator may take only 32 bits.
+        own_seed = seed - FIRST_VALIDATION_SEED if seed >= FIRST_VALIDATION_SEED else seed
         shown = twin._env_for(factory, len(seeds))[0] if twin else env
         with ExitStack() as stack:
             links = [stack.enter_context(standing_in(*pair)) for pair in zip(places(shown), places(env), strict=True)]
             try:
-                agent = seat_agents(factory, shown, seed) if isinstance(shown, ParallelEnv) else factory(shown, seed)
+                agent = (
+                    seat_agents(factory, shown, own_seed)
+                    if isinstance(shown, ParallelEnv)
+                    else factory(shown, own_seed)
+                )
                 match = Match(env, agent, seed, details=True)
                 record = match.finish()
             except gym.error.ResetNeeded as error:
                 error.add_note(_STAND_IN_NOTE)
                 raise
         found = frozenset(flags | {PRIVILEGED for link in links if link.privileged})
-        lanes, seconds = _by_lane(record, match.lengths), match.agent_seconds / record["reward"].size
+        lanes, seconds = by_lane(record, match.lengths), match.agent_seconds / record["reward"].size
         for steps in lanes:
             self._require_finite(steps)
         if self._setup.parallel:
@@ -117,7 +124,14 @@ def seat_agents(factory: Factory, env: ParallelEnv, seed: int) -> dict[str, Agen
     return {name: factory(rsma_gym.seat(env, name), agent_seed(seed, n)) for n, name in enumerate(env.possible_agents)}
 
 
-def _by_lane(record: Steps, lengths: np.ndarray | None) -> list[Steps]:
+def measure(family: rsma_gym.Family, steps: Steps, problem: rsma_gym.Problem) -> dict[str, float]:
+    """An episode's reward and its other metrics."""
+    return {
+        k: value for metric in (family.reward, *family.metrics) for k, value in metric.columns(steps, problem).items()
+    }
+
+
+def by_lane(record: Steps, lengths: np.ndarray | None) -> list[Steps]:
     """The steps of each lane or seat, up to the end of its episode."""
     if record["reward"].ndim == 1:
         return [record]

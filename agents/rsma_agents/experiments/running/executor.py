@@ -1,23 +1,29 @@
 """The one executor, which runs jobs in this process, in local workers or on a cluster."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import joblib
 
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.plan import Plan
-from rsma_agents.experiments.provenance.code import edited_since_import
+from rsma_agents.experiments.planning.trainings import PlannedTraining
+from rsma_agents.experiments.provenance.code import Code, edited_since_import
 from rsma_agents.experiments.running.jobs import Job, Wanted, count_episodes, jobs
 from rsma_agents.experiments.running.parcels import Parcel, pack
 from rsma_agents.experiments.running.pools import ClusterPool, LocalPool, WorkerDiedError
-from rsma_agents.experiments.running.work import Failure, Outcome, Task, work
+from rsma_agents.experiments.running.training import Learned, TrainingTask
+from rsma_agents.experiments.running.work import Failure, Outcome, Task
 from rsma_gym.core import InputError, checks
 
+_Work = TypeVar("_Work")
+
+_MODELS_IN_MEMORY = 64
 _DIED = "the worker process died, perhaps for lack of memory or by a crash in compiled code"
 
 _idle: dict[object, LocalPool] = {}
@@ -44,6 +50,9 @@ class Executor:
         self._pool: LocalPool | ClusterPool | None = None
         self._started_with: object = None
         self._reusable = True
+        self.learned: dict[str, Learned] = {}
+        """The finished trainings, by their keys."""
+        self._trained = lru_cache(_MODELS_IN_MEMORY)(lambda key, entrant: self.learned[key].factory(entrant.learner))
 
     def __enter__(self) -> Self:
         return self
@@ -55,40 +64,31 @@ class Executor:
         elif self._pool is not None:
             self._pool.close()
 
+    def train(
+        self, plans: Sequence[Plan], wanted: Sequence[PlannedTraining]
+    ) -> Iterator[tuple[PlannedTraining, Learned | Failure]]:
+        """The results of the wanted trainings, as they finish. Put them in `learned`, for `run` to find."""
+        owners = {training: plan for plan in plans for training in plan.trainings}
+        if self._runs_here(plans):
+            yield from ((each, self._training_task(owners[each], each).run()) for each in wanted)
+            return
+
+        def parcel(training: PlannedTraining) -> Parcel:
+            codes = [training.entrant.code, *(each.code for each in training.syllabus.scenarios)]
+            return self._pack(owners[training], self._training_task(owners[training], training, by_name=True), codes)
+
+        self._pool = self._pool or self._open(plans)
+        for training, result in _run_in(self._pool, iter(wanted), parcel, lambda training: [training]):
+            yield training, result or Failure(training.entrant.label, None, _DIED, run=training.entrant.run)
+
     def run(self, plans: Sequence[Plan], wanted: Wanted) -> Iterator[tuple[Job, list[Outcome]]]:
         """The outcomes of the wanted runs, a job at a time and as they finish."""
         if self._runs_here(plans):
-            return ((job, work(self._task(job))) for job in jobs(plans, wanted, 1))
+            yield from ((job, self._task(job).run()) for job in jobs(plans, wanted, 1))
+            return
         self._pool = self._pool or self._open(plans)
-        return self._run_in(self._pool, jobs(plans, wanted, self._pool.size))
-
-    def _run_in(self, pool: LocalPool | ClusterPool, waiting: Iterator[Job]) -> Iterator[tuple[Job, list[Outcome]]]:
-        running: dict[Future[list[Outcome]], Job] = {}
-        suspects: list[Job] = []
-
-        def collect(most_running: int) -> Iterator[tuple[Job, list[Outcome]]]:
-            while len(running) > most_running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    job = running.pop(future)
-                    try:
-                        yield job, pool.result(future)
-                    except WorkerDiedError:
-                        suspects.append(job)
-
-        for job in waiting:
-            running[pool.submit(self._parcel(job))] = job
-            yield from collect(2 * pool.size)
-        yield from collect(0)
-
-        # A dead worker takes innocent jobs with it, so each run of those is tried alone.
-        for plan, scenario, entrants, seeds in suspects:
-            for alone in (
-                Job(plan, scenario, [entrant], range(seed, seed + 1)) for entrant in entrants for seed in seeds
-            ):
-                try:
-                    yield alone, pool.result(pool.submit(self._parcel(alone)))
-                except WorkerDiedError:
-                    yield alone, [Failure(alone.entrants[0].label, alone.seeds[0], _DIED)]
+        for job, outcomes in _run_in(self._pool, jobs(plans, wanted, self._pool.size), self._parcel, Job.single_runs):
+            yield job, outcomes or [Failure(job.entrants[0].label, job.seeds[0], _DIED, run=job.entrants[0].run)]
 
     def _runs_here(self, plans: Sequence[Plan]) -> bool:
         if self._told_to_stay:
@@ -99,7 +99,8 @@ class Executor:
 
     def _size(self, plans: Sequence[Plan]) -> int:
         """A store's later plans may be larger, so its pool is not cut to the first."""
-        return self._n_workers if self._stored else min(self._n_workers, count_episodes(plans))
+        n_trainings = sum(len(plan.trainings) for plan in plans)
+        return self._n_workers if self._stored else min(self._n_workers, max(count_episodes(plans), n_trainings))
 
     def _open(self, plans: Sequence[Plan]) -> LocalPool | ClusterPool:
         if self._scheduler is not None:
@@ -113,12 +114,14 @@ class Executor:
         plan, scenario = job.plan, job.scenario
 
         def factory(entrant: Entrant) -> Factory:
+            if training := plan.training(scenario, entrant):
+                return self._trained(training.key, entrant)
             return entrant.portable if by_name else entrant.factory
 
         return Task(
             setup=scenario.setup.given(scenario_seed=job.seeds[0]) if plan.vary_scenario else scenario.setup,
             seeds=job.seeds,
-            factories={entrant.label: factory(entrant) for entrant in job.entrants},
+            factories={(entrant.label, entrant.run): factory(entrant) for entrant in job.entrants},
             reference=factory(scenario.reference) if scenario.reference else None,
             curves=plan.curves,
             keep_going=self._stored,
@@ -126,12 +129,63 @@ class Executor:
             files=scenario.file_digests if self._stored else {},
         )
 
+    def _training_task(self, plan: Plan, training: PlannedTraining, by_name: bool = False) -> TrainingTask:
+        entrant, syllabus = training.entrant, training.syllabus
+        digests = {name: digest for each in syllabus.scenarios for name, digest in each.file_digests.items()}
+        return TrainingTask(
+            label=entrant.label,
+            agent=entrant.learner or (entrant.portable if by_name else entrant.factory),
+            seed=entrant.run,
+            setups=[each.setup for each in syllabus.scenarios],
+            vary_scenario=syllabus.vary_scenario,
+            course=syllabus.course(entrant.learner, entrant.run or 0) if entrant.learner else None,
+            experience=syllabus.experience(0),
+            keep_going=self._stored,
+            registration=plan.registration,
+            files=digests if self._stored else {},
+        )
+
     def _parcel(self, job: Job) -> Parcel:
-        plan, scenario = job.plan, job.scenario
-        entrants = [*job.entrants, *filter(None, [scenario.reference])]
-        codes = [plan.registered_code, scenario.code, *(entrant.code for entrant in entrants)]
+        entrants = [*job.entrants, *filter(None, [job.scenario.reference])]
+        return self._pack(
+            job.plan, self._task(job, by_name=True), [job.scenario.code, *(each.code for each in entrants)]
+        )
+
+    def _pack(self, plan: Plan, task: Task | TrainingTask, codes: list[Code]) -> Parcel:
         self._reusable &= not plan.has_users_files
-        return pack(self._task(job, by_name=True), codes, plan.packages)
+        return pack(task, [plan.registered_code, *codes], plan.packages)
+
+
+def _run_in(
+    pool: LocalPool | ClusterPool,
+    waiting: Iterator[_Work],
+    parcel: Callable[[_Work], Parcel],
+    parts: Callable[[_Work], Iterable[_Work]],
+) -> Iterator[tuple[_Work, Any]]:
+    """Each piece of work with its result, as it finishes. The result is None if it killed its worker."""
+    running: dict[Future[Any], _Work] = {}
+    suspects: list[_Work] = []
+
+    def collect(most_running: int) -> Iterator[tuple[_Work, Any]]:
+        while len(running) > most_running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                work = running.pop(future)
+                try:
+                    yield work, pool.result(future)
+                except WorkerDiedError:
+                    suspects.append(work)
+
+    for work in waiting:
+        running[pool.submit(parcel(work))] = work
+        yield from collect(2 * pool.size)
+    yield from collect(0)
+
+    # A dead worker takes innocent work with it, so each part of that is tried alone.
+    for alone in (part for work in suspects for part in parts(work)):
+        try:
+            yield alone, pool.result(pool.submit(parcel(alone)))
+        except WorkerDiedError:
+            yield alone, None
 
 
 def _close_idle() -> None:

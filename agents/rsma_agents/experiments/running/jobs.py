@@ -25,6 +25,10 @@ class Job(NamedTuple):
     entrants: list[Entrant]
     seeds: range
 
+    def single_runs(self) -> Iterator["Job"]:
+        """A job for each of its runs."""
+        return (self._replace(entrants=[each], seeds=range(s, s + 1)) for each in self.entrants for s in self.seeds)
+
 
 def count_episodes(plans: Sequence[Plan]) -> int:
     """How many episodes each agent plays, which is the most jobs that can run side by side."""
@@ -47,7 +51,7 @@ def jobs(plans: Sequence[Plan], wanted: Wanted, n_workers: int) -> Iterator[Job]
 
 
 def _cut(plan: Plan, wanted: Wanted, n_workers: int) -> Iterator[Job]:
-    """Players that lack the same seeds share jobs."""
+    """Entrants that lack the same seeds share jobs."""
     n_jobs = _JOBS_PER_WORKER * n_workers
     lanes = 1 if plan.vary_scenario else min(math.ceil(count_episodes([plan]) / n_jobs), _MAX_LANES)
     for scenario in plan.scenarios:

@@ -9,12 +9,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from rsma_agents.experiments.provenance.code import Code, Source, digest_on_disk
-from rsma_agents.experiments.running.work import Outcome, Task, work
+from rsma_agents.experiments.running.training import TrainingTask
+from rsma_agents.experiments.running.work import Task
 
 _loaded_digest = cache(digest_on_disk)
 """A package's digest when this process first used it, and so that of the code in its memory."""
@@ -28,7 +29,7 @@ class Parcel(NamedTuple):
     packages: dict[str, str]
 
 
-def pack(task: Task, codes: Sequence[Code], own_packages: Mapping[str, str]) -> Parcel:
+def pack(task: Task | TrainingTask, codes: Sequence[Code], own_packages: Mapping[str, str]) -> Parcel:
     """`codes` is all that the task's env and agents need."""
     sources = {name: source for code in codes for name, source in code.sources.items()}
     installed = {name: digest for code in codes for name, digest in code.installed.items()}
@@ -36,7 +37,7 @@ def pack(task: Task, codes: Sequence[Code], own_packages: Mapping[str, str]) -> 
     return Parcel(cloudpickle.dumps((in_main, task)), sources, {**own_packages, **installed})
 
 
-def deliver(parcel: Parcel) -> list[Outcome]:
+def deliver(parcel: Parcel) -> Any:
     """What a worker runs."""
     for name, digest in parcel.packages.items():
         if _loaded_digest(name) != digest:
@@ -49,7 +50,7 @@ def deliver(parcel: Parcel) -> list[Outcome]:
         in_main, task = pickle.loads(parcel.task)
         vars(sys.modules["__main__"]).update(in_main)
         task.registration.apply()
-    return work(task)
+    return task.run()
 
 
 class _Importer(importlib.abc.MetaPathFinder):

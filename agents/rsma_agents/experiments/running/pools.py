@@ -11,11 +11,11 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from joblib.externals import loky
 
 from rsma_agents.experiments.running.parcels import Parcel, deliver
-from rsma_agents.experiments.running.work import Outcome
 from rsma_gym.core.checks import MissingExtraError
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
@@ -41,7 +41,7 @@ class LocalPool:
             self.size, timeout=_IDLE_SECONDS, initializer=_settle, initargs=place, env=_ONE_THREAD
         )
 
-    def submit(self, parcel: Parcel) -> Future[list[Outcome]]:
+    def submit(self, parcel: Parcel) -> Future[Any]:
         """Workers that have died are replaced."""
         try:
             return self._executor.submit(deliver, parcel)
@@ -49,8 +49,8 @@ class LocalPool:
             self._start()
             return self._executor.submit(deliver, parcel)
 
-    def result(self, future: Future[list[Outcome]]) -> list[Outcome]:
-        """Wait for a future's outcomes."""
+    def result(self, future: Future[Any]) -> Any:
+        """Wait for a future's result."""
         try:
             return future.result()
         except loky.BrokenProcessPool as error:
@@ -104,13 +104,13 @@ class ClusterPool:
         with self._connected():
             return max(sum(self._client.nthreads().values()), 1)
 
-    def submit(self, parcel: Parcel) -> Future[list[Outcome]]:
+    def submit(self, parcel: Parcel) -> Future[Any]:
         """Hand a parcel to the scheduler."""
         with self._connected():
             return self._executor.submit(deliver, parcel)
 
-    def result(self, future: Future[list[Outcome]]) -> list[Outcome]:
-        """Wait for a future's outcomes."""
+    def result(self, future: Future[Any]) -> Any:
+        """Wait for a future's result."""
         try:
             with self._connected():
                 return future.result()

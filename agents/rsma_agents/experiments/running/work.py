@@ -16,10 +16,12 @@ from rsma_agents.core.catalogue import Factory
 from rsma_agents.experiments.planning.setups import Registration, Setup
 from rsma_agents.experiments.provenance.files import file_digest
 from rsma_agents.experiments.running import carry_over
-from rsma_agents.experiments.running.arena import Arena, Episode
+from rsma_agents.experiments.running.arena import Arena, Episode, measure
 from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
 from rsma_gym.core import InputError
 
+UNTRAINED = "untrained"
+"""The metric that is the reward of a learner's agent before its training."""
 SEEN = "seen_in_training"
 """The column that says what a trained agent had already met of an episode."""
 
@@ -36,17 +38,20 @@ class Run(NamedTuple):
     decision_seconds: float | None
     flags: frozenset[str] = frozenset()
     """Those of its `Episode`."""
+    run: int | None = None
+    """As its entrant has it."""
 
 
 class Failure(NamedTuple):
-    """A run that did not finish. `error` is one line, and `trace` the traceback if there is one."""
+    """A run that did not finish, or with no `seed` a training. `error` is one line, and `trace` any traceback."""
 
     agent: str
-    seed: int
+    seed: int | None
     error: str
     trace: str = ""
     exception: Exception | None = None
     """What was raised, unless the task was to keep going."""
+    run: int | None = None
 
 
 Outcome = Run | Failure
@@ -54,11 +59,11 @@ Outcome = Run | Failure
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """A job as its worker gets it. `factories` holds the agents by label."""
+    """A job as its worker gets it. `factories` holds the agents by label and run."""
 
     setup: Setup
     seeds: range
-    factories: Mapping[str, Factory]
+    factories: Mapping[tuple[str, int | None], Factory]
     reference: Factory | None
     curves: bool
     keep_going: bool
@@ -67,19 +72,25 @@ class Task:
     files: Mapping[str, str] = field(default_factory=dict)
     """The digest that each data file must have."""
 
+    def run(self) -> list[Outcome]:
+        """An outcome for every agent and seed, or if the task is not to keep going, up to the first failure."""
+        trial, outcomes = _Trial(self), []
+        for (label, run), factory in self.factories.items():
+            for outcome in trial.outcomes(label, factory):
+                outcomes.append(outcome._replace(run=run))
+                if isinstance(outcome, Failure) and not self.keep_going:
+                    return outcomes
+        return outcomes
 
-def work(task: Task) -> list[Outcome]:
-    """An outcome for every agent and seed, or if the task is not to keep going, up to the first failure."""
-    trial, outcomes = _Trial(task), []
-    for label, factory in task.factories.items():
-        for outcome in trial.outcomes(label, factory):
-            outcomes.append(outcome)
-            if isinstance(outcome, Failure) and not task.keep_going:
-                return outcomes
-    return outcomes
+
+def require_files(digests: Mapping[str, str]) -> None:
+    """Refuse data files that have changed since the experiment was planned."""
+    for name, digest in digests.items():
+        if file_digest(Path(name)) != digest:
+            raise InputError(f"this worker has another {name} than the experiment began with; start it again")
 
 
-def failure(label: str, seed: int, error: BaseException, keep_going: bool) -> Failure:
+def failure(label: str, seed: int | None, error: BaseException, keep_going: bool) -> Failure:
     """The record of a run that raised `error`."""
     summary = f"{type(error).__name__}: {error}"
     trace = "".join(traceback.format_exception(error))
@@ -108,19 +119,22 @@ class _Trial:
     def outcomes(self, label: str, factory: Factory) -> Iterator[Outcome]:
         task = self._task
         episodes = self._reference_episodes.items() if factory == task.reference else self._episodes(factory).items()
+        untrained = self._episodes(factory.untrained) if factory.untrained else {}
         for seed, episode in episodes:
             try:
                 if isinstance(episode, BaseException):
                     raise episode
-                yield self._score(label, factory, seed, episode)
+                run = self._score(label, factory, seed, episode)
+                if isinstance(before := untrained.get(seed), Episode):
+                    for metrics, steps in zip(run.metrics, before.steps, strict=True):
+                        metrics[UNTRAINED] = float(steps["reward"].mean())
+                yield run
             except (Exception, SystemExit) as error:
                 yield failure(label, seed, error, task.keep_going)
 
     @cached_property
     def _arena(self) -> Arena:
-        for name, digest in self._task.files.items():
-            if file_digest(Path(name)) != digest:
-                raise InputError(f"this worker has another {name} than the experiment began with; start it again")
+        require_files(self._task.files)
         return Arena(self._task.setup)
 
     @cached_property
@@ -185,9 +199,7 @@ class _Trial:
         metrics: list[dict[str, float]] = []
         curves: list[dict[str, np.ndarray]] = []
         for seat, (steps, problem) in enumerate(zip(episode.steps, arena.problems, strict=True)):
-            metrics.append({})
-            for metric in (family.reward, *family.metrics):
-                metrics[seat] |= metric.columns(steps, problem)
+            metrics.append(measure(family, steps, problem))
             curves.append({key: steps[key] for key in ("reward", *family.series)})
             if reference is not None:
                 best = reference.steps[seat]["reward"]

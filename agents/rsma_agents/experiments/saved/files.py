@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 from rsma_agents.experiments.provenance.arguments import FORMAT_VERSION
+from rsma_agents.experiments.results.learning import MODELS
 from rsma_gym.core import InputError
 from rsma_gym.core.values import plain
 
@@ -86,15 +87,32 @@ def result_folder(
         stage.mkdir()
         try:
             yield stage
-            files = sorted(path.name for path in stage.iterdir() if path.name != SETTINGS)
+            files = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
             lines = {name: count_lines(stage / name) for name in files if name.endswith(".csv")}
             write_json(stage / SETTINGS, {**settings, "files": files, "lines": lines})
             for name in earlier_files:
-                (out / name).unlink(missing_ok=True)
+                _remove(out, name)
             for name in (SETTINGS, *files):
+                (out / name).parent.mkdir(parents=True, exist_ok=True)
                 (stage / name).replace(out / name)
         finally:
             shutil.rmtree(stage, ignore_errors=True)
+
+
+def _remove(out: Path, name: str) -> None:
+    """A file, and the folders within `out` that this leaves empty."""
+    (out / name).unlink(missing_ok=True)
+    for folder in Path(name).parents[:-1]:
+        with suppress(OSError):
+            (out / folder).rmdir()
+
+
+def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write each content under its name, which may have folders."""
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with atomic(folder / name) as scratch:
+            scratch.write_bytes(content)
 
 
 def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
@@ -103,7 +121,9 @@ def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
         settings = read_settings(out)
     except (FileNotFoundError, DamagedError):
         return None, []
-    present = [path.name for path in out.iterdir() if path.is_file()]
+    present = [
+        path.relative_to(out).as_posix() for each in ("*", f"{MODELS}/*/*") for path in out.glob(each) if path.is_file()
+    ]
     listed, _ = settings.pop("files", None), settings.pop("lines", None)
     return settings, [
         name for name in present if (_FORMAT_1_FILES.fullmatch(name) if listed is None else name in listed)

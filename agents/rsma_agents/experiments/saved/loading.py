@@ -9,23 +9,29 @@ from pathlib import Path
 import pandas as pd
 
 from rsma_agents.experiments.results.context import Context, told_more
-from rsma_agents.experiments.results.rows import WRAPPED_REWARD, Gathered, cell, curve_table, why_no_regret
+from rsma_agents.experiments.results.learning import learning_table
+from rsma_agents.experiments.results.rows import WRAPPED_REWARD, Gathered, cell, curve_table, whole_runs, why_no_regret
 from rsma_agents.experiments.running.watching import REWARD_CHANGED
 from rsma_agents.experiments.saved import files, upgrade
 from rsma_agents.experiments.saved.files import RESULTS
 from rsma_agents.experiments.saved.settings import Settings, agent_labels, context_of, differing_arguments
 from rsma_agents.experiments.saved.store import STORE, RunStore
 from rsma_gym.core import InputError
+from rsma_gym.core.values import plain
 
-_CONTEXT, _TIMINGS = "context.json", "timings.csv"
-RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS)
+_CONTEXT, _TIMINGS, LEARNING = "context.json", "timings.csv", "learning.csv"
+_TIMES = ("decision_seconds", "training_seconds")
+RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS, LEARNING)
 """The files that `save_results` writes."""
 
 
 def save_results(results: pd.DataFrame, folder: Path) -> None:
     """Write a table and its context. The agents' times get a file of their own, since only they are not repeatable."""
     context = asdict(Context.of(results))
-    timings = pd.DataFrame(context.pop("decision_seconds").items(), columns=["agent", "decision_seconds"])
+    timings = pd.DataFrame({name: pd.Series(context.pop(name), dtype=float) for name in _TIMES})
+    timings = timings.dropna(axis=1, how="all").rename_axis("agent").reset_index()
+    if learning := context.pop("learning"):
+        files.write_csv(folder / LEARNING, learning_table(learning))
     texts = [name for name in results if pd.api.types.infer_dtype(results[name]) == "string"]
     files.write_csv(folder / RESULTS, results)
     files.write_json(folder / _CONTEXT, context | {"texts": texts})
@@ -53,9 +59,11 @@ def load_results(path: str | Path) -> pd.DataFrame:
     if (path / _TIMINGS).is_file():
         timings = _read_csv(path / _TIMINGS, settings, ["agent"])
         with _named_if_damaged(path / _TIMINGS):
-            seconds = dict(zip(timings["agent"], map(float, timings["decision_seconds"]), strict=True))
-        context = replace(context, decision_seconds=seconds)
-    return context.attach(_read_csv(path / RESULTS, settings, texts))
+            times = timings.set_index("agent").reindex(columns=_TIMES).astype(float)
+        context = replace(context, **{name: times[name].dropna().to_dict() for name in _TIMES})
+    if LEARNING in settings["lines"]:
+        context = replace(context, learning=plain(_read_csv(path / LEARNING, settings, ["agent"]).to_dict("records")))
+    return context.attach(whole_runs(_read_csv(path / RESULTS, settings, texts)))
 
 
 def load_curves(path: str | Path) -> pd.DataFrame:
@@ -96,16 +104,16 @@ def _load_store(path: Path, with_curves: bool) -> pd.DataFrame:
         for (key, each), label in zip(settings.items(), agent_labels(list(settings.values())), strict=True):
             env = each["env"]
             names = {"env": env["id"], **{name: cell(env["arguments"].get(name)) for name in swept}}
-            names |= {"key": key, "agent": label}
+            names |= {"key": key, "agent": label} | ({"run": each["agent"]["run"]} if "run" in each["agent"] else {})
             if runs := store.runs(key, label, sorted(store.finished_seeds(key, with_curves)), with_curves):
                 rows = gathered.rows(runs, names, env["family"], env["budgets"])
                 tables.append(curve_table(runs, names) if with_curves else pd.DataFrame(rows))
     if not tables:
         raise InputError(f"{file} holds no runs{' with curves' * with_curves}")
-    table = pd.concat(tables, ignore_index=True)
+    table = whole_runs(pd.concat(tables, ignore_index=True))
     if table["env"].nunique() > 1:
         return table
-    mixed = (table.groupby([*swept, "agent"], dropna=False)["key"].nunique() > 1).any()
+    mixed = (table.groupby([*swept, "agent", *["run"] * ("run" in table)], dropna=False)["key"].nunique() > 1).any()
     context = context_of(list(settings.values()), list(gathered.metrics), [*swept, "key"] if mixed else swept)
     if reason := why_no_regret(gathered.flags):
         table = table.drop(columns="regret", errors="ignore")

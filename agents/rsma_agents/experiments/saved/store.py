@@ -1,4 +1,4 @@
-"""Finished runs, in one SQLite file. A run is there whole or not at all, whenever the process dies."""
+"""Finished runs and trainings, in one SQLite file. A run is there whole or not at all, whenever the process dies."""
 
 import io
 import json
@@ -13,6 +13,7 @@ import numpy as np
 
 from rsma_agents.experiments.provenance.arguments import FORMAT_VERSION
 from rsma_agents.experiments.running.arena import PRIVILEGED
+from rsma_agents.experiments.running.training import Learned
 from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
 from rsma_agents.experiments.running.work import Run
 from rsma_agents.experiments.saved import files
@@ -30,7 +31,12 @@ _MIGRATIONS = (
     ALTER TABLE runs ADD COLUMN played TEXT;
     ALTER TABLE runs ADD COLUMN decision_seconds REAL;
     """,
-    "SELECT 1;",  # `played` has more flags
+    """
+    CREATE TABLE trainings (
+        key TEXT PRIMARY KEY, settings TEXT NOT NULL, curve TEXT NOT NULL, model BLOB, untrained BLOB, steps INTEGER,
+        seconds REAL
+    );
+    """,
 )
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 _BUSY_SECONDS = 60
@@ -100,6 +106,18 @@ class RunStore:
                 for metrics, curves, played, seconds in self._db.execute(query, (with_curves, key, seed)).fetchall()
                 if curves or not with_curves
             ]
+
+    def add_training(self, key: str, settings: Mapping[str, Any], learned: Learned) -> None:
+        """File a finished training."""
+        with self._explained(), self._db:
+            row = key, json.dumps(settings), json.dumps(learned.curve), *learned[1:]
+            self._db.execute("INSERT OR IGNORE INTO trainings VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def training(self, key: str) -> Learned | None:
+        """The training that is filed under `key`, if it has finished."""
+        with self._explained():
+            row = self._db.execute("SELECT * FROM trainings WHERE key = ?", (key,)).fetchone()
+            return row and Learned(json.loads(row[2]), *row[3:])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

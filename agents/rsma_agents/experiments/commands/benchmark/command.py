@@ -12,6 +12,7 @@ from rsma_agents.experiments.output.pages import write_page
 from rsma_agents.experiments.planning.grid import plan_sweep
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.provenance.arguments import header
+from rsma_agents.experiments.results.learning import model_files
 from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.runner import Runner
 from rsma_gym.core import InputError
@@ -35,10 +36,14 @@ def run_benchmark(
     out, n_seeds = Path(out), _QUICK_SEEDS if quick else protocol.N_SEEDS
     plans = {env_id: _plan(each) for env_id, each in protocol.descriptions(env_ids, agents, n_seeds).items()}
     settings = {"benchmark": protocol.VERSION, "sweeps": [plan.settings() for plan in plans.values()]}
-    with files.result_folder(out, header() | settings, _FILES, overwrite, resume=True) as stage:
+    models = {env_id: model_files(plan, env_id) for env_id, plan in plans.items()}
+    names = [*_FILES, *(name for each in models.values() for name in each.values())]
+    with files.result_folder(out, header() | settings, names, overwrite, resume=True) as stage:
         with Runner(out, scheduler, n_jobs) as runner:
             runner.run(*plans.values(), title="benchmark runs").check()
             results = {env_id: runner.results(plan) for env_id, plan in plans.items()}
+            for each in models.values():
+                files.write_files(stage, runner.models(each))
         board = Leaderboard(
             {key: Standings.of(rows, protocol.REFERENCES[key]) for key, rows in results.items()}, n_seeds
         )

@@ -69,7 +69,7 @@ class Leaderboard:
             )
         return Table(
             captions.setting(results),
-            [words("agent", [captions.agent_label(context, agent) for agent in rows["agent"]])],
+            [words("agent", captions.agent_labels(results, rows))],
             [Column("score", scores), *metrics],
             [*notes, *captions.agent_notes(results), *captions.left_out_notes(context)],
             "the best score, references aside",

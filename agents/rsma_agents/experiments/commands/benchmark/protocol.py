@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import rsma_gym
-from rsma_agents.core.catalogue import suite_named
+from rsma_agents.core.catalogue import LEARNERS, suite_named
 from rsma_agents.core.parsing import parse_agent
 from rsma_gym import Family
 from rsma_gym.core import InputError, checks
@@ -39,13 +39,13 @@ def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) ->
     names = dict.fromkeys(name for family in families.values() for name in suite_named(family.name).agents)
     for agent in agents:
         if not _is_users(agent):
-            checks.choice("the agent", parse_agent(agent)[0], names)
+            checks.choice("the agent", parse_agent(agent)[0], [*names, *LEARNERS])
 
     sweeps: dict[str, dict[str, object]] = {}
     for env_id, family in families.items():
         sweep = {"env": env_id, "seeds": n_seeds, "vary_scenario": True, "regret": False}
         suite = suite_named(family.name).agents
-        entrants = [agent for agent in agents if _is_users(agent) or parse_agent(agent)[0] in suite]
+        entrants = [agent for agent in agents if _is_users(agent) or parse_agent(agent)[0] in (*suite, *LEARNERS)]
         if not agents:
             sweeps[env_id] = sweep
         elif entrants or asked:

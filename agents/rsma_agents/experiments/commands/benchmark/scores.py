@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rsma_agents.core.catalogue import suite_named
-from rsma_agents.core.intervals import Estimate, estimate, ratio_samples
+from rsma_agents.core.intervals import Estimate, estimate, indexed, ratio_samples
 from rsma_agents.experiments.commands.benchmark.protocol import FLOOR, SOLVED
 from rsma_agents.experiments.results.context import Context, is_reference
 from rsma_agents.experiments.results.summary import flat_summary, over_budget
@@ -16,8 +16,10 @@ from rsma_agents.experiments.results.summary import flat_summary, over_budget
 def score(reward: pd.Series, floor: pd.Series, reference: pd.Series) -> Estimate:
     """(mean reward − the floor's) / (the reference's − the floor's), from rewards by seed.
 
-    The interval is that of the ratio, so it allows for the noise in all three, and for their pairing.
+    The interval is that of the ratio, so it allows for the noise in all three, for their pairing, and for any runs.
     """
+    seeds = reward.index.get_level_values(0)
+    floor, reference = (each.groupby(level=0).mean().loc[seeds].set_axis(reward.index) for each in (floor, reference))
     return estimate(ratio_samples(reward - floor, reference - floor))
 
 
@@ -33,7 +35,7 @@ class Standings:
     def of(cls, results: pd.DataFrame, reference: str) -> Self:
         """An agent that overspends gets no score, unless it is one of the two that set the scale."""
         rows = flat_summary(results, baseline=reference)
-        rewards = results.pivot(index="seed", columns="agent", values="reward")
+        rewards = {agent: indexed(own, ())["reward"] for agent, own in results.groupby("agent")}
         scores = pd.DataFrame([score(rewards[agent], rewards[FLOOR], rewards[reference]) for agent in rows["agent"]])
         over = over_budget(rows)
         scores.loc[over & ~rows["agent"].isin([FLOOR, reference])] = np.nan

@@ -19,9 +19,9 @@ def shown_keys(family: Family, keys: Sequence[str], asked: str | Sequence[str]) 
     """Those of the columns `keys` that a table shows. The name of a metric with several values stands for them all."""
     names = {key: captions.declared_key(family, key) for key in keys}
     # Only the run tells whether there is a regret or a worst seat, and asking for one must not cost its table.
-    options = dict.fromkeys(["all", *names.values(), *keys, "regret", "worst_seat"])
+    options = dict.fromkeys(["all", *names.values(), *keys, "regret", "worst_seat", "untrained"])
     asked = [checks.choice("the metric", name, options) for name in ([asked] if isinstance(asked, str) else asked)]
-    wanted = {"reward", *(asked or (captions.headline_keys(family) if family.name else ["all"]))}
+    wanted = {"reward", *(asked or (["untrained", *captions.headline_keys(family)] if family.name else ["all"]))}
     return [key for key, name in names.items() if wanted & {"all", key, name}]
 
 
@@ -39,6 +39,8 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
             f"The difference is in {captions.metric_of(context, 'reward').label} from {baseline}, seed by seed"
             + (", and p tests it, with Holm's correction." if flat["p_holm"].notna().any() else ".")
         )
+    if "untrained" in keys:
+        notes.append("Untrained is a learner's reward before its training, which its wrappers alone earn.")
     if "seat" in results and "seat" not in groups:
         worst = ", and the worst seat is each episode's lowest" * ("worst_seat_mean" in flat)
         notes.append(f"Metrics are means over the seats{worst}.")
@@ -49,7 +51,7 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
     labels = [words(name, flat[name].astype("string").fillna("none")) for name in groups]
     if "regret" in keys and "reference" in results and "reference" not in groups:
         labels.append(words("reference", references_of(results, flat).fillna("none")))
-    labels.append(words("agent", [captions.agent_label(context, agent) for agent in flat["agent"]]))
+    labels.append(words("agent", captions.agent_labels(results, flat)))
     seeds, covers = _samples(flat, results["seed"].nunique())
     best_means = "the best mean" + " within the budget" * bool(over.any()) + ", references aside" * bool(informed.any())
     notes += [*captions.missing_notes(results, keys), *captions.agent_notes(results)]
@@ -59,11 +61,16 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
 
 def decision_times(context: Context) -> Table:
     """A table of its own, since it is not repeatable."""
-    times = context.decision_seconds
+    times, trainings = context.decision_seconds, context.training_seconds
+    numbers = [words(f"time per {context.family.step_name} (µs)", [f"{1e6 * each:,.1f}" for each in times.values()])]
+    if trainings:
+        numbers.append(
+            words("training (CPU s)", [f"{trainings[each]:,.0f}" if each in trainings else "" for each in times])
+        )
     return Table(
         f"{context.env_id}: decision times, which depend on the machine and its load.",
         [words("agent", times)],
-        [words(f"time per {context.family.step_name} (µs)", [f"{1e6 * each:,.1f}" for each in times.values()])],
+        numbers,
         ["Each is the median over the runs. An agent that plays several seeds at once shares its time among them."],
     )
 

@@ -1,7 +1,7 @@
-"""A trained model at play, behind the transforms that it was trained with."""
+"""A trained policy at play, behind the transforms that it was trained with."""
 
-import copy
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -9,7 +9,6 @@ from gymnasium.vector import VectorEnv
 import rsma_gym
 from rsma_agents.core.agent import BatchAgent
 from rsma_gym.core import InputError
-from rsma_gym.core.arrays import copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.seeding import lane_seeds
 from rsma_gym.core.transform import Info, Spaces, Transform
@@ -18,24 +17,62 @@ from rsma_gym.wrappers.infos import OneLane, interim_info, overlay, withheld_key
 from rsma_gym.wrappers.lookup import make_transform
 from rsma_gym.wrappers.vector import lane_problems, lane_spaces
 
-if TYPE_CHECKING:
-    from rsma_agents.sb3.models import TrainedModel
-    from rsma_gym.sb3 import RowPolicy
-
 _SIGNATURE_TOLERANCE = 1e-5
+
+Predict = Callable[[Any, Any], tuple[Any, Any]]
+"""From a batch of observations and a recurrent policy's memory to the actions and the next memory."""
+
+
+class Policy:
+    """A function of observations as an agent, behind the wrappers of the envs that it was trained on.
+
+    It plays the bare env, and is scored on the env's own reward.
+
+    Args:
+        act: Gives the actions for a batch of observations of `envs`. It should not explore.
+        envs: A single or a vector env, such as `Course.make_envs` gives.
+    """
+
+    batched = True
+    fits_any_scenario = False
+
+    def __init__(self, act: Callable[[Any], Any], envs: rsma_gym.AnyEnv) -> None:
+        self._act, self.spaces = act, lane_spaces(envs)
+        self.recipe: dict[str, Any] = getattr(self.spaces[0], "recipe", {})
+        if not self.recipe:
+            raise InputError("these envs do not say which wrappers they have; apply any of your own within `act`")
+
+    def __call__(self, env: rsma_gym.AnyEnv, seed: int | None = None, together: bool = False) -> "Player":
+        """An agent that plays `env`, which may be a single env, a vector env or a seat.
+
+        Lanes are asked one by one, since a network's rounding depends on the size of its batch. `together` is faster.
+        """
+        return Player(env, seed, self, together)
+
+    def predictor(self, spaces: Spaces) -> Predict:
+        """What to ask for actions in these spaces."""
+        self.require(spaces)
+        return lambda obs, _: (self._act(obs), None)
+
+    def require(self, spaces: Spaces) -> None:
+        """Refuse other spaces than those of the training."""
+        if spaces != self.spaces:
+            raise InputError(
+                f"this model expects the spaces {self.spaces[0]} and {self.spaces[1]}, but here they are {spaces[0]} "
+                f"and {spaces[1]}; score it with the env id and arguments of its training, or if a wrapper that is "
+                "not rsma-gym's changed them, write an agent that applies it"
+            )
 
 
 class Player(BatchAgent):
     """Makes the calls on each transform that the wrappers made in training, and asks the policy for each action."""
 
-    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, model: "TrainedModel") -> None:
+    def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, policy: Policy, together: bool) -> None:
         super().__init__(env, seed)
-        recipe, self._normalizer = model.recipe, model.normalizer
-        model.experience.refuse_test(env)
+        recipe = policy.recipe
         problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
         index = env.index if isinstance(env, rsma_gym.Seat) and len(recipe["signatures"]) > 1 else 0
-        fits_any = getattr(model.policy, "fits_any_rows", False)
-        if not (fits_any or model.trained_here or recipe.get("any_scenario")):
+        if not (policy.fits_any_scenario or recipe.get("any_scenario")):
             for each in {id(each): each for each in problems}.values():
                 _require_same(recipe, index, each)
 
@@ -45,20 +82,13 @@ class Player(BatchAgent):
             kwargs = kwargs | {"first": index, "step": 0} if name == "identity" else kwargs
             self._transforms.append(make_transform(name, kwargs, lambda: problems, spaces))
             spaces = self._transforms[-1].observation_space, self._transforms[-1].action_space
-        self._policy = copy.copy(model.policy)
-        if fits_any:
-            cast("RowPolicy", self._policy).use_spaces(*spaces)
-        elif spaces != (model.policy.observation_space, model.policy.action_space):
-            raise InputError(
-                f"this model expects the spaces {model.policy.observation_space} and {model.policy.action_space}, but "
-                f"here they are {spaces[0]} and {spaces[1]}; score it with the env id and arguments of its training, "
-                "or if a wrapper that is not rsma-gym's changed them, write an agent that applies it"
-            )
+        self._ask = policy.predictor(spaces)
 
         self._withheld = withheld_keys(self.problem)
         self._all_lanes = np.arange(self.n_lanes)
         self._seeds = lane_seeds(seed, self.n_lanes)
-        self._memories: list[Any] = [None] * self.n_lanes  # of a recurrent policy
+        self._groups = [slice(None)] if together else [slice(lane, lane + 1) for lane in range(self.n_lanes)]
+        self._memories: dict[int | None, Any] = {}  # of a recurrent policy, by each group's first lane
         self._info: Info = {}
         self._shown: Any = None
 
@@ -111,13 +141,12 @@ class Player(BatchAgent):
         return obs
 
     def _predict(self, obs: Any) -> np.ndarray:
-        obs = self._normalizer(obs) if self._normalizer else obs
         actions = []
-        # Lane by lane, since a network's rounding depends on the size of its batch.
-        for lane, memory in enumerate(self._memories):
-            action, self._memories[lane] = self._policy.predict(copy_lane(obs, lane), memory, deterministic=True)
-            actions.append(action)
-        return np.array(actions)
+        for group in self._groups:
+            part = {key: value[group] for key, value in obs.items()} if isinstance(obs, dict) else obs[group]
+            action, self._memories[group.start] = self._ask(part, self._memories.get(group.start))
+            actions.append(np.asarray(action))
+        return np.concatenate(actions)
 
 
 def _missing_wrappers(recipe: dict[str, Any], spaces: Spaces) -> list[Any]:

@@ -1,0 +1,77 @@
+"""Which settings an algorithm gets in a family, and where each of a user's arguments goes."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import rsma_gym.sb3  # noqa: F401 (before SB3 itself: it says what to install)
+
+# isort: split
+from stable_baselines3 import A2C
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+from rsma_agents.core.catalogue import suite_named
+from rsma_agents.core.course import PRICE_RATE
+from rsma_agents.core.suite import Training
+from rsma_gym.core import checks
+from rsma_gym.registry import family_named
+
+# SB3's own defaults suit one lane and long horizons, and learn slowly on sixteen. The first row that fits holds.
+_GENERAL: tuple[tuple[type, dict[str, Any]], ...] = (
+    (A2C, {"learning_rate": 1e-3, "n_steps": 8, "normalize_advantage": True}),
+    (OnPolicyAlgorithm, {"learning_rate": 1e-3, "n_steps": 128, "batch_size": 256, "n_epochs": 5}),
+    (OffPolicyAlgorithm, {"learning_rate": 1e-3, "buffer_size": 100_000, "learning_starts": 1000}),
+)
+_GENERAL_GAMMA, _GENERAL_STEPS = 0.9, 100_000
+_NOT_GIVEN = ("self", "policy", "env", "seed", "observation_space", "action_space", "lr_schedule")
+
+
+def settings_for(algorithm: type[BaseAlgorithm], family: str, vary_scenario: bool) -> Training:
+    """What the family ships for the algorithm or for one that it extends, and otherwise general settings."""
+    shipped, stock_action = suite_named(family).training, family_named(family).stock_action
+    entry = next((shipped[name] for base in algorithm.__mro__ if (name := base.__name__.lower()) in shipped), None)
+    if entry and vary_scenario:
+        # Where scenarios decide what the actions mean, only the stock action is known to mean the same on all.
+        entry = entry.varied or (entry if entry.wrapping.get("action", stock_action) == stock_action else None)
+    if entry is None:
+        general = next((settings for base, settings in _GENERAL if issubclass(algorithm, base)), {})
+        gamma = shipped["ppo"].model.get("gamma", _GENERAL_GAMMA) if "ppo" in shipped else _GENERAL_GAMMA
+        model = general | {"gamma": gamma}
+        entry = Training(
+            wrapping={"action": stock_action}, model=model, steps=_GENERAL_STEPS, multiplier_rate=PRICE_RATE
+        )
+    taken = parameters_of(algorithm)
+    return replace(entry, model={name: value for name, value in entry.model.items() if name in taken})
+
+
+def parameters_of(cls: type) -> list[str]:
+    """The arguments that a class takes, also those that it passes on to its bases."""
+    names: list[str] = []
+    for base in cls.__mro__[:-1]:
+        if "__init__" in vars(base):
+            parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            names += [each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+            if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+                break
+    return [name for name in dict.fromkeys(names) if name not in _NOT_GIVEN and not name.startswith("_")]
+
+
+def merged(shipped: Mapping[str, Any], given: Mapping[str, Any], algorithm: type, policy: type) -> dict[str, Any]:
+    """The algorithm's arguments. What only the policy takes goes into `policy_kwargs`, and `module:name` is loaded."""
+    own, of_network = parameters_of(algorithm), parameters_of(policy)
+    arguments = dict(shipped)
+    network = {name: value for name, value in arguments.pop("policy_kwargs", {}).items() if name in of_network}
+    nested = given.get("policy_kwargs") or {}
+    for name, value in (*given.items(), *nested.items()):
+        if name not in own and name not in of_network:
+            known = [*own, *of_network, "steps", "runs", "action", "policy", "train_on", "n_envs"]
+            raise checks.UnknownArgumentError(
+                f"{algorithm.__name__} and its {policy.__name__} take no {name!r}; {checks.suggestion(name, known)}"
+            )
+        if isinstance(value, str) and name.endswith(("_fn", "_class")):
+            value = checks.importable(name, value)
+        (arguments if name in own and name not in nested else network)[name] = value
+    return arguments | {"policy_kwargs": network}
