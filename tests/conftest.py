@@ -103,9 +103,70 @@ def run_script():
 
 
 @pytest.fixture
-def run_example(run_script, tmp_path):
-    """Runs an example, copied out of the project into `tmp_path`, and returns what it printed."""
-    return lambda stem, *arguments: run_script(Path(shutil.copy(EXAMPLES / f"{stem}.py", tmp_path)), *arguments)
+def write(tmp_path, monkeypatch):
+    """Writes a file into the working folder, from which modules can be imported until the test ends."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # whose time stamps cannot tell two quick edits apart
+
+    def call(name, text):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        importlib.invalidate_caches()
+
+    yield call
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(vars(module).get("__file__") if module else ""):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def dial(write, register, tmp_path):
+    """The module `dial.py`, imported from the working folder."""
+    shutil.copy(Path(__file__).parent / "experiments/dial.py", tmp_path)
+    register("dial:Dial-v0")
+    return sys.modules["dial"]
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """A sweep then writes only its results, which takes a fraction of the time."""
+    from rsma_agents.experiments.output import sweep_figures
+
+    monkeypatch.setattr(sweep_figures, "write_outputs", lambda *args, **kwargs: None)
+
+
+@pytest.fixture
+def write_trace(tmp_path):
+    """Write text to a new file, byte for byte. Each gets its own name, so no test meets the cache by chance."""
+
+    def write_trace(text):
+        path = tmp_path / f"trace{len(list(tmp_path.iterdir()))}.txt"
+        path.write_bytes(text.encode())
+        return path
+
+    return write_trace
+
+
+@pytest.fixture
+def refusal():
+    """The message of the ValueError that a call raises, which must be one line."""
+
+    def refusal(function, *args, **kwargs):
+        with pytest.raises(ValueError) as caught:
+            function(*args, **kwargs)
+        assert "\n" not in str(caught.value)
+        return str(caught.value)
+
+    return refusal
+
+
+@pytest.fixture
+def guess(register):
+    """The id of the family in `guessing.py`, registered until the test ends."""
+    from guessing import register_guess
+
+    return register_guess()
 
 
 def pytest_sessionfinish(session):

@@ -1,7 +1,6 @@
 """Each agent's rule against brute force or a closed form, and the RL wrappers."""
 
 import itertools
-import re
 
 import numpy as np
 import pytest
@@ -284,9 +283,3 @@ def test_ppo_learns_with_the_shipped_settings():
     before = reward()
     model.learn(10_000, callback=callbacks)
     assert reward() > before + 0.05
-
-
-def test_example_ladder_agent(run_example):
-    output = run_example("ladder_agent", 6)
-    mixer, baseline = (float(re.search(rf"^{name} +(\S+)", output, re.MULTILINE)[1]) for name in ("mixer", "knapsack"))
-    assert mixer > baseline

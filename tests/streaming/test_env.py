@@ -246,10 +246,3 @@ def test_nothing_in_the_problem_reaches_the_env(kwargs):
         outcome = env.step(action)
         assert data_equivalence(outcome, twin.step(action), exact=True)
         assert outcome[0]["weights"].sum() == pytest.approx(1)
-
-
-def test_example_train_predictor(run_example):
-    rows = {line.split()[0]: line.split()[1:] for line in run_example("train_predictor").splitlines()[2:]}
-    hold, linear, trained = (np.array(rows[name], float) for name in ("hold", "linear", "trained"))
-    assert trained[0] > hold[0] + 0.01 > 0.85
-    assert (trained[1:] < hold[1:]).all() and trained[2] < linear[2]

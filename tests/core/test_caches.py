@@ -20,8 +20,8 @@ def test_a_cache_drops_the_least_recently_used_to_stay_within_its_bytes():
     assert "".join(built) == "abcbHH"
 
 
-def test_parsed_files_count_by_their_size(write, monkeypatch):
-    small, large = write("time_s,x,y\n0,0,0\n1,0,0\n"), write("time_s,x,y\n0,0,0\n1,0,0\n")
+def test_parsed_files_count_by_their_size(write_trace, monkeypatch):
+    small, large = write_trace("time_s,x,y\n0,0,0\n1,0,0\n"), write_trace("time_s,x,y\n0,0,0\n1,0,0\n")
     assert read_head_traces(small)[0] is read_head_traces(small)[0]
     monkeypatch.setattr(Viewing, "n_bytes", 1024 * MB)
     assert read_head_traces(large)[0] is not read_head_traces(large)[0]

@@ -18,9 +18,9 @@ def test_a_folder_is_its_visible_files_in_name_order(tmp_path):
     assert trace_files(tmp_path) == [tmp_path / "a/z", tmp_path / "b", tmp_path / "c"]
 
 
-def test_a_list_mixes_files_folders_and_traces(write, tmp_path):
-    write(constant(1))
-    traces = read_link_traces([str(write(constant(2))), LinkTrace([1], [3]), tmp_path])
+def test_a_list_mixes_files_folders_and_traces(write_trace, tmp_path):
+    write_trace(constant(1))
+    traces = read_link_traces([str(write_trace(constant(2))), LinkTrace([1], [3]), tmp_path])
     assert [trace.mbps[0] for trace in traces] == [2, 3, 1, 2]
 
 
@@ -31,8 +31,8 @@ def test_a_large_folder_is_parsed_once(tmp_path):
     assert sum(a is b for a, b in zip(first, second, strict=True)) == 1000
 
 
-def test_a_changed_file_is_read_again(write):
-    path = write(constant(1))
+def test_a_changed_file_is_read_again(write_trace):
+    path = write_trace(constant(1))
     read_link_traces(path).clear()
     assert read_link_traces(path)[0].mbps[0] == 1
     path.write_text(constant(2), newline="\n")
@@ -54,8 +54,8 @@ def test_bad_arguments_are_refused(tmp_path, refusal):
     assert "applies to head_format=csv" in refusal(read_head_traces, tmp_path, "vidstr", {"time_s": "t"})
 
 
-def test_oversized_files_are_refused(write, refusal):
-    assert "limit of 5,000,000 lines" in refusal(read_link_traces, write("1\n" * 5_000_001), "mahimahi")
-    path = write("")
+def test_oversized_files_are_refused(write_trace, refusal):
+    assert "limit of 5,000,000 lines" in refusal(read_link_traces, write_trace("1\n" * 5_000_001), "mahimahi")
+    path = write_trace("")
     os.truncate(path, text.MAX_FILE_BYTES + 1)
     assert "limit of 128 MiB" in refusal(read_link_traces, path)

@@ -121,9 +121,9 @@ def test_pickled_objects_are_not_loaded(tmp_path, refusal):
     assert not (tmp_path / "unpickled").exists()
 
 
-def test_bad_arguments_are_refused(tmp_path, write, refusal):
+def test_bad_arguments_are_refused(tmp_path, write_trace, refusal):
     np.save(tmp_path / "a.npy", np.eye(2))
     assert "leave channel_key out" in refusal(read_array, tmp_path / "a.npy", "H")
-    assert ".npy, .npz, .mat, .h5 or .hdf5" in refusal(read_array, write("1,2"))
+    assert ".npy, .npz, .mat, .h5 or .hdf5" in refusal(read_array, write_trace("1,2"))
     with pytest.raises(FileNotFoundError, match="codebook"):
         read_array(tmp_path / "absent.npy", argument="codebook")

@@ -17,7 +17,7 @@ from rsma_agents.experiments.results.context import Context
 from rsma_agents.experiments.saved.loading import load_curves, load_results
 from rsma_gym.wrappers import for_rl
 
-FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
+FORMAT_1 = Path(__file__).parents[2] / "stored/format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
 MODELS_2 = json.loads((FORMAT_2 / "models/scores.json").read_text(encoding="utf-8"))
 METRICS = ["reward", "power", "regret"]

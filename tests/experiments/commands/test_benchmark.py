@@ -120,6 +120,6 @@ def test_mistakes_are_named(cli, tmp_path, arguments, message):
 
 def test_a_model_of_one_codebook_is_refused(cli):
     pytest.importorskip("stable_baselines3")
-    model = Path(__file__).parents[1] / "stored/format-1/precoding.zip"
+    model = Path(__file__).parents[2] / "stored/format-1/precoding.zip"
     status, _, errors = cli("benchmark RSMA-Small-v0 --agent", Path(f"sb3:{model}"))
     assert status == 2 and "The benchmark gives each seed its own scenario" in errors

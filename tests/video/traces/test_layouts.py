@@ -58,9 +58,9 @@ HEADS = {
 
 
 @pytest.mark.parametrize("layout", HEADS)
-def test_each_head_layout_gives_the_same_movement(write, layout):
+def test_each_head_layout_gives_the_same_movement(write_trace, layout):
     text, arguments = HEADS[layout]
-    (viewing,) = read_head_traces(write(text), **arguments)
+    (viewing,) = read_head_traces(write_trace(text), **arguments)
     found = [viewing.time_s - viewing.time_s[0], np.degrees(viewing.yaw), np.degrees(viewing.pitch)]
     assert_allclose(found, [TIME_S, YAW, PITCH], atol=1e-6)
 
@@ -99,9 +99,9 @@ LINKS = {
 
 
 @pytest.mark.parametrize("layout", LINKS)
-def test_each_link_layout_gives_the_same_throughput(write, layout):
+def test_each_link_layout_gives_the_same_throughput(write_trace, layout):
     text, arguments = LINKS[layout]
-    (trace,) = read_link_traces(write(text), **arguments)
+    (trace,) = read_link_traces(write_trace(text), **arguments)
     assert_allclose([trace.duration_s, trace.mbps], [SECONDS, MBPS])
 
 
@@ -133,8 +133,8 @@ POSITIONS = {"time_s": 0, "yaw_deg": 1, "pitch_deg": 2}
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
-def test_a_doubtful_head_table_names_the_likely_cause(write, refusal, text, arguments, cause):
-    assert cause in refusal(read_head_traces, write(text), **arguments)
+def test_a_doubtful_head_table_names_the_likely_cause(write_trace, refusal, text, arguments, cause):
+    assert cause in refusal(read_head_traces, write_trace(text), **arguments)
 
 
 @pytest.mark.parametrize(
@@ -153,8 +153,8 @@ def test_a_doubtful_head_table_names_the_likely_cause(write, refusal, text, argu
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
-def test_a_doubtful_link_table_names_the_likely_cause(write, refusal, text, arguments, cause):
-    assert cause in refusal(read_link_traces, write(text), **arguments)
+def test_a_doubtful_link_table_names_the_likely_cause(write_trace, refusal, text, arguments, cause):
+    assert cause in refusal(read_link_traces, write_trace(text), **arguments)
 
 
 def test_arrays_are_taken_as_they_are_but_turned_on_request():
@@ -170,14 +170,14 @@ def sabre360(time_ms):
 
 
 @pytest.mark.parametrize("lead_in", [[], [25_100, 25_120], list(range(0, 1900, 20)), [10, 30, 50]])
-def test_sabre360_starts_where_the_clock_restarts_and_faces_right(write, lead_in):
-    (viewing,) = read_head_traces(write(sabre360([*lead_in, *range(10, 3000, 20)])), "sabre360")
+def test_sabre360_starts_where_the_clock_restarts_and_faces_right(write_trace, lead_in):
+    (viewing,) = read_head_traces(write_trace(sabre360([*lead_in, *range(10, 3000, 20)])), "sabre360")
     assert_allclose(viewing.time_s, np.arange(10, 3000, 20) / 1000)
     assert np.degrees(viewing.yaw[0]) == pytest.approx(90 + len(lead_in) / 10)
 
 
-def test_sabre360_mends_a_late_stamp_but_refuses_a_second_recording(write, refusal):
+def test_sabre360_mends_a_late_stamp_but_refuses_a_second_recording(write_trace, refusal):
     time_ms = list(range(0, 3000, 20))
-    (viewing,) = read_head_traces(write(sabre360([*time_ms[:60], 1470, *time_ms[61:]])), "sabre360")
+    (viewing,) = read_head_traces(write_trace(sabre360([*time_ms[:60], 1470, *time_ms[61:]])), "sabre360")
     assert_allclose(np.degrees(viewing.resample(0.2)[:, 0]), 90 + np.arange(15), atol=0.06)
-    assert "record 151: time goes back" in refusal(read_head_traces, write(sabre360(time_ms * 2)), "sabre360")
+    assert "record 151: time goes back" in refusal(read_head_traces, write_trace(sabre360(time_ms * 2)), "sabre360")

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
-import pytest
 
 import rsma_gym
 
@@ -86,9 +85,8 @@ class Tally(rsma_gym.Transform):
         return np.column_stack([self.sums, info["hint"], *last, zeros + self.problem.scenario])
 
 
-@pytest.fixture
-def guess(register):
-    """The family's id. It has no suite, no budget and no `rl_actions`."""
+def register_guess():
+    """Registers the family and returns its id. It has no suite, no budget and no `rl_actions`."""
     family = rsma_gym.Family(
         name="guess",
         ids={"Guess-v0": rsma_gym.Variant("")},

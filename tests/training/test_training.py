@@ -1,10 +1,6 @@
-"""`rsma-gym train`, and the examples that train."""
+"""`rsma-gym train`."""
 
-import re
-import runpy
 import signal
-import sys
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -124,36 +120,3 @@ def test_a_second_training_into_the_same_file_is_refused_before_it_starts(cli, m
     assert cli("train", cells, "--steps 1 --out m.zip")[0] == 0
     assert second[0][0] == 2 and "another run" in second[0][2]
     assert len(rsma_agents.from_sb3("m.zip").recipe["signatures"]) == 4
-
-
-@pytest.fixture
-def example(capsys, monkeypatch):
-    """Runs an example in this process, which spares importing torch again, and returns its table by agent."""
-
-    def call(stem, *arguments):
-        monkeypatch.setattr(sys, "argv", [stem, *map(str, arguments)])
-        runpy.run_path(str(Path(__file__).parents[2] / f"examples/{stem}.py"))
-        rows = re.findall(r"^(\w+) +(\d+\.\d+) +(\d+\.\d+)", capsys.readouterr().out, re.MULTILINE)
-        return {label: (float(reward), float(cost)) for label, reward, cost in rows}
-
-    return call
-
-
-def test_example_ppo_vs_pbr(example):
-    table = example("ppo_vs_pbr", 12_000, 1, SMALL)
-    assert table["ppo"][0] > 0.9 * table["pbr"][0]  # random precoders get 0.7 of it
-
-
-def test_example_sac_scores(example):
-    table = example("sac_scores", 3000, 1)
-    assert table["sac"][0] > table["random"][0] + 0.8
-
-
-def test_example_ppo_vs_cmab(example):
-    table = example("ppo_vs_cmab", 12_000, 2)
-    assert table["cmab"][0] > table["ppo"][0] > 0.7
-
-
-def test_example_multi_cell(example):
-    table = example("multi_cell", 8000)
-    assert table["ppo"][0] > (table["random"][0] + table["pbr"][0]) / 2

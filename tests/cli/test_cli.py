@@ -198,3 +198,9 @@ def test_compare_on_published_data(cli, data, env_id, settings):
         cli("compare", env_id, *options, "--agent", paper, "--agent random --seeds 4 --jobs 1 --json")[1]
     )["agents"]
     assert agents["random"]["regret"]["mean"] > agents[paper]["regret"]["mean"]
+
+
+def test_asking_for_a_regret_that_turns_out_not_to_apply_keeps_the_table(dial, cli):
+    gym.register("Mine-v0", lambda: gym.wrappers.ClipReward(gym.make("Dial-v0"), 0, 0.1))
+    status, printed, _ = cli("compare Mine-v0 --seeds 2 --jobs 1 --metric regret")
+    assert status == 0 and "There is no regret" in printed

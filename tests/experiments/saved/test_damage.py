@@ -9,7 +9,7 @@ import rsma_agents
 from rsma_agents import load_results
 from rsma_agents.experiments.provenance.arguments import header
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 LABELS = ["'=x", "=x", "''-1", "'quoted", "007"]
 
 

@@ -30,13 +30,13 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("format", "text"), [("csv", "time_s,mbps\n" + ROWS), ("pensieve", ROWS)])
-def test_the_saved_form_does_not_matter(write, form, format, text):
-    (trace,) = read_link_traces(write(FORMS[form](text)), format)
+def test_the_saved_form_does_not_matter(write_trace, form, format, text):
+    (trace,) = read_link_traces(write_trace(FORMS[form](text)), format)
     assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([0.5] * 3, [12.25, 0, 1300.5])
 
 
-def test_extra_columns_are_ignored(write):
-    (trace,) = read_link_traces(write(',mbps,note,time_s\n0,4,"a, b\nc",1\n1,6,,3\n'))
+def test_extra_columns_are_ignored(write_trace):
+    (trace,) = read_link_traces(write_trace(',mbps,note,time_s\n0,4,"a, b\nc",1\n1,6,,3\n'))
     assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([2, 2], [4, 6])
 
 
@@ -59,8 +59,8 @@ def test_extra_columns_are_ignored(write):
         ("time_s;mbps\n0,5;900\n1;1.200\n", "may mark decimals or thousands"),
     ],
 )
-def test_a_doubtful_table_is_refused(write, refusal, text, cause):
-    path = write(text)
+def test_a_doubtful_table_is_refused(write_trace, refusal, text, cause):
+    path = write_trace(text)
     message = refusal(read_link_traces, path)
     assert message.startswith(str(path))
     assert cause in message

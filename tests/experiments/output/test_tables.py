@@ -13,14 +13,15 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 import rsma_agents
-from rsma_agents.core.measures import with_interval
+from rsma_agents.core.measures import number_format, with_interval
 from rsma_agents.experiments.commands.compare import results_as_json
 from rsma_agents.experiments.output import figures, plots, sweep_figures
 from rsma_agents.experiments.output.tables import tabulate
+from rsma_agents.experiments.results.captions import left_out_note
 from rsma_agents.experiments.results.context import Context
 from rsma_gym.streaming import Viewing
 
-STORED = Path(__file__).parents[1] / "stored" / "format-1"
+STORED = Path(__file__).parents[2] / "stored" / "format-1"
 AWKWARD = r"[a_b] 50% & $x^2$ #1 {\z} ~<i>|*c* `d` λé中"
 SMALL = "compare RSMA-Small-v0 --seeds 3 --jobs 1 --env max_episode_steps=20"
 
@@ -403,3 +404,23 @@ def test_a_mistaken_option_costs_no_work(cli, monkeypatch, options, message):
     monkeypatch.setattr("rsma_agents.experiments.commands.evaluate.run_plan", None)
     status, _, errors = cli(SMALL, "--agent random", options)
     assert status == 2 and message in errors
+
+
+def test_a_table_without_budgets_says_that_it_cannot_mark_overspenders():
+    results = pd.DataFrame({"agent": ["a", "b"], "seed": 0, "reward": [1.0, 2.0], "power": [20.0, 30.0]})
+    assert "name no budget" in tabulate(results) and "name no budget" not in tabulate(results.assign(budget=20))
+
+
+def test_decision_times_are_not_shown_for_only_some_of_the_agents(dial):
+    joined = pd.concat(rsma_agents.evaluate("Dial-v0", name, 2, n_jobs=1) for name in ("steady", "steady,level=0"))
+    with pytest.raises(ValueError, match="no decision times of steady,level=0"):
+        tabulate(joined, timing=True)
+
+
+def test_a_mean_without_an_interval_keeps_its_digits_beside_a_wide_one():
+    assert number_format([0.712, 0.345], [np.nan, 3.0]) == ".3f"
+
+
+def test_a_note_names_an_agent_once():
+    assert left_out_note("noma", "NOMA is for two users") == "Left out noma: it is for two users."
+    assert left_out_note("rs", "rs-wmmse does better.") == "Left out rs: rs-wmmse does better."

@@ -63,43 +63,43 @@ def throughput(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_head_formats_round_trip(write, seed):
+def test_head_formats_round_trip(write_trace, seed):
     for format, text in head_files(*motion(seed)).items():
-        (viewing,) = read_head_traces(write(text), format)
+        (viewing,) = read_head_traces(write_trace(text), format)
         assert_allclose([viewing.time_s, viewing.yaw, viewing.pitch], motion(seed), atol=1e-9, err_msg=format)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_link_formats_round_trip(write, seed):
+def test_link_formats_round_trip(write_trace, seed):
     duration_s, packets_per_ms = throughput(seed)
     expected = np.repeat(packets_per_ms * 12, duration_s * 5)
     for format, text in link_files(duration_s, packets_per_ms).items():
-        (trace,) = read_link_traces(write(text), format)
+        (trace,) = read_link_traces(write_trace(text), format)
         assert_allclose(trace.resample(0.2), expected, atol=1e-7, err_msg=format)
 
 
-def test_no_format_is_read_as_another(write, refusal):
+def test_no_format_is_read_as_another(write_trace, refusal):
     heads, links = head_files(*motion(0)), link_files(*throughput(0))
     for text in [*heads.values(), *links.values()]:
-        path = write(text)
+        path = write_trace(text)
         for read, files in ((read_head_traces, heads), (read_link_traces, links)):
             for format in files:
                 if files[format] != text:
                     assert str(path) in refusal(read, path, format)
 
 
-def test_a_viewer_column_separates_interleaved_viewers(write):
-    path = write("viewer,time_s,yaw_rad,pitch_rad\nb,0,1,0\na,0,-1,0\nb,1,2,0\na,1,-2,0\n")
+def test_a_viewer_column_separates_interleaved_viewers(write_trace):
+    path = write_trace("viewer,time_s,yaw_rad,pitch_rad\nb,0,1,0\na,0,-1,0\nb,1,2,0\na,1,-2,0\n")
     found = [(viewing.file, viewing.viewer, viewing.yaw.tolist()) for viewing in read_head_traces(path)]
     assert found == [(str(path), "b", [1, 2]), (str(path), "a", [-1, -2])]
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_columns_map_other_headings(write, reverse):
+def test_columns_map_other_headings(write_trace, reverse):
     columns = {"time_ms": "t", "yaw_deg": "Y", "viewer": "who"}
     if reverse:
         columns = {theirs: ours for ours, theirs in columns.items()}
-    path = write("Who,T,y,Y,pitch_rad,time_s\nA,0,7,90,0.5,8\nA,500,7,45,0.25,9\n")
+    path = write_trace("Who,T,y,Y,pitch_rad,time_s\nA,0,7,90,0.5,8\nA,500,7,45,0.25,9\n")
     (viewing,) = read_head_traces(path, columns=columns)
     assert viewing.viewer == "A"
     assert_allclose([viewing.time_s, viewing.yaw, viewing.pitch], [[0, 0.5], [np.pi / 2, np.pi / 4], [0.5, 0.25]])
@@ -116,27 +116,27 @@ def test_columns_map_other_headings(write, reverse):
         ({"yaw_deg": "Y", "pitch_deg": "P", "viewer": "who"}, "header with 'who'"),
     ],
 )
-def test_bad_columns_are_refused(write, refusal, columns, cause):
-    assert cause in refusal(read_head_traces, write("time_s,Y,P\n0,1,2\n"), columns=columns)
+def test_bad_columns_are_refused(write_trace, refusal, columns, cause):
+    assert cause in refusal(read_head_traces, write_trace("time_s,Y,P\n0,1,2\n"), columns=columns)
 
 
-def test_vidstr_viewers_may_stop_early(write):
-    first, second = read_head_traces(write("0 1 2\n0 0 0\n1 1 1\n0 0\n2 2\n"), "vidstr")
+def test_vidstr_viewers_may_stop_early(write_trace):
+    first, second = read_head_traces(write_trace("0 1 2\n0 0 0\n1 1 1\n0 0\n2 2\n"), "vidstr")
     assert (first.yaw.tolist(), second.yaw.tolist(), second.time_s.tolist()) == ([1, 1, 1], [2, 2], [0, 1])
 
 
-def test_a_rate_covers_the_interval_before_it_and_repeats_are_averaged(write):
-    (trace,) = read_link_traces(write("time_ms,mbps\n0,1\n2000,2\n2000,4\n4000,0\n9000,5\n"))
+def test_a_rate_covers_the_interval_before_it_and_repeats_are_averaged(write_trace):
+    (trace,) = read_link_traces(write_trace("time_ms,mbps\n0,1\n2000,2\n2000,4\n4000,0\n9000,5\n"))
     assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([2, 2, 2, 5], [1, 3, 0, 5])
 
 
-def test_mahimahi_counts_every_packet_and_keeps_gaps_empty(write):
-    (trace,) = read_link_traces(write("0\n0\n200\n600\n"), "mahimahi")
+def test_mahimahi_counts_every_packet_and_keeps_gaps_empty(write_trace):
+    (trace,) = read_link_traces(write_trace("0\n0\n200\n600\n"), "mahimahi")
     assert_allclose(trace.resample(0.2), [0.18, 0, 0.06], atol=1e-12)
 
 
-def test_ghent_keeps_the_bytes_of_a_row_that_took_no_time(write):
-    (trace,) = read_link_traces(write("1 1 0 0 125000 1000\n1 1 0 0 250000 0\n2 2 0 0 0 500\n"), "ghent")
+def test_ghent_keeps_the_bytes_of_a_row_that_took_no_time(write_trace):
+    (trace,) = read_link_traces(write_trace("1 1 0 0 125000 1000\n1 1 0 0 250000 0\n2 2 0 0 0 500\n"), "ghent")
     assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([1, 0.5], [3, 0])
 
 
@@ -164,8 +164,8 @@ HEADER = "time_s,yaw_deg,pitch_deg\n"
         ("sabre360", '[{"time_ms": 0, "quaternion": [0, 0, 1]}]', "a list of 4 numbers"),
     ],
 )
-def test_bad_head_files_name_the_place_and_cause(write, refusal, format, text, cause):
-    assert cause in refusal(read_head_traces, write(text), format)
+def test_bad_head_files_name_the_place_and_cause(write_trace, refusal, format, text, cause):
+    assert cause in refusal(read_head_traces, write_trace(text), format)
 
 
 @pytest.mark.parametrize(
@@ -190,5 +190,5 @@ def test_bad_head_files_name_the_place_and_cause(write, refusal, format, text, c
         ("raca", "Timestamp,DL_bitrate\n01/02/2020,1\n", "line 2: Timestamp is '01/02/2020'"),
     ],
 )
-def test_bad_link_files_name_the_place_and_cause(write, refusal, format, text, cause):
-    assert cause in refusal(read_link_traces, write(text), format)
+def test_bad_link_files_name_the_place_and_cause(write_trace, refusal, format, text, cause):
+    assert cause in refusal(read_link_traces, write_trace(text), format)

@@ -2,7 +2,6 @@ import errno
 import sqlite3
 import tracemalloc
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -11,13 +10,10 @@ import pandas as pd
 import pytest
 
 import rsma_agents
-from rsma_agents.core.experience import Experience
 from rsma_agents.experiments.commands.sweep import run_sweep
 from rsma_agents.experiments.planning.grid import plan_sweep
-from rsma_agents.experiments.provenance import code as provenance
 from rsma_agents.experiments.results.context import Context
 from rsma_agents.experiments.running import executor
-from rsma_agents.experiments.running.jobs import jobs
 from rsma_agents.experiments.saved import files
 from rsma_agents.experiments.saved.loading import load_curves, load_results
 from rsma_agents.experiments.saved.runner import Runner
@@ -49,11 +45,6 @@ def no_workers(monkeypatch):
 def sql(query, file="out/runs.sqlite"):
     with closing(sqlite3.connect(file)) as db, db:
         return db.execute(query).fetchall()
-
-
-def key(agent="steady", env="Dial-v0", **fixed):
-    plan = plan_sweep({"env": env, "agents": [agent], "fixed": fixed})
-    return plan.key(plan.scenarios[0], plan.entrants[0])
 
 
 def test_a_sweep_equals_evaluate(dial, write, cli, no_workers):
@@ -126,83 +117,6 @@ def test_runs_gain_their_curves_later(dial, no_plots, no_workers):
     run_sweep({"env": "Dial-v0", "agents": "steady", "seeds": 3}, "out")
     run_sweep({"env": "Dial-v0", "agents": "steady", "seeds": 2, "curves": True}, "out", overwrite=True)
     assert len(load_results("out/runs.sqlite")) == 3 and len(load_curves("out")) == 2 * 6
-
-
-@pytest.mark.parametrize(
-    ("use", "text"),
-    [
-        ({"agent": "mine:code"}, "import functools, dial, helper\ncode = functools.partial(dial.Steady)"),
-        ({"agent": "mine:code"}, "def code(env, seed):\n    from helper import X"),
-        ({"agent": "steady,level=helper.py"}, ""),
-        ({"offset": "mine:code"}, "from helper import X\ndef code(): return X"),
-        ({"env": "mine:Dial-v0"}, "import helper"),
-    ],
-)
-def test_a_key_follows_the_code_that_a_run_uses_and_no_other(dial, write, use, text):
-    write("mine.py", text)
-    write("helper.py", "X = 1")
-    first = key(**use)
-    write("other.py", "X = 1")
-    assert key(**use) == first
-    write("helper.py", "X = 22")
-    assert key(**use) != first
-
-
-def test_a_key_follows_the_references_code(dial, write):
-    agents = {"steady": rsma_agents.Listing(dial.Steady), "best": rsma_agents.Listing("best:Best")}
-    rsma_agents.register_suite(rsma_agents.Suite(family="dial", agents=agents, references=("best",)))
-    write("best.py", "from dial import Steady as Best")
-    first = key()
-    write("best.py", "from dial import Picky as Best")
-    assert key() != first
-
-
-def test_a_key_follows_objects_that_no_file_holds(dial):
-    def constant(value):
-        return lambda: value
-
-    agents = [partial(dial.Steady, level=level) for level in (np.zeros(2000), np.eye(2000)[1000], np.zeros(2000))]
-    for keys in ([key(agent) for agent in agents], [key(offset=constant(value)) for value in (1, 2, 1)]):
-        assert keys[0] == keys[2] != keys[1]
-
-
-def test_a_key_follows_this_package_and_installed_ones(write, monkeypatch, tmp_path):
-    write("site-packages/bought.py", "def agent(env, seed): ...")
-    monkeypatch.syspath_prepend(tmp_path / "site-packages")
-    first = key("bought:agent", "VR-Tiles-v0")
-    write("site-packages/bought.py", "def agent(env, seed): pass")
-    second = key("bought:agent", "VR-Tiles-v0")
-    monkeypatch.setattr(rsma_agents.__spec__, "submodule_search_locations", [str(tmp_path)])
-    assert len({first, second, key("bought:agent", "VR-Tiles-v0")}) == 3
-    assert not provenance.Snapshot().code(["bought:agent"]).sources
-
-
-def test_a_saved_model_keeps_its_key_until_its_file_changes(dial, write):
-    def loaded(address):
-        """A stand-in for a model, whose pickle holds addresses in memory."""
-        model = partial(lambda env, seed, address: dial.Steady(env), address=None)
-        model.path, model.experience, model.address = Path("model.zip"), Experience(10), address
-        return model
-
-    write("model.zip", "1")
-    first = key(loaded(1))
-    assert key(loaded(2)) == first
-    write("model.zip", "22")
-    assert key(loaded(1)) != first
-
-
-def test_runs_are_not_made_in_a_process_that_is_older_than_this_packages_code(monkeypatch):
-    plans, stored = [plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab"})], executor.Executor(1, stored=True)
-    monkeypatch.setattr(provenance, "IMPORTED_AT", float("inf"))
-    assert stored._runs_here(plans)
-    monkeypatch.setattr(provenance, "IMPORTED_AT", 0)
-    assert not stored._runs_here(plans)
-
-
-def test_a_key_holds_the_catalogue_name_and_no_module():
-    plan = plan_sweep({"env": "VR-Tiles-v0", "agents": "cmab"})
-    settings = plan.run_settings(plan.scenarios[0], plan.entrants[0])
-    assert settings["agent"]["name"] == "cmab" and "rsma_agents." not in str(settings)
 
 
 def test_a_failing_run_costs_no_other_and_is_tried_again(dial, write, cli, no_plots):
@@ -310,24 +224,6 @@ def test_a_full_disk_gets_one_line_and_the_sweep_resumes(dial, write, cli, monke
     assert status == 2 and "free some space" in errors.splitlines()[-1] and "Traceback" not in errors
     assert [path.name for path in Path("out").iterdir()] == ["runs.sqlite"]
     assert ", 0 reused" not in cli("sweep grid.toml --out out")[1] and len(load_results("out")) == 24
-
-
-def test_jobs_hold_each_missing_run_once_and_start_with_different_work(dial):
-    plans = [plan_sweep({"env": "Dial-v0", "seeds": 20, "vary_scenario": varied}) for varied in (True, False)]
-
-    def wanted(plan, case, player):
-        return [seed for seed in plan.seeds if seed % 7 or player.label == "full"]
-
-    made = list(jobs(plans, wanted, 2))
-    runs = [
-        (plans.index(job.plan), player.label, seed) for job in made for player in job.entrants for seed in job.seeds
-    ]
-    missing = [
-        (n, p.label, seed) for n, plan in enumerate(plans) for p in plan.entrants for seed in wanted(plan, None, p)
-    ]
-    assert sorted(runs) == sorted(missing) and [job.plan for job in made[:2]] == plans
-    first, second, *_ = jobs(plans[:1], lambda plan, case, player: plan.seeds, 2)
-    assert first.entrants == second.entrants[::-1]
 
 
 def test_memory_does_not_grow_with_the_curves_of_more_cases(dial, tmp_path, no_workers):

@@ -40,9 +40,9 @@ def test_a_viewing_names_its_video_and_viewer(tmp_path, path, text, arguments, n
     assert viewing_names(read_head_traces(tmp_path, **arguments)) == names
 
 
-def test_a_pattern_must_fit(write, refusal):
-    assert "each once" in refusal(read_head_traces, write(ROWS), names="{user}/{video}")
-    assert "does not end as head_names says" in refusal(read_head_traces, write(ROWS), names="user{viewer}")
+def test_a_pattern_must_fit(write_trace, refusal):
+    assert "each once" in refusal(read_head_traces, write_trace(ROWS), names="{user}/{video}")
+    assert "does not end as head_names says" in refusal(read_head_traces, write_trace(ROWS), names="user{viewer}")
 
 
 def test_different_recordings_have_different_names():

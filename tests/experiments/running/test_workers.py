@@ -107,7 +107,7 @@ def test_a_sweep_runs_an_edited_helper_though_this_process_has_the_old_one(mine,
 
 
 def test_a_family_an_id_and_agents_from_a_script_reach_workers_and_resume(write, run_script, tmp_path):
-    write("study.py", Path(__file__).with_name("dial.py").read_text(encoding="utf-8") + SCRIPT)
+    write("study.py", (Path(__file__).parents[1] / "dial.py").read_text(encoding="utf-8") + SCRIPT)
     regrets = ["0.5", "0.5", "0.0", "0.0", "0.75", "0.75"]
     assert [run_script(tmp_path / "study.py").split() for _ in range(2)] == [["0", *regrets], ["6", *regrets]]
 

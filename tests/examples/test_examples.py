@@ -1,0 +1,144 @@
+"""The examples, each copied out of the project and run as a script."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.integrate import quad
+from scipy.optimize import brentq
+
+TESTS = Path(__file__).parent
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def run_example(run_script, tmp_path):
+    """Runs an example, copied out of the project into `tmp_path`, and returns what it printed."""
+    return lambda stem, *arguments: run_script(Path(shutil.copy(EXAMPLES / f"{stem}.py", tmp_path)), *arguments)
+
+
+def rows(output):
+    """The numbers on each line that starts with a label."""
+    lines = re.findall(r"^([\w-]+) +(-?\d+\.\d+.*)", output, re.MULTILINE)
+    return {label: [float(each) for each in re.findall(r"-?\d+\.\d+", rest)] for label, rest in lines}
+
+
+def test_every_example_has_a_test():
+    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
+    stems = [path.stem for path in EXAMPLES.glob("*.py")]
+    assert stems and [stem for stem in stems if f"def test_example_{stem}(" not in tests] == []
+
+
+def test_example_quickstart(run_example):
+    table = rows(run_example("quickstart", 2))
+    assert table["oracle"][0] > table["pbr"][0] > table["random"][0]
+    assert table["pbr"][1] < 20.1 < table["random"][1]
+
+
+def test_example_own_agent(run_example):
+    table = rows(run_example("own_agent", 2))
+    assert table["CheapGreedy"][0] > table["random"][0] and table["CheapGreedy"][1] <= 20
+
+
+def test_example_own_predictor(run_example):
+    table = rows(run_example("own_predictor", 3))
+    assert table["levelling"][0] > table["hold"][0]
+
+
+def test_example_multi_viewer(run_example):
+    table = rows(run_example("multi_viewer", 60))
+    assert min(table["cmab"][0], table["calibrated"][0]) > table["reactive"][0] > 0.75  # random tiles get about half
+
+
+def test_example_own_family(run_example):
+    def expected(function):
+        return quad(lambda gain: function(gain) * np.exp(-gain), 0, 40, limit=200)[0]
+
+    level = brentq(lambda level: expected(lambda gain: max(level - 1 / gain, 0)) - 0.5, 0.5, 4)
+    truth = {
+        "steady": lambda gain: np.log2(1 + 0.5 * gain),
+        "water-filling": lambda gain: np.log2(max(level * gain, 1)),
+    }
+    table = rows(run_example("own_family"))
+    for agent, rate in truth.items():
+        # Over 30,000 slots, a standard error of each is under 0.005.
+        assert table[agent][:2] == pytest.approx([expected(rate), 0.5], abs=0.015)
+
+
+def test_example_rate_vs_snr(run_example, tmp_path):
+    table = rows(run_example("rate_vs_snr", 1))
+    # From 30 to 40 dB, a scheme gains 3.3 bits for each stream's worth of freedom: 1.6, 1.2 and 1 in theory.
+    slopes = {name: (rates[-1] - rates[-2]) / np.log2(10) for name, rates in table.items()}
+    assert slopes == pytest.approx({"RSMA": 1.6, "SDMA": 1.2, "NOMA": 1.0}, abs=0.15)
+    assert table["RSMA"][-1] > table["SDMA"][-1] > table["NOMA"][-1] and (tmp_path / "rate-vs-snr.png").exists()
+
+
+def test_example_rate_region(run_example, tmp_path):
+    table = rows(run_example("rate_region"))
+    for corners in table.values():
+        assert corners[:2] == pytest.approx(np.log2([1 + 400, 1 + 400 * 0.36]), abs=0.01)
+    assert table["rsma"][2] > max(table["sdma"][2], table["noma"][2]) + 1 and (tmp_path / "rate-region.png").exists()
+
+
+@pytest.mark.slow
+def test_example_train_precoder_at_its_defaults(run_example):
+    table = rows(run_example("train_precoder"))
+    assert table["network"][0] > table["rs-rzf"][0] > table["rzf"][0]
+
+
+def test_example_train_predictor(run_example):
+    rows = {line.split()[0]: line.split()[1:] for line in run_example("train_predictor").splitlines()[2:]}
+    hold, linear, trained = (np.array(rows[name], float) for name in ("hold", "linear", "trained"))
+    assert trained[0] > hold[0] + 0.01 > 0.85
+    assert (trained[1:] < hold[1:]).all() and trained[2] < linear[2]
+
+
+def test_example_ladder_agent(run_example):
+    output = run_example("ladder_agent", 6)
+    mixer, baseline = (float(re.search(rf"^{name} +(\S+)", output, re.MULTILINE)[1]) for name in ("mixer", "knapsack"))
+    assert mixer > baseline
+
+
+# It has Sionna's names and axes, since Sionna is too large to require.
+SIONNA_STAND_IN = """
+from types import SimpleNamespace
+
+import numpy as np
+
+config = SimpleNamespace(seed=None)
+
+
+def gen_single_sector_topology(batch_size, num_ut, scenario, min_ut_velocity, max_ut_velocity):
+    return (np.random.default_rng(config.seed).uniform(-1, 1, num_ut),)
+
+
+def PanelArray(rows, columns, polarization, polarization_type, antenna_pattern, carrier_frequency):
+    return rows * columns
+
+
+class UMi:
+    def __init__(self, carrier_frequency, o2i_model, ut_array, bs_array, direction):
+        self.antennas = np.arange(bs_array)
+
+    def set_topology(self, sines):
+        self.responses = 1e-5 * np.exp(1j * np.pi * np.outer(sines, self.antennas))
+
+    def __call__(self, num_time_samples, sampling_frequency):
+        rng = np.random.default_rng(config.seed)
+        fading = rng.normal(size=(len(self.responses), 1, 5, 2 * num_time_samples)).view(complex)
+        paths = (self.responses[:, :, None, None] * fading)[None, :, None, None]
+        return SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: paths)), None
+"""
+
+
+def test_example_sionna_channel(run_example, tmp_path):
+    folder = tmp_path / "sionna" / "phy" / "channel"
+    folder.mkdir(parents=True)
+    (tmp_path / "sionna" / "__init__.py").write_text(SIONNA_STAND_IN)
+    for module in (folder.parent / "__init__.py", folder / "__init__.py", folder / "tr38901.py"):
+        module.write_text("from sionna import *")
+    rows = re.findall(r"^(\w+) +(\d+\.\d+)", run_example("sionna_channel", 100), re.MULTILINE)
+    rewards = {agent: float(reward) for agent, reward in rows}
+    assert rewards["genie"] > rewards["pbr"] > 1.5 * rewards["random"]
