@@ -28,7 +28,7 @@ def rows(output):
 def test_every_example_has_a_test():
     tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
     stems = [path.stem for path in EXAMPLES.glob("*.py")]
-    assert stems and [stem for stem in stems if f"def test_example_{stem}(" not in tests] == []
+    assert stems and [stem for stem in stems if not re.search(rf"def test_example_{stem}[(_]", tests)] == []
 
 
 def test_example_quickstart(run_example):
