@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
+from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import EstimateModel
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.tensors import Array, as_tensors, has_tensor, maximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,36 @@ class BeamformingProblem(EstimateModel, Problem):
         The common stream's column comes first. A power above `max_power` is scaled down to it.
         """
         columns = np.array(precoder, complex, order="C")
-        if columns.shape[-2:] != (self.n_antennas, self.n_users + 1):
-            raise InputError(
-                f"a precoder of shape {columns.shape} is not allowed; give ({self.n_antennas}, {self.n_users + 1}), "
-                "with a row for each antenna, the common stream's column first (zeros for none) and one for each user"
-            )
+        self._check_precoder(columns.shape)
         parts = columns[..., None].view(float)
         norms = np.sqrt(np.square(parts).sum(axis=(-3, -2, -1), keepdims=True))
         return (parts / np.maximum(norms, math.sqrt(self.max_power))).astype(np.float32)
+
+    def reward(self, channels: Array, precoders: Array) -> Array:
+        """What the env pays (...) for complex precoders (..., L, K+1) on channels (..., K, L), which broadcast.
+
+        A power above `max_power` is scaled down to it. Tensors give a tensor, with gradients.
+        """
+        if has_tensor(channels, precoders):
+            _, (channels, precoders) = as_tensors(channels, precoders, complex_valued=True)
+        else:
+            channels, precoders = np.asarray(channels, complex), np.asarray(precoders, complex)
+        self._check_precoder(tuple(precoders.shape))
+        if channels.shape[-2:] != (self.n_users, self.n_antennas):
+            raise InputError(
+                f"channels of shape {tuple(channels.shape)} are not allowed; give (..., {self.n_users}, "
+                f"{self.n_antennas}), with a row for each user"
+            )
+        asked = squared(precoders).sum(axis=(-2, -1))
+        granted = self.max_power / maximum(asked, self.max_power)
+        return self.objective.of_gains(squared(channels @ precoders) * granted[..., None, None], asked * granted)
+
+    def _check_precoder(self, shape: tuple[int, ...]) -> None:
+        if shape[-2:] != (self.n_antennas, self.n_users + 1):
+            raise InputError(
+                f"a precoder of shape {shape} is not allowed; give ({self.n_antennas}, {self.n_users + 1}), "
+                "with a row for each antenna, the common stream's column first (zeros for none) and one for each user"
+            )
 
     def reward_label(self) -> tuple[str, str]:
         """The objective's name and unit."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import is_jitted
+from numba.extending import is_jitted, overload
 
 from rsma_gym.numerics.imports import imported_names
 
@@ -26,13 +26,28 @@ def fast_kernel(function: F) -> F:
     return _compile(function, fastmath=True)
 
 
+def formula(function: F) -> F:
+    """Leave `function` as plain Python, which arrays can pass through, and let kernels call it on numbers."""
+    return in_kernels(function, function)
+
+
+def in_kernels(function: F, stand_in: Callable[..., Any]) -> F:
+    """Make a kernel that calls `function` run `stand_in`, with IEEE arithmetic."""
+    overload(function, jit_options=_options(fastmath=False), strict=False)(lambda *types: stand_in)
+    return function
+
+
+def _options(fastmath: bool) -> dict[str, Any]:
+    # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
+    # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
+    return {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
+
+
 def _compile(function: F, fastmath: bool) -> F:
     # Numba's cache watches only a kernel's own file, not the constants and kernels that it imports. Its entries
     # are named after the function, so a digest of those sources in that name retires them on any change.
     function.__qualname__ += "_" + _digest(function.__module__)
-    # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
-    # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
-    options: dict[str, Any] = {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
+    options = _options(fastmath)
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from rsma_gym.numerics.kernels import kernel
+from rsma_gym.radio.tensors import Array
 
 _COMMON_BEAM_TURNS = 30
 _LEAST_RIDGE = 1e-14  # of the total gain; a smaller one is lost to rounding, and users who are alike become singular
@@ -62,7 +63,7 @@ def split_beams(estimates: np.ndarray, error_variances: np.ndarray, power: float
     return np.concatenate(beams, axis=1)
 
 
-def squared(values: np.ndarray) -> np.ndarray:
+def squared(values: Array) -> Array:
     """|z|² of each complex entry."""
     return values.real**2 + values.imag**2
 

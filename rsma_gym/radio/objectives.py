@@ -1,15 +1,14 @@
 """How the users share the common rate, and what a slot is worth."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.kernels import formula, kernel
 from rsma_gym.radio.rates import stream_rates, sum_rates
 from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
+from rsma_gym.radio.tensors import Array, as_tensors, has_tensor, log1p, maximum, minimum
 
 # Each objective's label and unit. A kernel knows an objective by its place here.
 _LABELS = {
@@ -29,6 +28,7 @@ class Objective:
 
     With r = `data_share` × `user_rates`, the value is f(r, power) − `shortfall_penalty` × Σ max(0, `min_rate` − r).
     By `name`, f is Σ r, min r, Σ ln(1 + r), Σ r / (power + `circuit_power`), or the user's `function`.
+    Tensors give a tensor, with gradients.
     """
 
     name: str = "sum-rate"
@@ -65,7 +65,9 @@ class Objective:
         kind = list(_LABELS).index(self.name)
         return np.array([kind, self.min_rate, self.shortfall_penalty, self.circuit_power, self.data_share], float)
 
-    def __call__(self, user_rates: ArrayLike, power: ArrayLike) -> np.ndarray:
+    def __call__(self, user_rates: Array, power: Array) -> Array:
+        if has_tensor(user_rates, power):
+            return self._of_tensors(user_rates, power)
         rates = np.array(user_rates, np.float64, order="C")
         powers = np.array(np.broadcast_to(power, rates.shape[:-1]), np.float64, order="C")
         values = np.empty(powers.shape)
@@ -74,7 +76,21 @@ class Objective:
             values += _checked_call(self.function, self.data_share * rates, powers)
         return values
 
-    def of_gains(self, gains: np.ndarray, power: ArrayLike, rate_splitting: bool = True) -> np.ndarray:
+    def _of_tensors(self, user_rates: Array, power: Array) -> Array:
+        xp, (rates, power) = as_tensors(user_rates, power)
+        powers = xp.broadcast_to(power, rates.shape[:-1])
+        values = slot_value(self.terms.tolist(), xp.unstack(rates, axis=-1), powers)
+        if self.function is None:
+            return values
+        own = self.function(self.data_share * rates, powers)
+        if not has_tensor(own) or own.shape != powers.shape:
+            raise InputError(
+                f"the objective function was given tensors, and must return a tensor of shape {tuple(powers.shape)}; "
+                "use only what tensors can do, and reduce over the last axis (axis=-1)"
+            )
+        return values + own
+
+    def of_gains(self, gains: Array, power: Array, rate_splitting: bool = True) -> Array:
         """The values (...) of gains (..., K, K+1) that cost `power` (...)."""
         if self.is_sum_rate:
             return self.data_share * sum_rates(gains, rate_splitting)
@@ -107,15 +123,37 @@ def build_objective(settings: ObjectiveSettings, data_share: float = 1.0) -> Obj
     )
 
 
-def user_rates(common: ArrayLike, private: ArrayLike) -> np.ndarray:
+def user_rates(common: Array, private: Array) -> Array:
     """Each user's rate (..., K), once the common rate (...) is shared out on top of the private rates (..., K).
 
     The weakest users are raised to one level: rₖ = max(privateₖ, level), with Σ (rₖ − privateₖ) = common.
     """
+    if has_tensor(common, private):
+        return _share_tensors(common, private)
     rates = np.array(private, np.float64, order="C")
     shared = np.array(np.broadcast_to(common, rates.shape[:-1]), np.float64, order="C")
     _share_rows(shared.reshape(-1), rates.reshape(-1, rates.shape[-1]))
     return rates
+
+
+def _share_tensors(common: Array, private: Array) -> Array:
+    """The rounds of `share_common`, as many as any slot can need, since a device's numbers are slow to look at."""
+    xp, (common, private, level) = as_tensors(common, private, np.inf)
+    each = xp.unstack(private, axis=-1)
+    for _ in each:
+        total, count = _pool(common, each, level)
+        level = xp.where(count > 0, total / maximum(count, 1), level)
+    return xp.maximum(private, level[..., None])
+
+
+@formula
+def _pool(common: Array, private: Array, level: Array) -> tuple[Array, Array]:
+    """The common rate plus the private rates that are at most `level`, and how many those are."""
+    total, count = common, 0
+    for user in range(len(private)):
+        below = private[user] <= level
+        total, count = total + below * private[user], count + below
+    return total, count
 
 
 @kernel
@@ -124,10 +162,7 @@ def share_common(common: float, private: np.ndarray, out: np.ndarray) -> None:
     # Users above the level get nothing, and leaving them out lowers it. That repeats until nobody else is above it.
     level, sharing = np.inf, private.size + 1
     while True:
-        total, count = common, 0
-        for user in range(private.size):
-            if private[user] <= level:
-                total, count = total + private[user], count + 1
+        total, count = _pool(common, private, level)
         if count == 0 or count >= sharing:
             break
         level, sharing = total / count, count
@@ -135,23 +170,24 @@ def share_common(common: float, private: np.ndarray, out: np.ndarray) -> None:
         out[user] = max(private[user], level) if common > 0 else private[user]
 
 
-@kernel
-def slot_value(terms: np.ndarray, rates: np.ndarray, power: float) -> float:
+@formula
+def slot_value(terms: Array, rates: Array, power: Array) -> Array:
     """The value of `user_rates` (K,) under `Objective.terms`. For a user's function it is the penalty alone."""
     kind, min_rate, penalty, circuit_power, data_share = terms[0], terms[1], terms[2], terms[3], terms[4]
     total, least, utility, shortfall = 0.0, np.inf, 0.0, 0.0
-    for user in range(rates.size):
+    for user in range(len(rates)):
         rate = data_share * rates[user]
-        total, least = total + rate, min(least, rate)
-        shortfall += max(min_rate - rate, 0.0)
+        total, least = total + rate, minimum(least, rate)
+        shortfall = shortfall + maximum(min_rate - rate, 0.0)
         if kind == PROPORTIONAL:
-            utility += math.log1p(rate)
+            utility = utility + log1p(rate)
     if kind == SUM_RATE:
         utility = total
     elif kind == MAX_MIN:
         utility = least
-    elif kind == ENERGY_EFFICIENCY and total > 0:
-        utility = total / (power + circuit_power)
+    elif kind == ENERGY_EFFICIENCY:
+        spent = power + circuit_power
+        utility = total / (spent + (spent == 0))  # with no power there is no rate either
     return utility - penalty * shortfall
 
 

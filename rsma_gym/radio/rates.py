@@ -1,7 +1,8 @@
 """Effective gains, and the rates of one-layer rate splitting.
 
 A channel H is (K, L) with y = Hx. A precoder is (L, K+1), common column first. Gains are (K, K+1): user by
-stream, divided by the noise power. Kernels take complex arrays as `planes`.
+stream, divided by the noise power. Kernels take complex arrays as `planes`. The public functions also take
+tensors, and then return tensors that carry gradients.
 """
 
 import math
@@ -10,7 +11,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.numerics.kernels import fast_kernel, kernel
+from rsma_gym.numerics.kernels import fast_kernel, formula, kernel
+from rsma_gym.radio.beams import squared
+from rsma_gym.radio.tensors import Array, as_tensors, has_tensor
 
 
 def planes(vectors: np.ndarray, dtype: DTypeLike) -> np.ndarray:
@@ -46,6 +49,12 @@ def _add_product(real: float, imag: float, u: float, v: float, x: float, y: floa
     return real + u * x - v * y, imag + u * y + v * x
 
 
+@formula
+def user_sinrs(common: Array, own: Array, disturbance: Array) -> tuple[Array, Array]:
+    """A user's SINR on the common stream and on its own. `disturbance` is the noise and the other private streams."""
+    return common / (disturbance + own), own / disturbance
+
+
 @kernel
 def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
     """Write the weakest common SINR, then each private SINR, to `out` (K+1,). `stream_rates` has the equations."""
@@ -55,9 +64,8 @@ def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
         disturbance = 1.0
         for other in range(gains.shape[0]):
             disturbance += gains[user, other + 1] if other != user else 0.0
-        own = gains[user, user + 1]
-        out[user + 1] = own / disturbance
-        common = min(common, gains[user, 0] / (disturbance + own))
+        decodable, out[user + 1] = user_sinrs(gains[user, 0], gains[user, user + 1], disturbance)
+        common = min(common, decodable)
     out[0] = common if rate_splitting else 0.0
 
 
@@ -96,16 +104,19 @@ def _sinr_rows(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None
         sinrs(gains[row], rate_splitting, out[row])
 
 
-def stream_rates(gains: np.ndarray, rate_splitting: bool = True) -> tuple[np.ndarray, np.ndarray]:
+def stream_rates(gains: Array, rate_splitting: bool = True) -> tuple[Array, Array]:
     """The common rate (...) and the private rates (..., K), in bit/s/Hz, of gains (..., K, K+1).
 
     With g[k, 0] user k's gain on the common stream and g[k, i] its gain on user i's private stream, the common rate
     is minₖ log₂(1 + g[k, 0] / (1 + Σᵢ g[k, i])), and user k's private rate is log₂(1 + g[k, k] / (1 + Σᵢ≠ₖ g[k, i])).
     Without `rate_splitting` the common rate is 0.
     """
-    gains = np.asarray(gains)
+    is_tensor = has_tensor(gains)
+    gains = gains if is_tensor else np.asarray(gains)
     if gains.ndim < 2 or gains.shape[-1] != gains.shape[-2] + 1:
         raise InputError(f"gains of shape {gains.shape} are not allowed; give (..., K, K+1), user by stream")
+    if is_tensor:
+        return _tensor_rates(gains, rate_splitting)
     rows = np.array(gains.reshape(-1, *gains.shape[-2:]), np.float64, order="C")
     ratios = np.empty((len(rows), gains.shape[-1]))
     _sinr_rows(rows, bool(rate_splitting), ratios)
@@ -113,35 +124,51 @@ def stream_rates(gains: np.ndarray, rate_splitting: bool = True) -> tuple[np.nda
     return rates[..., 0], rates[..., 1:]
 
 
-def sum_rates(gains: np.ndarray, rate_splitting: bool = True) -> np.ndarray:
+def _tensor_rates(gains: Array, rate_splitting: bool) -> tuple[Array, Array]:
+    xp, (gains, is_own) = as_tensors(gains, np.eye(gains.shape[-2]))
+    own, others = (xp.sum(gains[..., 1:] * chosen, axis=-1) for chosen in (is_own, 1 - is_own))
+    common, private = (xp.log2(1 + ratio) for ratio in user_sinrs(gains[..., 0], own, 1 + others))
+    return xp.min(common, axis=-1) * bool(rate_splitting), private
+
+
+def sum_rates(gains: Array, rate_splitting: bool = True) -> Array:
     """The sum-rate (...), in bit/s/Hz, of gains (..., K, K+1)."""
     common, private = stream_rates(gains, rate_splitting)
     return common + private.sum(-1)
 
 
-def effective_gains(channels: np.ndarray, codebook: np.ndarray, noise_power: float = 1.0) -> np.ndarray:
+def effective_gains(channels: Array, codebook: Array, noise_power: float = 1.0) -> Array:
     """The gains (B, J, K, K+1) of channels (B, K, L) under precoders (J, L, K+1)."""
+    if has_tensor(channels, codebook):
+        _, (channels, codebook) = as_tensors(channels, codebook, complex_valued=True)
+        _check_fit(channels, codebook)
+        return squared(channels[:, None] @ codebook) / checks.positive("noise_power", noise_power)
     return _sweep_arrays(channels, codebook, noise_power, True, keep_gains=True)[0]
 
 
-def codebook_rates(
-    channels: np.ndarray, codebook: np.ndarray, noise_power: float = 1.0, rate_splitting: bool = True
-) -> np.ndarray:
-    """The sum-rates (B, J) of channels (B, K, L) under precoders (J, L, K+1), without storing the gains.
+def codebook_rates(channels: Array, codebook: Array, noise_power: float = 1.0, rate_splitting: bool = True) -> Array:
+    """The sum-rates (B, J) of channels (B, K, L) under precoders (J, L, K+1).
 
-    complex64 channels are computed in single precision, which is twice as fast; all others in double.
+    For NumPy arrays the gains are not stored. complex64 channels are computed in single precision, which is twice as
+    fast; all others in double.
     """
+    if has_tensor(channels, codebook):
+        return sum_rates(effective_gains(channels, codebook, noise_power), rate_splitting)
     return _sweep_arrays(channels, codebook, noise_power, rate_splitting, keep_gains=False)[1]
+
+
+def _check_fit(channels: Array, codebook: Array) -> None:
+    if channels.ndim != 3 or codebook.shape[1:] != (channels.shape[2], channels.shape[1] + 1):
+        raise InputError(
+            f"channels {channels.shape} and precoders {codebook.shape} do not fit; give (B, K, L) and (J, L, K+1)"
+        )
 
 
 def _sweep_arrays(
     channels: np.ndarray, codebook: np.ndarray, noise_power: float, rate_splitting: bool, keep_gains: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     channels, codebook = np.asarray(channels), np.asarray(codebook)
-    if channels.ndim != 3 or codebook.shape[1:] != (channels.shape[2], channels.shape[1] + 1):
-        raise InputError(
-            f"channels {channels.shape} and precoders {codebook.shape} do not fit; give (B, K, L) and (J, L, K+1)"
-        )
+    _check_fit(channels, codebook)
     dtype = np.float32 if channels.dtype == np.complex64 else np.float64
     scaled = planes(channels / math.sqrt(checks.positive("noise_power", noise_power)), dtype)
     rates = np.empty((len(channels), len(codebook)))
