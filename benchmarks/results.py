@@ -20,7 +20,7 @@ import rsma_agents
 from rsma_agents.core.claims import VERDICTS
 from rsma_agents.core.measures import with_interval
 from rsma_agents.experiments.commands.benchmark import run_benchmark
-from rsma_agents.experiments.commands.reproduce import reproduce
+from rsma_agents.experiments.commands.reproduce.command import reproduce
 from rsma_agents.experiments.output.figures import save_figures
 from rsma_agents.experiments.output.tables import tabulate
 from rsma_agents.experiments.output.tables.model import Table, words

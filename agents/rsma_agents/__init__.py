@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rsma_agents.experiments.results.summary import summarize as summarize
     from rsma_agents.experiments.saved.loading import load_curves as load_curves
     from rsma_agents.experiments.saved.loading import load_results as load_results
-    from rsma_agents.precoding.covariance import Covariance as Covariance
+    from rsma_agents.precoding.covariance.agent import Covariance as Covariance
     from rsma_agents.precoding.genie import Genie as Genie
     from rsma_agents.precoding.pbr import PBR as PBR
     from rsma_agents.precoding.pbr import PBRDiscounted as PBRDiscounted

@@ -5,22 +5,13 @@ from typing import TYPE_CHECKING
 from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from rsma_gym.ladder.allocation import knapsack
-    from rsma_gym.ladder.env import LadderEnv, LadderVectorEnv
-    from rsma_gym.ladder.manifests import read_manifest
-    from rsma_gym.ladder.problem import LadderProblem
-    from rsma_gym.ladder.video import Video
-    from rsma_gym.video.traces import LinkTrace, Viewing
+    from rsma_gym.ladder.allocation import knapsack as knapsack
+    from rsma_gym.ladder.env import LadderEnv as LadderEnv
+    from rsma_gym.ladder.env import LadderVectorEnv as LadderVectorEnv
+    from rsma_gym.ladder.manifests import read_manifest as read_manifest
+    from rsma_gym.ladder.problem import LadderProblem as LadderProblem
+    from rsma_gym.ladder.video import Video as Video
+    from rsma_gym.video.traces import LinkTrace as LinkTrace
+    from rsma_gym.video.traces import Viewing as Viewing
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
-
-__all__ = [
-    "LadderEnv",
-    "LadderProblem",
-    "LadderVectorEnv",
-    "LinkTrace",
-    "Video",
-    "Viewing",
-    "knapsack",
-    "read_manifest",
-]

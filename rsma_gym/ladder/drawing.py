@@ -1,7 +1,5 @@
 """A picture of a quality-ladder episode: the segment just downloaded, the crowd of the next, and the buffer."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -11,16 +9,14 @@ from matplotlib.figure import Figure
 
 from rsma_gym.core.canvas import BLUE, ORANGE, Canvas
 from rsma_gym.ladder.content import frames_per_segment
+from rsma_gym.ladder.simulator import LadderSimulator
 from rsma_gym.video.viewport import outline
-
-if TYPE_CHECKING:
-    from rsma_gym.ladder.simulator import LadderSimulator
 
 
 class Painter:
     """Call it for the present state of one lane, as an RGB array."""
 
-    def __init__(self, simulator: "LadderSimulator", lane: int, name: str) -> None:
+    def __init__(self, simulator: LadderSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         problem = simulator.problem
         figure = Figure(figsize=(9.6, 3.84), dpi=100)

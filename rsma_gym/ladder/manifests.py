@@ -11,7 +11,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import read_only
 from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.ladder import video
-from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.tables.errors import excerpt, located, require, require_whole
 from rsma_gym.tables.headers import named_table
 from rsma_gym.tables.records import member, parse_json
 from rsma_gym.tables.text import read_text
@@ -114,7 +114,7 @@ def _table(text: str, segment_s: float | None) -> Manifest:
     with located(table.lines):
         require((bits > 0) & (bits <= video.MAX_TILE_BITS), lambda row: video.size_problem(bits[row]))
         for axis, index in zip(video.AXES, indices, strict=True):
-            _require_index(axis, index)
+            require_whole(index, axis, "counted from 0")
         shape = tuple(int(index.max()) + 1 for index in indices)
         if math.prod(shape) > video.MAX_SIZES:
             raise InputError(
@@ -134,10 +134,3 @@ def _table(text: str, segment_s: float | None) -> Manifest:
             "ragged; expected every tile of every segment at every level, each counted from 0"
         )
     return Manifest(bits[first_rows].reshape(shape), segment_s)
-
-
-def _require_index(axis: str, index: np.ndarray) -> None:
-    require(
-        (index >= 0) & (index == np.round(index)),
-        lambda row: f"{axis} is {index[row]:g}; expected a whole number, counted from 0",
-    )

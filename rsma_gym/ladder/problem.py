@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class LadderProblem(Problem):
     """The player's rules."""
 
-    kind: ClassVar[str] = "ladder"
+    kind = "ladder"
     n_throughputs: ClassVar[int] = 8
     """The downloads whose throughput is observed."""
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from gymnasium.vector.utils import create_empty_array
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
@@ -29,18 +30,14 @@ class LadderSimulator(Simulator[LadderProblem]):
     reset_options = ("viewing", "link", "link_start_s")
 
     def __init__(self, n_lanes: int, settings: LadderSettings) -> None:
-        self._predictor = predictors.resolve(settings.predictor)
-        self._damping = predictors.damping(settings.predictor)
+        self._predictor, self._damping = predictors.resolve(settings.predictor)
         problem, self.videos, self.links = scenario.build(settings, n_lanes)
         info = InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields))
         super().__init__(n_lanes, settings, problem, info, self.videos.recorded | self.links.recorded)
-        self.observation = obs = {
-            key: np.zeros((n_lanes, *(space.shape or ())), np.float32)
-            for key, space in problem.observation_space.items()
-        }
+        self.observation = cast(dict[str, np.ndarray], create_empty_array(problem.observation_space, n_lanes))
         rules = player.Rules(*(getattr(problem, name) for name in player.Rules._fields))
-        self._history = player.History(*(obs[key] for key in player.History._fields))
-        self._outlook = player.Outlook(*(obs[key] for key in player.Outlook._fields))
+        self._history = player.History(*(self.observation[key] for key in player.History._fields))
+        self._outlook = player.Outlook(*(self.observation[key] for key in player.Outlook._fields))
         self._progress = player.Progress(
             self.elapsed, self.length, self.terminated, np.zeros(n_lanes), self.reward, self.info.floats
         )

@@ -75,17 +75,16 @@ class SyntheticVideos(ViewerSource):
             each.reshape(n_lanes, -1, *each.shape[1:])
             for each in (content.sizes_mbit, content.weights, content.crowd, content.poses)
         )
-        lattice = _lattice_weights(grid.n_columns, grid.n_rows, grid.fov_deg)
         _draw_sizes(lanes, self._video_streams.handles, grid.n_columns, self.segment_s, sizes)
-        _draw_audience(lanes, self._streams.handles, lattice, self.segment_s, poses, weights, crowd)
+        _draw_audience(lanes, self._streams.handles, _lattice_weights(grid), self.segment_s, poses, weights, crowd)
         return self.horizon
 
 
 @lru_cache(maxsize=2)
-def _lattice_weights(n_columns: int, n_rows: int, fov_deg: tuple[float, float]) -> np.ndarray:
+def _lattice_weights(grid: TileGrid) -> np.ndarray:
     """The weights (pitches × yaws, tiles) of every rounded pose."""
     yaw, pitch = np.meshgrid(np.arange(_YAW_STEPS) * _STEP - np.pi, np.arange(_PITCH_STEPS) * _STEP - np.pi / 2)
-    weights = TileGrid(n_columns, n_rows, fov_deg).weights(np.stack([yaw, pitch], axis=-1))
+    weights = grid.weights(np.stack([yaw, pitch], axis=-1))
     return weights.reshape(yaw.size, -1).astype(np.float32)
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import uniform
 
-_TAKEN = -np.finfo(float).max
+LOWEST = -np.finfo(float).max
+"""A score that ranks last. A value may be negative, under a penalty or a user's own objective."""
 
 
 @kernel
@@ -22,13 +23,13 @@ def top_n(scores: np.ndarray, handles: np.ndarray, lane: int, out: np.ndarray) -
                 skipped -= scores[index] == best
                 if skipped < 0:
                     break
-        out[place], scores[index] = index, _TAKEN
+        out[place], scores[index] = index, LOWEST
 
 
 @fast_kernel
 def _peak(scores: np.ndarray) -> tuple[float, int, int]:
     """The largest score, how many have it, and its index if one does."""
-    best = _TAKEN
+    best = LOWEST
     for i in range(scores.size):
         best = scores[i] if scores[i] > best else best
     n_tied = index = 0

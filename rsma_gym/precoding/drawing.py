@@ -2,15 +2,12 @@
 
 import math
 from collections import deque
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from rsma_gym.core.canvas import BLUE, GREY, ORANGE, Canvas
-
-if TYPE_CHECKING:
-    from rsma_gym.precoding.simulator import PrecodingSimulator
+from rsma_gym.precoding.simulator import PrecodingSimulator
 
 _SLOTS_SHOWN, _SCROLL = 100, 25
 _MOST_LABELS = 6
@@ -19,7 +16,7 @@ _MOST_LABELS = 6
 class Painter:
     """The plots over time hold the slots in which it was called."""
 
-    def __init__(self, simulator: "PrecodingSimulator", lane: int, name: str) -> None:
+    def __init__(self, simulator: PrecodingSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         self._history: deque[tuple[int, float, float, float]] = deque(maxlen=_SLOTS_SHOWN)
         problem = simulator.problem

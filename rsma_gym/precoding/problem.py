@@ -1,7 +1,6 @@
 """What agents may know of a precoding environment."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -19,7 +18,7 @@ _GAINS_AT_ONCE = 2**20  # bounds the memory of `values`
 class PrecodingProblem(Problem):
     """What the base station knows."""
 
-    kind: ClassVar[str] = "precoding"
+    kind = "precoding"
 
     observation_space: spaces.Box
     """One env's own observation space, before any wrapper."""

@@ -145,10 +145,6 @@ def _npy_variables(file: Path) -> dict[str, _Variable]:
         return {"": _numpy_header(stream)}
 
 
-def _npy_load(file: Path, name: str) -> np.ndarray:
-    return np.load(file, allow_pickle=False)
-
-
 def _npz_variables(file: Path) -> dict[str, _Variable]:
     variables = {}
     with zipfile.ZipFile(file) as archive:
@@ -222,7 +218,7 @@ def _has_matlab_header(file: Path) -> bool:
 
 
 _FORMATS = {
-    ".npy": _Format(_npy_variables, _npy_load, "numpy.save"),
+    ".npy": _Format(_npy_variables, lambda file, name: np.load(file, allow_pickle=False), "numpy.save"),
     ".npz": _Format(_npz_variables, _npz_load, "numpy.savez"),
     ".mat": _Format(_matrix_variables, _matrix_load, "save -v7 or -v7.3"),
     ".h5": _Format(_matrix_variables, _matrix_load, "h5py"),

@@ -1,7 +1,6 @@
 """What agents may know of a streaming environment."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from gymnasium import spaces
 
@@ -14,7 +13,7 @@ from rsma_gym.video.tiles import TileGrid
 class StreamingProblem(Problem):
     """What the base station knows."""
 
-    kind: ClassVar[str] = "streaming"
+    kind = "streaming"
 
     observation_space: spaces.Dict
     """One env's own observation space, before any wrapper."""

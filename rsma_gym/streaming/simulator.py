@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from gymnasium.vector.utils import create_empty_array
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
@@ -40,13 +41,10 @@ class StreamingSimulator(Simulator[StreamingProblem]):
         )
         self._columns = InfoColumns(**self.info.first_columns())
         self._play_slot, self._observe_slot = Specialised(play_slot), Specialised(observe)
-        self._predictor = predictors.resolve(settings.predictor)
+        self._predictor, damping = predictors.resolve(settings.predictor)
         self._delivery_streams = Streams(n_lanes, Purpose.DELIVERY)
         self._noise_streams = Streams(n_lanes, Purpose.PREDICTION)
-        self.observation = {
-            key: np.zeros((n_lanes, *(space.shape or ())), space.dtype)
-            for key, space in problem.observation_space.items()
-        }
+        self.observation = cast(dict[str, np.ndarray], create_empty_array(problem.observation_space, n_lanes))
         self._heads = Heads(
             poses=self.viewers.poses,
             span=self.viewers.span,
@@ -57,7 +55,7 @@ class StreamingSimulator(Simulator[StreamingProblem]):
             seen_weights=self.observation["weights"],
             seen_predicted=self.observation["predicted"],
             delay=problem.pose_delay,
-            damping=predictors.damping(settings.predictor),
+            damping=damping,
             noise=math.radians(checks.number("prediction_noise_deg", settings.prediction_noise_deg, 0, 360)),
         )
         received = self.observation["received"]

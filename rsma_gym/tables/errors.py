@@ -26,6 +26,12 @@ def require(valid: np.ndarray, problem: Callable[[int], str]) -> None:
         raise SampleError(index, problem(index))
 
 
+def require_whole(values: np.ndarray, name: str, advice: str) -> None:
+    """Raise for the first sample that is negative or has a fraction."""
+    valid = (values >= 0) & (values == np.round(values))
+    require(valid, lambda i: f"{name} is {values[i]:g}; expected a whole number, {advice}")
+
+
 @contextmanager
 def located(numbers: Sequence[int], unit: str = "line") -> Iterator[None]:
     """Report a wrong sample by its place in the file: sample i is `unit` number `numbers[i]`."""

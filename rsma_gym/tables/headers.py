@@ -105,11 +105,8 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
         if len(cells) >= least_width and all(_NUMBER.fullmatch(cells[column]) for column in numeric):
             break
     else:
-        number, line = _first_text(lines)
-        raise LayoutError(
-            f"line {number}: found {excerpt(line)}; expected rows of {least_width} or more cells, with numbers at "
-            f"the positions {sorted(numeric)}, which count from 0"
-        )
+        expected = f"numbers at the positions {sorted(numeric)}, which count from 0"
+        raise _no_table(lines, f"rows of {least_width} or more cells, with {expected}")
     table = split_rows(lines, start, separator)
     width = len(table.rows[0])
     for number, line in enumerate(lines[:start], 1):
@@ -128,8 +125,9 @@ def _separators(line: str) -> str:
     return ";|," if re.search(r"\s,", line) else ";| ,"
 
 
-def _first_text(lines: list[str]) -> tuple[int, str]:
-    return next((number, line) for number, line in enumerate(lines, 1) if line.strip())
+def _no_table(lines: list[str], expected: str) -> LayoutError:
+    number, line = next((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    return LayoutError(f"line {number}: found {excerpt(line)}; expected {expected}")
 
 
 def _top(lines: list[str]) -> Iterator[str]:
@@ -149,8 +147,7 @@ def _first_numbers(lines: list[str]) -> tuple[int, str]:
         numeric = [(separator, cells) for separator, cells in splits if cells and _NUMBER.fullmatch(cells[0])]
         if numeric:
             return index, next((separator for separator, cells in numeric if len(cells) > 1), numeric[-1][0])
-    number, line = _first_text(lines)
-    raise LayoutError(f"line {number}: found {excerpt(line)}; expected rows of numbers")
+    raise _no_table(lines, "rows of numbers")
 
 
 def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]:

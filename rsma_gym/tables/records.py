@@ -33,9 +33,10 @@ def member(record: object, key: str, place: str) -> Any:
     return record[key]
 
 
-def require_list(records: object, place: str) -> None:
+def as_list(records: object, place: str) -> list[Any]:
     if not isinstance(records, list) or not records:
         raise LayoutError(f"{place}: found {excerpt(records)}; expected a list of at least one record")
+    return records
 
 
 def field(records: Sequence[Any], key: str, unit: str = "record", length: int | None = None) -> np.ndarray:

@@ -31,20 +31,15 @@ Predictor = Callable[[np.ndarray, np.ndarray, ViewingInfo], ArrayLike]
 """Takes the known poses (n, 2), oldest first, the slots ahead (m,) and the viewing. Returns poses (m, 2)."""
 
 
-def resolve(predictor: str | Predictor) -> Predictor | None:
-    """The user's callable, or None for a built-in name."""
+def resolve(predictor: str | Predictor) -> tuple[Predictor | None, float]:
+    """The user's callable and `OWN_PREDICTOR`, or for a built-in name None and its damping."""
     if callable(predictor):
-        return predictor
+        return predictor, OWN_PREDICTOR
     if isinstance(predictor, str) and ":" in predictor:
-        return checks.importable("the predictor", predictor)
+        return checks.importable("the predictor", predictor), OWN_PREDICTOR
     if not isinstance(predictor, str) or predictor not in DAMPING:
         raise InputError(f"predictor={predictor!r} is not known; give 'hold', 'linear', a callable or 'module:name'")
-    return None
-
-
-def damping(predictor: str | Predictor) -> float:
-    """A built-in predictor's damping, or `OWN_PREDICTOR`."""
-    return DAMPING.get(predictor, OWN_PREDICTOR) if isinstance(predictor, str) else OWN_PREDICTOR
+    return None, DAMPING[predictor]
 
 
 def ask(predictor: Predictor, known: np.ndarray, lag: int, viewing: ViewingInfo, out: np.ndarray) -> None:

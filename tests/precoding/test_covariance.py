@@ -9,7 +9,7 @@ from scipy import stats
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.precoding.covariance import Covariance
+from rsma_agents.precoding.covariance.agent import Covariance
 from rsma_agents.precoding.covariance.columns import Columns
 from rsma_agents.precoding.covariance.directions import OwnBeams, PlaneWaves, directions_for
 from rsma_agents.precoding.covariance.model import Model

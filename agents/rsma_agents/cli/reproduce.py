@@ -18,7 +18,7 @@ def reproduce(
     overwrite: Overwrite = False,
 ) -> None:
     """Redo both papers' experiments, and judge each claim in an HTML report."""
-    from rsma_agents.experiments.commands.reproduce import reproduce
+    from rsma_agents.experiments.commands.reproduce.command import reproduce
 
     data = {"salient360": salient360} if salient360 else {}
     print(f"The report is {reproduce(out, figure or (), quick, data, scheduler, jobs, overwrite)}.")

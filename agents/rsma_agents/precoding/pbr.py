@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from rsma_agents.precoding.bandit import Bandit, pick_top, unpack
-from rsma_agents.precoding.unconstrained import LOWEST, draw_distinct
+from rsma_agents.precoding.unconstrained import draw_distinct
 from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import fill_normal
-from rsma_gym.numerics.ranking import top_n
+from rsma_gym.numerics.ranking import LOWEST, top_n
 
 
 class _DriftPlusPenalty(Bandit):

@@ -11,9 +11,7 @@ from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import uniform
-
-LOWEST = -np.finfo(np.float64).max
-"""A score that ranks last. A value may be negative, under a penalty or a user's own objective."""
+from rsma_gym.numerics.ranking import LOWEST
 
 _LEAST_EXPONENT = -600  # keeps N precoders drawable when gamma is zero
 _SUM_RATE_EXPLORATION = 0.3

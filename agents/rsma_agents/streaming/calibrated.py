@@ -74,9 +74,8 @@ class Calibrated(PlanningAgent):
         self._errors = lattice(lambda level: math.copysign(math.log(1 - 2 * abs(level - 0.5)), level - 0.5))
 
         per_model = (self.n_lanes, depths, 2)
-        self.coefficients = np.zeros((*per_model, _N_REGRESSORS))
         self._models = _ErrorModels(
-            coefficients=self.coefficients,
+            coefficients=np.zeros((*per_model, _N_REGRESSORS)),
             covariance=np.zeros((*per_model, _N_REGRESSORS, _N_REGRESSORS)),
             residuals=np.zeros((*per_model, 2)),
             pending=np.zeros((self.n_lanes, depths + problem.pose_delay, depths, 2, _REACH + 1)),

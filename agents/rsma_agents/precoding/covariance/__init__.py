@@ -14,7 +14,3 @@ file is a numerical guard, a solver's setting or a mathematical fact. docs/covar
 
 Shapes name J precoders, N of them sensed, K users, K+1 streams, L antennas and D directions.
 """
-
-from rsma_agents.precoding.covariance.agent import Covariance
-
-__all__ = ["Covariance"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from rsma_gym.tables.errors import LayoutError, excerpt, located, require
 from rsma_gym.tables.headers import named_table, plain_table
-from rsma_gym.tables.records import field, member, parse_json, require_list
+from rsma_gym.tables.records import as_list, field, member, parse_json
 from rsma_gym.tables.samples import JITTER_S
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.heads import directions
@@ -69,12 +69,10 @@ def _vidstr(text: str, file: str) -> list[Viewing]:
 
 def _avtrack360(text: str, file: str) -> list[Viewing]:
     root = parse_json(text)
-    videos = member(root, "data", "top level")
-    require_list(videos, "data")
+    videos = as_list(member(root, "data", "top level"), "data")
     viewings, degrees = [], []
     for number, video in enumerate(videos, 1):
-        records = member(video, "pitch_yaw_roll_data_hmd", f"video {number}")
-        require_list(records, f"video {number}")
+        records = as_list(member(video, "pitch_yaw_roll_data_hmd", f"video {number}"), f"video {number}")
         unit = f"video {number}, record"
         time_s, yaw_deg, down_deg = (field(records, key, unit) for key in ("sec", "yaw", "pitch"))
         pitch = directions.wrapped_pitch(-np.radians(down_deg))
@@ -101,8 +99,7 @@ def _nasrabadi(text: str, file: str) -> list[Viewing]:
 
 
 def _sabre360(text: str, file: str) -> list[Viewing]:
-    records = parse_json(text)
-    require_list(records, "top level")
+    records = as_list(parse_json(text), "top level")
     time_ms, quaternions = field(records, "time_ms"), field(records, "quaternion", length=4)
     start = _video_start(time_ms)
     with located(range(start + 1, len(records) + 1), "record"):

@@ -6,21 +6,15 @@ from datetime import datetime
 import numpy as np
 
 from rsma_gym.core import InputError
-from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.tables.errors import excerpt, located, require, require_whole
 from rsma_gym.tables.headers import named_table, plain_table
-from rsma_gym.tables.records import field, member, parse_json, require_list
+from rsma_gym.tables.records import as_list, field, member, parse_json
 from rsma_gym.tables.samples import require_span
 from rsma_gym.video.traces.link_trace import LinkTrace
 from rsma_gym.video.traces.links.table import from_sizes, from_timestamps, read_link_table
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
-
-
-def _require_whole(values: np.ndarray, name: str) -> None:
-    require(
-        (values >= 0) & (values == np.round(values)),
-        lambda i: f"{name} is {values[i]:g}; expected a whole number, 0 or more; check the row and link_format",
-    )
+_COUNT_ADVICE = "0 or more; check the row and link_format"
 
 
 def _pensieve(text: str, file: str) -> LinkTrace:
@@ -34,7 +28,7 @@ def _mahimahi(text: str, file: str) -> LinkTrace:
     table = plain_table(text, ["time in ms"])
     (time_ms,) = table.numbers({"time in ms": 0})
     with located(table.lines):
-        _require_whole(time_ms, "time in ms")
+        require_whole(time_ms, "time in ms", _COUNT_ADVICE)
         require(
             np.diff(time_ms, prepend=0) >= 0,
             lambda i: (
@@ -57,14 +51,13 @@ def _ghent(text: str, file: str) -> LinkTrace:
     table = plain_table(text, ["Unix time", "elapsed ms", "latitude", "longitude", "bytes", "ms"])
     size, duration_ms = table.numbers({"bytes": 4, "ms": 5})
     with located(table.lines):
-        _require_whole(size, "bytes")
-        _require_whole(duration_ms, "ms")
+        require_whole(size, "bytes", _COUNT_ADVICE)
+        require_whole(duration_ms, "ms", _COUNT_ADVICE)
     return from_sizes(duration_ms, size, table.lines, file)
 
 
 def _sabre(text: str, file: str) -> LinkTrace:
-    records = parse_json(text)
-    require_list(records, "top level")
+    records = as_list(parse_json(text), "top level")
     duration_ms, kbps = field(records, "duration_ms"), field(records, "bandwidth_kbps")
     with located(range(1, len(records) + 1), "record"):
         return LinkTrace(duration_ms / 1000, kbps / 1000, file)
@@ -88,8 +81,7 @@ def _raca(text: str, file: str) -> LinkTrace:
 
 
 def _iperf3(text: str, file: str) -> LinkTrace:
-    reports = member(parse_json(text), "intervals", "top level")
-    require_list(reports, "intervals")
+    reports = as_list(member(parse_json(text), "intervals", "top level"), "intervals")
     sums = [member(report, "sum", f"interval {number}") for number, report in enumerate(reports, 1)]
     duration_s, bps = field(sums, "seconds", "interval"), field(sums, "bits_per_second", "interval")
     # The warm-up that the test was told to omit.

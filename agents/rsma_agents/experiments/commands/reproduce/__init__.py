@@ -1,5 +1,1 @@
 """Both papers' experiments, with a verdict on each claim."""
-
-from rsma_agents.experiments.commands.reproduce.command import reproduce
-
-__all__ = ["reproduce"]
