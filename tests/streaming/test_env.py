@@ -206,7 +206,7 @@ def test_an_episode_names_the_recordings_that_it_plays():
         for viewer, state in zip(viewers, obs["link"], strict=True)
     ]
     assert describe(envs) == expected
-    assert set(rsma_gym.family(envs).recordings) == {"viewing", "link_trace"}
+    assert set(rsma_gym.family(envs).recordings) == {"video", "viewer", "viewing", "link_trace"}
     assert describe(gym.make("VR-Tiles-v0")) == [{}]
 
 
