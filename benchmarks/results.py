@@ -19,10 +19,10 @@ import pandas as pd
 import rsma_agents
 from rsma_agents.core.claims import VERDICTS
 from rsma_agents.core.measures import with_interval
-from rsma_agents.experiments.commands.benchmark import run_benchmark
+from rsma_agents.experiments.commands.benchmark.command import run_benchmark
 from rsma_agents.experiments.commands.reproduce.command import reproduce
 from rsma_agents.experiments.output.figures import save_figures
-from rsma_agents.experiments.output.tables import tabulate
+from rsma_agents.experiments.output.tables.formats import tabulate
 from rsma_agents.experiments.output.tables.model import Table, words
 from rsma_agents.experiments.output.tables.text import as_markdown
 

@@ -83,8 +83,7 @@ def plan_length(env: AnyEnv) -> None:
 
 def family(env: AnyEnv) -> Family:
     """The family that `env` belongs to, in whichever form it comes."""
-    names = getattr(_core(env), "possible_agents", None)
-    return family_named(problem(env, names[0] if names else None).kind)
+    return family_named(simulators(env)[0].problem.kind)
 
 
 def describe(env: AnyEnv) -> list[dict[str, str]]:
@@ -141,6 +140,8 @@ def _each_lane(env: AnyEnv) -> list[tuple[Simulator[Any], int]]:
 
 
 def _part(env: Any, agent: str | None) -> AnyEnv:
+    if agent is None and (names := getattr(_core(env), "possible_agents", None)):
+        raise InputError(f"a PettingZoo env has one problem per agent; pass agent=, one of {names}")
     return env if agent is None else seat(env, agent)
 
 
@@ -156,12 +157,12 @@ def _core(env: Any) -> Any:
 
 
 def simulators(env: Any) -> list[Simulator[Any]]:
-    """The simulator of a single env, a native vector env or a seat, or else that of each lane."""
+    """The simulator of a single env, a native vector env or a seat, or else that of each lane or seat."""
     core = _core(env)
     if hasattr(core, "simulator"):
         return [core.simulator]
     if hasattr(core, "possible_agents"):
-        raise InputError(f"a PettingZoo env has one problem per agent; pass agent=, one of {core.possible_agents}")
+        return list(core.simulators.values())
     if hasattr(core, "get_attr"):
         return list(core.get_attr("simulator"))
     raise InputError(f"{env!r} is not an rsma-gym environment; make one with gym.make('RSMA-PBR-v0')")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rsma_agents.experiments.commands.evaluate import evaluate as evaluate
     from rsma_agents.experiments.commands.sweep import run_sweep as run_sweep
     from rsma_agents.experiments.output.figures import save_figures as save_figures
-    from rsma_agents.experiments.output.tables import tabulate as tabulate
+    from rsma_agents.experiments.output.tables.formats import tabulate as tabulate
     from rsma_agents.experiments.results.context import Context as Context
     from rsma_agents.experiments.results.context import by_episode as by_episode
     from rsma_agents.experiments.results.summary import summarize as summarize

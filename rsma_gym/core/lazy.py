@@ -24,6 +24,8 @@ def lazy_exports(package: str) -> tuple[Callable[[str], Any], Callable[[], list[
     homes = {alias.name: node.module for node in imports for alias in node.names if node.module != package}
 
     def find(name: str) -> Any:
+        if name == "__all__":
+            return [each for each in homes if each not in vars(module)]
         if home := homes.get(name):
             return getattr(importlib.import_module(home), name)
         if name.isidentifier() and not name.startswith("_") and importlib.util.find_spec(f"{package}.{name}"):

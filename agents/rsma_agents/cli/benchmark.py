@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rsma_agents.cli.options import AGENT_HELP, Jobs, OutFolder, Overwrite, Scheduler
-from rsma_agents.cli.table_options import TableFormat
+from rsma_agents.cli.options import AGENT_HELP, Jobs, OutFolder, Overwrite, Scheduler, TableFormat
 
 
 def benchmark(
@@ -22,7 +21,7 @@ def benchmark(
     overwrite: Overwrite = False,
 ) -> None:
     """Score agents from 0 to 1 by one fixed protocol, and write a leaderboard. Run it again to resume."""
-    from rsma_agents.experiments.commands.benchmark import PAGE, run_benchmark
+    from rsma_agents.experiments.commands.benchmark.command import PAGE, run_benchmark
 
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table
         board = run_benchmark(

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rsma_agents.cli.options import AGENT_HELP, EnvId, EnvSettings, Jobs, Overwrite
-from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
+from rsma_agents.cli.options import AGENT_HELP, Baseline, By, EnvId, EnvSettings, Jobs, Metrics, Overwrite, TableFormat
 from rsma_agents.core.parsing import parse_settings
 from rsma_gym.core import InputError
 
@@ -33,7 +32,7 @@ def compare(
     """Compare agents on paired seeds."""
     from rsma_agents.experiments.commands.compare import check_table_options, results_as_json, run_into
     from rsma_agents.experiments.commands.evaluate import run_plan
-    from rsma_agents.experiments.output.tables import tabulate
+    from rsma_agents.experiments.output.tables.formats import tabulate
     from rsma_agents.experiments.planning.plan import plan_comparison
 
     if table and as_json:

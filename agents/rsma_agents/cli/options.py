@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,3 +16,16 @@ OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where res
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is already at --out.")]
+
+TableFormat = Annotated[
+    Literal["text", "latex", "markdown", "csv"] | None, typer.Option("--table", help="Print the table in this format.")
+]
+Baseline = Annotated[
+    str | None, typer.Option(metavar="AGENT", help="Take differences from this agent; the first by default.")
+]
+By = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Break the table down, such as by video. Repeatable.")
+]
+Metrics = Annotated[
+    list[str] | None, typer.Option("--metric", metavar="NAME", help="A metric to show, or all. Repeatable.")
+]

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from rsma_agents.cli.errors import FAILED
-from rsma_agents.cli.options import Jobs, OutFolder, Overwrite, Scheduler
-from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
+from rsma_agents.cli.options import Baseline, By, Jobs, Metrics, OutFolder, Overwrite, Scheduler, TableFormat
 
 
 def sweep(

@@ -16,7 +16,7 @@ import rsma_agents
 from rsma_agents.core.measures import number_format, with_interval
 from rsma_agents.experiments.commands.compare import results_as_json
 from rsma_agents.experiments.output import figures, plots, sweep_figures
-from rsma_agents.experiments.output.tables import tabulate
+from rsma_agents.experiments.output.tables.formats import tabulate
 from rsma_agents.experiments.results.captions import left_out_note
 from rsma_agents.experiments.results.context import Context
 from rsma_gym.streaming import Viewing

@@ -9,10 +9,11 @@ import gymnasium as gym
 
 import rsma_gym
 from rsma_agents.experiments.planning.entrants import Entrant
-from rsma_agents.experiments.planning.setups import Env, Setup, places, simulators
+from rsma_agents.experiments.planning.setups import Env, Setup, places
 from rsma_agents.experiments.provenance.arguments import recorded
 from rsma_agents.experiments.provenance.code import Code, Snapshot
 from rsma_agents.experiments.provenance.files import file_digest, named_files
+from rsma_gym.access import simulators
 from rsma_gym.registry import BUILT_IN
 
 

@@ -116,12 +116,6 @@ def places(env: Env) -> list[rsma_gym.AnyEnv]:
     return [env]
 
 
-def simulators(env: Env) -> list[rsma_gym.Simulator[Any]]:
-    """Each seat's simulator."""
-    core: Any = env.unwrapped
-    return list(core.simulators.values()) if isinstance(env, pettingzoo.ParallelEnv) else [core.simulator]
-
-
 @dataclass(frozen=True)
 class Registration:
     """What a user has registered for a family, and a worker therefore lacks."""

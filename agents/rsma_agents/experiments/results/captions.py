@@ -137,15 +137,9 @@ def metric_of(context: Context, column: str) -> Metric:
     }
     if column in known:
         return known[column]
-    key = declared_key(context.family, column)
-    if key == column:
+    if (key := metric_key(context.family, column)) is None:
         return Metric(column, column)
     return replace(known[key], key=column, label=f"{known[key].label} {column.removeprefix(f'{key}_')}")
-
-
-def declared_key(family: Family, column: str) -> str:
-    """The key of the family's metric that a column `key_…` is one value of. Any other column is its own key."""
-    return metric_key(family, column) or column
 
 
 def _variation(context: Context) -> str:

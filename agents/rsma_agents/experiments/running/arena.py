@@ -12,9 +12,9 @@ import rsma_gym
 from rsma_agents.core.agent import AgentLike, BatchAgent
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.core.loop import Match
-from rsma_agents.experiments.planning.setups import Env, Setup, places, simulators
+from rsma_agents.experiments.planning.setups import Env, Setup, places
 from rsma_agents.experiments.running.watching import Watched
-from rsma_gym.access import standing_in
+from rsma_gym.access import simulators, standing_in
 from rsma_gym.core.parallel import agent_seed
 
 PRIVILEGED = "privileged"

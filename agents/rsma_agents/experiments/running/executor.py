@@ -24,11 +24,6 @@ _idle: dict[object, LocalPool] = {}
 """At most one pool, kept from the last experiment under all that its workers were started with."""
 
 
-def count_workers(n_jobs: int | None) -> int:
-    """All cores by default."""
-    return joblib.cpu_count() if n_jobs is None or n_jobs == -1 else checks.integer("n_jobs", n_jobs)
-
-
 class Executor:
     """Use it in a `with` block. Workers start when there is work for them.
 
@@ -39,7 +34,8 @@ class Executor:
     def __init__(self, n_jobs: int | None = None, scheduler: str | None = None, stored: bool = False) -> None:
         if scheduler is not None and n_jobs is not None:
             raise InputError("--jobs counts local workers, and has no effect with --scheduler; leave one out")
-        self._n_workers, self._scheduler, self._stored = count_workers(n_jobs), scheduler, stored
+        self._n_workers = joblib.cpu_count() if n_jobs in (None, -1) else checks.integer("n_jobs", n_jobs)
+        self._scheduler, self._stored = scheduler, stored
         self._told_to_stay = n_jobs == 1 and not stored
         self._pool: LocalPool | ClusterPool | None = None
         self._started_with: object = None

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import rsma_gym
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.core.parsing import parse_agent
-from rsma_gym import Family
 from rsma_gym.core import InputError, checks
 
 VERSION = 1
@@ -35,7 +34,8 @@ def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) ->
     asked = {checks.choice("the benchmark's id", env_id, REFERENCES) for env_id in env_ids}
     if not asked and (own := [agent for agent in agents if _is_users(agent)]):
         raise InputError(f"which ids can {own[0]} play? Name them, as in rsma-gym benchmark {next(iter(REFERENCES))} …")
-    families = {env_id: _family(env_id) for env_id in REFERENCES if env_id in asked or not asked}
+    owners = {env_id: family for family in rsma_gym.FAMILIES.values() for env_id in family.ids}
+    families = {env_id: owners[env_id] for env_id in REFERENCES if env_id in asked or not asked}
     names = dict.fromkeys(name for family in families.values() for name in suite_named(family.name).agents)
     for agent in agents:
         if not _is_users(agent):
@@ -51,10 +51,6 @@ def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) ->
         elif entrants or asked:
             sweeps[env_id] = sweep | {"agents": list(dict.fromkeys([*entrants, FLOOR, REFERENCES[env_id]]))}
     return sweeps
-
-
-def _family(env_id: str) -> Family:
-    return next(family for family in rsma_gym.FAMILIES.values() if env_id in family.ids)
 
 
 def _is_users(agent: str) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from rsma_agents.core.measures import number_format, with_interval
 from rsma_agents.experiments.output.tables.model import OVER_BUDGET, Cell, Column, Table, words
 from rsma_agents.experiments.results import captions
-from rsma_agents.experiments.results.context import Context, is_reference
+from rsma_agents.experiments.results.context import Context, is_reference, metric_key
 from rsma_agents.experiments.results.summary import over_budget, references_of
 from rsma_gym import Family, Metric
 from rsma_gym.core import checks
@@ -17,7 +17,7 @@ _SMALLEST_P = 0.001
 
 def shown_keys(family: Family, keys: Sequence[str], asked: str | Sequence[str]) -> list[str]:
     """Those of the columns `keys` that a table shows. The name of a metric with several values stands for them all."""
-    names = {key: captions.declared_key(family, key) for key in keys}
+    names = {key: metric_key(family, key) or key for key in keys}
     # Only the run tells whether there is a regret or a worst seat, and asking for one must not cost its table.
     options = dict.fromkeys(["all", *names.values(), *keys, "regret", "worst_seat"])
     asked = [checks.choice("the metric", name, options) for name in ([asked] if isinstance(asked, str) else asked)]
