@@ -6,8 +6,17 @@ from typing import Annotated
 import typer
 
 from rsma_agents.cli.errors import FAILED
-from rsma_agents.cli.options import SEEDS_HELP, Jobs, OutFolder, Overwrite, Scheduler
-from rsma_agents.cli.table_options import Baseline, By, Metrics, TableFormat
+from rsma_agents.cli.options import (
+    SEEDS_HELP,
+    Baseline,
+    By,
+    Jobs,
+    Metrics,
+    OutFolder,
+    Overwrite,
+    Scheduler,
+    TableFormat,
+)
 
 
 def sweep(
