@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.integrate import quad
 from scipy.optimize import brentq
@@ -82,10 +83,40 @@ def test_example_rate_region(run_example, tmp_path):
     assert table["rsma"][2] > max(table["sdma"][2], table["noma"][2]) + 1 and (tmp_path / "rate-region.png").exists()
 
 
+def stored(folder):
+    """Each agent's mean reward, and a learner's before its training."""
+    return pd.read_csv(folder / "results.csv").groupby("agent", sort=False)[["reward", "untrained"]].mean()
+
+
 @pytest.mark.slow
-def test_example_train_precoder_at_its_defaults(run_example):
-    table = rows(run_example("train_precoder"))
-    assert table["network"][0] > table["rs-rzf"][0] > table["rzf"][0]
+def test_example_train_precoder_for_its_default_steps(run_example, tmp_path):
+    assert "time per slot" in run_example("train_precoder", "--runs", 1, "--seeds", 10)
+    means = stored(tmp_path / "precoder")
+    assert means["reward"]["ByGradient"] > means["reward"]["rs-rzf"] > means["untrained"]["ByGradient"]
+
+
+@pytest.mark.slow
+def test_example_own_ppo(run_example, tmp_path):
+    run_example("own_ppo", "--env", "RSMA-Beamforming-v0", "--steps", 40_000, "--runs", 1, "--seeds", 3)
+    reward, untrained = stored(tmp_path / "own-ppo").loc["OwnPPO"]
+    assert reward > untrained + 0.5
+
+
+@pytest.mark.slow
+def test_example_tune_optuna(run_example, tmp_path):
+    pytest.importorskip("optuna")
+    run_example("tune_optuna", "--env", "VR-Ladder-v0", "--trials", 2, "--steps", 2000, "--runs", 1, "--seeds", 2)
+    shipped, tuned = stored(tmp_path / "tuned").index
+    assert "learning_rate=" in tuned and "learning_rate=" not in shipped
+
+
+@pytest.mark.slow
+def test_example_rl_zoo(run_example, tmp_path):
+    pytest.importorskip("rl_zoo3")
+    shutil.copy(EXAMPLES / "rl_zoo.yml", tmp_path)
+    output = run_example("rl_zoo", "--steps", 15_000, "--seeds", 3)
+    by_chance, trained = (float(re.search(rf"^{name}.*? (\d+\.\d+) ±", output, re.M)[1]) for name in ("random", "zoo"))
+    assert trained > by_chance + 0.5
 
 
 def test_example_train_predictor(run_example):

@@ -12,7 +12,8 @@ import rsma_agents
 sb3 = pytest.importorskip("stable_baselines3")
 from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
 
-from rsma_gym.sb3 import PowerMultiplier, make_vec_env  # noqa: E402
+from rsma_agents.sb3.learner import _Reporter  # noqa: E402
+from rsma_gym.sb3 import make_vec_env  # noqa: E402
 
 SMALL = "RSMA-Small-v0"
 OVERSPENDS = 20 * 1.005  # where the tables mark it
@@ -48,12 +49,12 @@ def test_ppo_learns_through_the_command_line(cli, tmp_path):
     assert reward > play("pbr", SMALL, [0, 1])[0] and power <= OVERSPENDS
     assert "25,600 training steps" in cli("compare", SMALL, "--agent sb3:ppo.zip --seeds 1 --jobs 1")[1]
     curve = pd.read_csv(tmp_path / "ppo-curve.csv")
-    assert curve["reward"][-5:].mean() > curve["reward"][:5].mean() + 0.5 and (tmp_path / "ppo-curve.png").exists()
-    assert curve["power"][0] == pytest.approx(22.3, abs=0.3)
+    assert curve["reward"][-5:].mean() > curve["reward"][0] + 0.5 and (tmp_path / "ppo-curve.png").exists()
+    assert curve.loc[curve["kept"], "reward"].item() >= curve.loc[curve["power"] <= 20.05, "reward"].max()
     for arguments, message in (
         (f"train {SMALL} --out ppo.zip", "--overwrite"),
-        ("train VR-Tiles-v0 --algo dqn --out x.zip", "--algo ppo"),
-        (f"train {SMALL} --algo sac --vary-scenario --out x.zip", "belongs to one codebook"),
+        ("train VR-Tiles-v0 --algo dqn --out x.zip", "such as ppo"),
+        (f"train {SMALL} --algo sac,action=scores --vary-scenario --out x.zip", "belongs to one codebook"),
         ("train VR-Tiles-v0 --vary-scenario --out x.zip", "no scenario to vary"),
         ("compare --agent sb3:ppo.zip", "trained on another"),
         ("compare --agent sb3:ppo-curve.csv", "not a Stable-Baselines3 model"),
@@ -101,16 +102,20 @@ def test_a_model_trained_on_one_part_of_a_file_is_scored_on_another(cli, tmp_pat
 
 def during_training(monkeypatch, action):
     """Call `action` once, after 160 steps."""
-    monkeypatch.setattr(PowerMultiplier, "_on_step", lambda self: (self.num_timesteps == 160 and action(), True)[1])
+    step = _Reporter._on_step
+    monkeypatch.setattr(_Reporter, "_on_step", lambda self: (self.num_timesteps == 160 and action(), step(self))[1])
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, number):
+def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, tmp_path, number):
     before = signal.getsignal(number)
     during_training(monkeypatch, lambda: signal.raise_signal(number))
     assert cli("train", SMALL, "--algo dqn --steps 2000 --out new/model.zip")[0] == 128 + number
     assert rsma_agents.from_sb3("new/model.zip").experience.steps == 160 and signal.getsignal(number) is before
-    assert pd.read_csv("new/model-curve.csv")["reward"].min() > 2  # DQN's picks between slots do not count
+    assert pd.read_csv("new/model-curve.csv")["step"].tolist() == [0, 160]
+    monkeypatch.undo()
+    assert cli("train", SMALL, "--algo dqn --resume --out", tmp_path / "new/model.zip")[0] == 0
+    assert rsma_agents.from_sb3(tmp_path / "new/model.zip").experience.steps == 2000
 
 
 def test_a_second_training_into_the_same_file_is_refused_before_it_starts(cli, monkeypatch):

@@ -16,6 +16,7 @@ from scipy.special import stdtr, stdtrit
 
 LEVEL = 0.95
 RUN = "run"
+_BISECTIONS, _SMALLEST_P = 26, 1e-30
 _FEWEST = {"video": 5, "viewer": 5}
 """Fewer of these tell too little of how they differ. Intervals then cover only those that were played, and say so."""
 
@@ -56,12 +57,10 @@ def estimates(samples: pd.DataFrame, rival: pd.DataFrame | None = None) -> pd.Da
         mean = np.nansum(values, axis=0) / present.sum(axis=0)
         spreads = _spreads(np.where(present, values - mean, 0), present, _without_runs(samples.index))
         parts = [samples, *([] if rival is None else [rival.reindex(columns=samples.columns)])]
-        if of_runs := [_run_spread(each) for each in parts if _count_runs(each.index) > 1]:
-            spreads = (_added([each, *of_runs]) for each in spreads)
-        variance, freedom = np.stack(list(spreads), 1)
-        error = np.sqrt(variance)
-        half_width = stdtrit(freedom, (1 + LEVEL) / 2) * error
-        p = 2 * stdtr(freedom, -np.where(mean == 0, 0, np.abs(mean) / error))
+        of_runs = [_run_spread(each) for each in parts if _count_runs(each.index) > 1]
+        sums = [[each, *of_runs] for each in spreads]
+        half_width = [_half_width(each, 1 - LEVEL) for each in sums]
+        p = [_p_value(each, np.abs(mean)) for each in sums]
     return pd.DataFrame({"mean": mean, "ci95": np.fmax.reduce(half_width), "p": np.fmax.reduce(p)}, samples.columns)
 
 
@@ -128,11 +127,26 @@ def _run_spread(samples: pd.DataFrame) -> _Spread:
     return _Spread(means.sem().fillna(0).to_numpy(float) ** 2, np.maximum(means.count().to_numpy() - 1, 1))
 
 
-def _added(spreads: Sequence[_Spread]) -> _Spread:
-    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
-    total = sum(spread.variance for spread in spreads)
-    freedom = total**2 / sum(spread.variance**2 / spread.freedom for spread in spreads)
-    return _Spread(np.asarray(total), np.where(total == 0, 1, freedom))
+def _half_width(spreads: Sequence[_Spread], miss_rate: float | np.ndarray) -> np.ndarray:
+    """Of the interval for a sum of independent variances: the root of the sum of each one's own, squared.
+
+    That keeps its level whichever is larger. With Satterthwaite's degrees of freedom, three runs cover only 92%.
+    """
+    return np.sqrt(sum(stdtrit(each.freedom, miss_rate / 2) ** 2 * each.variance for each in spreads))
+
+
+def _p_value(spreads: Sequence[_Spread], distance: np.ndarray) -> np.ndarray:
+    """The miss rate at which the interval just reaches that far."""
+    error = np.sqrt(sum(each.variance for each in spreads))
+    ratio = np.where(distance == 0, 0, distance / error)
+    # It lies between Student's for the most and for the fewest degrees of freedom, which for one variance are equal.
+    alone = np.array([2 * stdtr(each.freedom, -ratio) for each in spreads])
+    low, high = alone.min(axis=0), alone.max(axis=0)
+    for _ in range(_BISECTIONS if len(spreads) > 1 else 0):
+        middle = np.sqrt(np.maximum(low, _SMALLEST_P) * high)
+        reaches = _half_width(spreads, middle) >= distance
+        low, high = np.where(reaches, middle, low), np.where(reaches, high, middle)
+    return high
 
 
 def _shared(index: pd.Index, levels: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

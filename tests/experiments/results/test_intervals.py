@@ -140,3 +140,27 @@ def test_intervals_say_that_they_cover_only_a_few_videos():
     samples = viewings(4)[0]
     assert estimate(samples) == estimate(samples.droplevel("video"))
     assert "There are only 4 videos, so intervals cover only those." in coverage(samples.index)
+
+
+def learner(rng, n_runs, n_seeds, run_spread, episode_spread, noise=0.2):
+    """Samples of true mean 0. Each run and each episode adds its own effect."""
+    runs, seeds = np.divmod(np.arange(n_runs * n_seeds), n_seeds)
+    values = rng.normal(0, run_spread, (n_runs, TRIALS))[runs] + rng.normal(0, episode_spread, (n_seeds, TRIALS))[seeds]
+    index = pd.MultiIndex.from_arrays([seeds, runs], names=["seed", "run"])
+    return pd.DataFrame(values + rng.normal(0, noise, values.shape), index)
+
+
+@pytest.mark.parametrize("n_runs", [2, 3, 10])
+@pytest.mark.parametrize("run_spread", [0, 0.3, 1, 30])
+def test_a_learners_interval_covers_its_runs_and_its_episodes(n_runs, run_spread):
+    samples = learner(np.random.default_rng(0), n_runs, 30, run_spread, 1)
+    assert 0.005 < miss_rate(samples) < 0.05 + MARGIN
+
+
+@pytest.mark.parametrize("run_spread", [0, 0.1, 1])
+def test_two_equal_learners_are_told_apart_one_time_in_twenty_at_most(run_spread):
+    rng = np.random.default_rng(0)
+    ours, theirs = (learner(rng, 3, 30, run_spread, 0) for _ in range(2))
+    differences = ours - theirs.groupby("seed").mean().loc[ours.index.get_level_values("seed")].to_numpy()
+    assert (estimates(differences, theirs)["p"] < 0.05).mean() < 0.05 + MARGIN
+    assert run_spread == 0 or miss_rate(differences.droplevel("run")) > 0.4

@@ -1,5 +1,6 @@
 """Plots with 95% intervals, in one style. Nothing here needs a display."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -160,7 +161,9 @@ def _unevenness(ascending: np.ndarray) -> float:
 
 
 def _add_legend(figure: Figure, entries: Sequence[tuple[str, Artist]]) -> None:
-    texts = [_literal(textwrap.fill(label, _LEGEND_WIDTH)) for label, _ in entries]
+    # A long name breaks between its arguments.
+    labels = [re.sub(r",(?=\S)", ", ", label) if len(label) > _LEGEND_WIDTH else label for label, _ in entries]
+    texts = [_literal(textwrap.fill(label, _LEGEND_WIDTH)) for label in labels]
     figure.legend([handle for _, handle in entries], texts, loc="outside right upper", frameon=False, fontsize=9)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
@@ -15,11 +15,10 @@ from rsma_agents.experiments.planning.setups import Setup
 from rsma_agents.experiments.running.arena import Arena, Steps, by_lane, measure
 from rsma_gym import Problem
 from rsma_gym.core.seeding import FIRST_VALIDATION_SEED
+from rsma_gym.wrappers.vector import lane_problems
 
-OVERSPEND = "overspend"
+OVERSPEND, _OVERSPEND_ERROR = "overspend", "overspend_error"
 _STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 4000, 16, 32
-# Half of what tables allow, since the best of several checks has been lucky, and the test will not be.
-_TOLERANCE = OVERSPEND_TOLERANCE / 2
 
 
 class Validation:
@@ -29,7 +28,7 @@ class Validation:
         self._parts = [_Part(setup, vary_scenario, len(setups)) for setup in setups]
 
     def check(self, factory: Factory) -> dict[str, float]:
-        """The means of the metrics, and where there is a budget the share by which it is overspent."""
+        """The means of the metrics, and where there is a budget the share by which it is overspent, with its error."""
         rows = []
         for part in self._parts:
             family = part.arena.family
@@ -40,12 +39,19 @@ class Validation:
         if not np.isfinite([row["reward"] for row in rows]).all():
             raise FloatingPointError("a validation episode has a reward that is no finite number")
         columns = {key: [row[key] for row in rows if not math.isnan(row.get(key, math.nan))] for key in rows[0]}
-        return {key: float(np.mean(values)) if values else math.nan for key, values in columns.items()}
+        means = {key: float(np.mean(values)) if values else math.nan for key, values in columns.items()}
+        return means | (
+            {_OVERSPEND_ERROR: float(np.std(columns[OVERSPEND]) / len(rows) ** 0.5)} if OVERSPEND in means else {}
+        )
 
 
 def merit(check: dict[str, float]) -> tuple[float, float]:
-    """Orders checks: by reward among those within the budget, which all beat the one that overspends least."""
-    return -max(check.get(OVERSPEND, 0) - _TOLERANCE, 0), check["reward"]
+    """Orders checks: by reward among those within the budget, which all beat the one that overspends least.
+
+    It must be within by a standard error, since the best of several checks has been lucky, and the test will not be.
+    """
+    excess = check.get(OVERSPEND, 0) + check.get(_OVERSPEND_ERROR, 0) - OVERSPEND_TOLERANCE
+    return -max(excess, 0), check["reward"]
 
 
 class _Part:
@@ -56,30 +62,24 @@ class _Part:
         wanted = min(max(_STEPS // (self.arena.problems[0].horizon or 1), _FEWEST_EPISODES), _MOST_EPISODES)
         self._seeds = range(FIRST_VALIDATION_SEED, FIRST_VALIDATION_SEED + math.ceil(wanted / n_parts))
 
-    @cached_property
-    def _arenas(self) -> list[Arena]:
-        """One for each seed."""
-        if not self._vary_scenario:
-            return [self.arena] * len(self._seeds)
-        return [Arena(self._setup.given(scenario_seed=seed)) for seed in self._seeds]
-
     def play(self, factory: Factory) -> Iterator[tuple[Steps, Problem]]:
-        in_batches = self.arena.takes_batches(factory)
-        is_policy = isinstance(factory.target, Policy)
-        if in_batches and is_policy:
+        in_batches = self.arena.takes_batches(factory) and not self._vary_scenario
+        if isinstance(factory.target, Policy) and not self._setup.parallel:
             factory = Factory(factory.target, {"together": True})
-        if in_batches and not self._vary_scenario:
-            played = [(episode, self.arena) for episode in self.arena.play(factory, self._seeds)]
-        elif in_batches and is_policy:  # which, unlike other agents, can play a scenario in each lane
-            lanes = [partial(getattr, arena, "env") for arena in self._arenas]
-            envs = SyncVectorEnv(lanes, autoreset_mode=AutoresetMode.DISABLED)
-            match = Match(envs, factory(envs, 0), self._seeds[0], details=True)
-            yield from zip(
-                by_lane(match.finish(), match.lengths), (each.problems[0] for each in self._arenas), strict=True
-            )
-            return
-        else:
-            pairs = zip(self._arenas, self._seeds, strict=True)
-            played = [(arena.play(factory, range(seed, seed + 1))[0], arena) for arena, seed in pairs]
-        for episode, arena in played:
-            yield from zip(episode.steps, arena.problems, strict=True)
+            if not in_batches:
+                yield from self._in_lanes(factory)
+                return
+        for seeds in [self._seeds] if in_batches else [range(seed, seed + 1) for seed in self._seeds]:
+            arena = Arena(self._setup_of(seeds[0])) if self._vary_scenario else self.arena
+            for episode in arena.play(factory, seeds):
+                yield from zip(episode.steps, arena.problems, strict=True)
+
+    def _in_lanes(self, factory: Factory) -> Iterator[tuple[Steps, Problem]]:
+        """Unlike other agents, a policy can play an env of its own in each lane."""
+        lanes: list[Any] = [self._setup_of(seed).make for seed in self._seeds]
+        envs = SyncVectorEnv(lanes, autoreset_mode=AutoresetMode.DISABLED)
+        match = Match(envs, factory(envs, 0), self._seeds[0], details=True)
+        return zip(by_lane(match.finish(), match.lengths), lane_problems(envs), strict=True)
+
+    def _setup_of(self, seed: int) -> Setup:
+        return self._setup.given(scenario_seed=seed) if self._vary_scenario else self._setup

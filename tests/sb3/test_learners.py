@@ -1,0 +1,181 @@
+"""The algorithms of Stable-Baselines3 as learners."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rsma_agents
+from rsma_agents import Context, evaluate, tabulate
+from rsma_agents.experiments.planning.plan import plan_comparison
+from rsma_gym.streaming import Viewing
+
+sb3 = pytest.importorskip("stable_baselines3")
+import torch  # noqa: E402
+
+from rsma_agents.sb3.files import Checkpoint  # noqa: E402
+from rsma_gym.sb3 import SB3VecEnv  # noqa: E402
+from rsma_gym.training.lanes import prices_of  # noqa: E402
+
+SMALL, BEAMS, SHORT = "RSMA-Small-v0", "RSMA-Beamforming-v0", {"max_episode_steps": 5}
+TINY = "steps=32,runs=1,n_envs=2"
+RNG = np.random.default_rng(0)
+VIEWINGS = [Viewing(np.arange(11) / 5, *RNG.normal(0, 0.1, (2, 11)), viewer=viewer) for viewer in "12345678"]
+CHANNEL = RNG.normal(size=(60, 2, 16)).view(complex)
+
+
+def model_of(agent, env_id=SMALL, **kwargs):
+    """The model that the first run would start with."""
+    training = plan_comparison(env_id, agent, 1, **kwargs).trainings[0]
+    learner = training.entrant.learner
+    return learner.build(training.syllabus.course(learner, 0), 0)
+
+
+@pytest.mark.parametrize(
+    ("agent", "env_id"),
+    [
+        ("ppo,n_steps=16,batch_size=32", "rsma/multi_viewer-v0"),
+        ("a2c", "VR-Tiles-v0"),
+        ("sac,learning_starts=8", BEAMS),
+        ("td3,learning_starts=8", "VR-Ladder-v0"),
+        ("ddpg,learning_starts=8", SMALL),
+        ("dqn,learning_starts=8", SMALL),
+        ("sb3_contrib:TRPO,n_steps=16,batch_size=32", SMALL),
+        ("sb3_contrib:RecurrentPPO,n_steps=16,batch_size=32,lstm_hidden_size=4", BEAMS),
+    ],
+)
+def test_a_kept_model_scores_what_its_learner_scored(cli, agent, env_id):
+    if agent.startswith("sb3_contrib"):
+        pytest.importorskip("sb3_contrib")
+    sweep = {"env": env_id, "agents": [f"{agent},{TINY}"], "seeds": 2, "fixed": SHORT, "regret": False}
+    assert rsma_agents.run_sweep(sweep, "out", n_jobs=1) == 0
+    trained, (file,) = rsma_agents.load_results("out"), Path("out/models").glob("*/run-0.zip")
+    again = evaluate(env_id, f"sb3:{file}", 2, SHORT, n_jobs=1)
+    assert again["reward"].tolist() == trained["reward"].tolist() and trained["untrained"].notna().all()
+    assert [*Context.of(again).training_steps.values()] == [*Context.of(trained).training_steps.values()]
+
+
+def test_a_training_does_not_depend_on_where_it_runs():
+    here, there = (
+        evaluate(BEAMS, "ppo,steps=64,n_envs=2,n_steps=16,batch_size=32", 2, SHORT, n_jobs=n) for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(here, there)
+    assert here.groupby("run")["reward"].mean().nunique() == 3
+
+
+def test_arguments_reach_the_algorithm_and_its_network():
+    model = model_of("sac,tau=0.1,net_arch=[7],activation_fn=torch.nn:Tanh,n_envs=3", BEAMS)
+    assert (model.tau, model.gamma, model.n_envs) == (0.1, 0, 3)  # gamma is the family's
+    assert [getattr(each, "out_features", type(each)) for each in model.actor.latent_pi] == [7, torch.nn.Tanh]
+    assert model_of("ppo,action=precoder", BEAMS).action_space.shape == (40,)
+    assert model_of("td3", BEAMS).action_noise is not None and model_of("ppo,device=cpu").device.type == "cpu"
+    assert type(model_of("a2c,action=statistics").policy).__name__ == "RowPolicy"
+
+
+def test_an_algorithm_of_ones_own_gets_the_settings_of_the_one_it_extends():
+    class Mine(sb3.PPO):
+        pass
+
+    assert model_of(Mine).n_steps == model_of("ppo").n_steps != 2048
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (f"{SMALL} --agent ppo,learning_rat=0.1", "did you mean 'learning_rate'"),
+        (f"{SMALL} --agent ppo,policy_kwargs={{'net_arc':[4]}}", "did you mean 'net_arch'"),
+        (f"{SMALL} --agent pop", "did you mean 'ppo'"),
+        (f"{SMALL} --agent ppo,action=wieghts", "did you mean 'weights'"),
+        (f"{SMALL} --agent ppo,policy=MplPolicy", "did you mean 'MlpPolicy'"),
+        (f"{SMALL} --agent ppo,batch_size=1", "cannot train here"),
+        (f"{SMALL} --agent ppo,action=indices --vary-scenario", "belongs to one codebook"),
+        (f"{SMALL} --agent ppo,action=indices,train_on={{'scenario_seed':4}}", "another codebook"),
+        (f"{BEAMS} --agent ppo,train_on={{'n_users':[2,3]}}", "differ in their spaces"),
+        (f"{BEAMS} --agent dqn", "cannot train here"),
+        ("RSMA-Small-RL-v0 --agent ppo", f"name {SMALL}"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(cli, monkeypatch, arguments, message):
+    monkeypatch.setattr("rsma_agents.experiments.commands.evaluate.run_plan", None)
+    status, _, errors = cli("compare", arguments)
+    assert status == 2 and message in errors and errors.count("\n") == 1
+
+
+def test_a_training_that_diverges_fails_and_the_others_are_kept(cli):
+    agents = [{"name": "dqn", "steps": 64, "runs": 1, "n_envs": 2, "learning_starts": 4, "learning_rate": [1e-3, 1e30]}]
+    assert rsma_agents.run_sweep({"env": SMALL, "agents": agents, "seeds": 1, "fixed": SHORT}, "out", n_jobs=1) == 1
+    assert "diverged" in pd.read_csv("out/failures.csv")["error"].item()
+    assert rsma_agents.load_results("out")["agent_learning_rate"].tolist() == [1e-3]
+
+
+def test_a_mixture_has_each_parts_own_wrappers():
+    venv = model_of("ppo,n_envs=4,train_on={'snr_db':[0,30]}", BEAMS).env
+    venv.reset()
+    infos = venv.step(np.ones((4, 5), np.float32))[3]
+    assert [info["power"] for info in infos] == pytest.approx([1, 1000, 1, 1000], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "data", "test", "training"),
+    [
+        ("VR-Tiles-v0", {"head_traces": VIEWINGS}, {"split": "test"}, "split=train"),
+        (SMALL, {"channel": CHANNEL}, {"channel_slots": (40, 60)}, "channel_slots=[0, 40]"),
+        (BEAMS, {"channel": CHANNEL}, {"channel_slots": (0, 20)}, "channel_slots=[20, None]"),
+    ],
+)
+def test_on_recordings_a_learner_trains_on_the_other_part(env_id, data, test, training):
+    results = evaluate(env_id, {"a2c": f"a2c,{TINY}"}, 4, data | test | SHORT, n_jobs=1)
+    assert "seen_in_training" not in results and f"a2c was trained with {training}." in tabulate(results)
+    with pytest.raises(ValueError, match="hold a part out"):
+        evaluate(env_id, f"a2c,{TINY}", 4, data)
+    (name,) = test
+    told = evaluate(env_id, {"a2c": f"a2c,{TINY},train_on={{'{name}':None}}"}, 4, data | SHORT, n_jobs=1)
+    assert "of 4 of its 4 episodes" in tabulate(told)
+
+
+def test_a_learner_is_refused_its_test_part_as_training():
+    with pytest.raises(ValueError, match="no test"):
+        plan_comparison("VR-Tiles-v0", "a2c,train_on={'split':None}", 1, {"head_traces": VIEWINGS, "split": "test"})
+
+
+@pytest.mark.parametrize("algo", ["ppo,n_steps=64", "sac,learning_starts=10000"])
+def test_a_resumed_training_keeps_its_price_and_goes_on_to_new_episodes(cli, monkeypatch, algo):
+    starts, reset = [], SB3VecEnv.reset
+
+    def noting(venv):
+        obs = reset(venv)
+        starts.append((prices_of(venv.vector_env)[0].multiplier, {each["sweep_rates"][0] for each in venv.reset_infos}))
+        return obs
+
+    monkeypatch.setattr(SB3VecEnv, "reset", noting)
+    command = f"train {SMALL} --algo {algo} --steps 2048 --env max_episode_steps=20 --out m.zip"
+    assert cli(command)[0] == 0
+    price = Checkpoint(Path("m.resume")).multipliers[0]
+    assert cli(command, "--resume")[0] == 0 and cli(command, "--resume")[0] == 0
+    assert [each[0] for each in starts[:2]] == [0, price] and price > 0
+    assert len(set().union(*(each[1] for each in starts))) == 3 * 16
+    curve = pd.read_csv("m-curve.csv")
+    assert curve["step"].is_monotonic_increasing and curve["step"].agg(["min", "max"]).tolist() == [0, 3 * 2048]
+    assert curve["kept"].sum() == 1 and rsma_agents.from_sb3("m.zip").experience.steps == 3 * 2048
+    if algo.startswith("sac"):
+        assert sb3.SAC.load("m.resume").replay_buffer.size() == 3 * 2048 / 16
+
+
+def test_tensorboard_gets_the_budgets_use_and_the_familys_metrics(cli):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    assert cli(f"train {SMALL} --steps 2048 --env max_episode_steps=20 --out m.zip --tensorboard logs")[0] == 0
+    log = events.EventAccumulator("logs/m").Reload()
+    assert log.Scalars("rollout/budget_use")[0].value == pytest.approx(22.3 / 20, abs=0.03)  # as random precoders do
+    curve = pd.read_csv("m-curve.csv")
+    assert [each.value for each in log.Scalars("validation/jain")] == pytest.approx(curve["jain"].tolist())
+    assert {"rollout/price", "train/loss"} <= set(log.Tags()["scalars"])
+
+
+def test_the_benchmark_scores_a_learner_over_its_runs(cli):
+    learner = "ppo,steps=32,runs=2,n_envs=2,n_steps=16,batch_size=32"
+    assert cli(f"benchmark VR-Ladder-v0 --quick --agent {learner} --jobs 1")[0] == 0
+    rewards = pd.read_csv("benchmark/results.csv").groupby("agent")["reward"].mean()
+    expected = (rewards[learner] - rewards["random"]) / (rewards["clairvoyant"] - rewards["random"])
+    assert pd.read_csv("benchmark/scores.csv", index_col="agent")["score_mean"][learner] == pytest.approx(expected)
+    assert len(list(Path("benchmark/models").glob("*/*.zip"))) == 2
