@@ -16,6 +16,7 @@ from rsma_gym.core.cache import by_file_version, sized_cache
 
 # Counted in entries because a MAT v5 header does not say whether they are complex.
 MAX_ENTRIES = 2**27
+_MOST_ENTRIES_FOR_A_HINT = 2**20
 
 _PART_NAMES = (("real", "imag"), ("re", "im"))  # of HDF5's pairs; h5py itself joins ("r", "i")
 _MATLAB_HEADER = b"MATLAB"
@@ -65,7 +66,7 @@ def _read(file: Path, suffix: str, key: str | None, argument: str) -> np.ndarray
     with _reporting_damage(file, suffix):
         variables = _FORMATS[suffix].variables(file)
     wanted = [key] if key is None or key in variables else [name.strip() for name in key.split(",", 1)]
-    names = [_choose(file, variables, each, argument) for each in wanted]
+    names = [_choose(file, suffix, variables, each, argument) for each in wanted]
     array, *others = (_load(file, suffix, name, variables[name].shape) for name in names)
     for imaginary in others:
         if array.shape != imaginary.shape or "c" in (array.dtype.kind, imaginary.dtype.kind):
@@ -103,7 +104,7 @@ def _reporting_damage(file: Path, suffix: str) -> Iterator[None]:
         ) from error
 
 
-def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argument: str) -> str:
+def _choose(file: Path, suffix: str, variables: dict[str, _Variable], key: str | None, argument: str) -> str:
     usable = [name for name, found in variables.items() if found.numeric and 0 not in found.shape]
     if key in usable or (key is None and len(usable) == 1):
         return usable[0] if key is None else key
@@ -115,7 +116,11 @@ def _choose(file: Path, variables: dict[str, _Variable], key: str | None, argume
     elif usable == [""]:
         problem = f"a .npy file has no variable {key!r}; leave {argument}_key out"
     elif key is None:
-        problem = f"choose one with {argument}_key, such as {argument}_key={_likely_key(usable)}"
+        # Only its entries tell whether a MAT v5 variable is complex.
+        small = (name for name in usable if math.prod(variables[name].shape) <= _MOST_ENTRIES_FOR_A_HINT)
+        real = [name for name in small if _load(file, suffix, name, variables[name].shape).dtype.kind != "c"]
+        likely = _likely_key(sorted(usable, key=lambda name: name in real))
+        problem = f"choose one with {argument}_key, such as {argument}_key={likely}"
     else:
         problem = f"{argument}_key={key!r} is not a numeric array among them; use {' or '.join(usable)}"
     raise InputError(f"{file}: holds {listing or 'no variables'}; {problem}")
@@ -181,12 +186,14 @@ def _matrix_variables(file: Path) -> dict[str, _Variable]:
         if not from_matlab:
             root.visit(names.append)
         for name in names:
-            node = root[name]
+            node = root.get(name)
+            if node is None:  # a link to nothing
+                continue
             kind = np.asarray(node.attrs.get("MATLAB_class", "")).astype(str).item()
             if not isinstance(node, h5py.Dataset):
                 group = "sparse" if "MATLAB_sparse" in node.attrs else kind or "group"
                 variables[name] = _Variable((), group, False)
-            elif node.attrs.get("MATLAB_empty"):  # its data is its shape, not its entries
+            elif node.shape is None or node.attrs.get("MATLAB_empty"):  # MATLAB stores the shape as its data
                 variables[name] = _Variable((0,), kind, False)
             else:
                 numbers = node.dtype.kind in "iufc" or node.dtype.names in _PART_NAMES

@@ -127,3 +127,16 @@ def test_bad_arguments_are_refused(tmp_path, write_trace, refusal):
     assert ".npy, .npz, .mat, .h5 or .hdf5" in refusal(read_array, write_trace("1,2"))
     with pytest.raises(FileNotFoundError, match="codebook"):
         read_array(tmp_path / "absent.npy", argument="codebook")
+
+
+def test_an_empty_dataset_or_a_dangling_link_blocks_nothing(tmp_path):
+    with h5py.File(tmp_path / "run.h5", "w") as root:
+        root.update(H=[1j, 2], note=h5py.Empty("f"), gone=h5py.SoftLink("/x"), far=h5py.ExternalLink("absent.h5", "/x"))
+    assert_array_equal(read_array(tmp_path / "run.h5", "H"), [1j, 2])
+    assert_array_equal(read_array(tmp_path / "run.h5"), [1j, 2])
+
+
+@pytest.mark.parametrize("write", [scipy.io.savemat, lambda path, variables: save_v73(path, **variables)])
+def test_the_hint_names_the_complex_variable(tmp_path, refusal, write):
+    write(tmp_path / "drop.mat", {"A_position": np.ones((9, 3)), "H": np.full((2, 2), 1j)})
+    assert refusal(read_array, tmp_path / "drop.mat").endswith("channel_key=H")
