@@ -11,12 +11,12 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import torch
+from rsma_agents.sb3.training import build, shipped_settings
 from scipy.optimize import minimize
 
 import rsma_agents
 import rsma_gym
 from rsma_agents.core.intervals import estimate
-from rsma_agents.sb3.training import build, shipped_settings
 from rsma_gym.radio.beams import split_beams, squared
 from rsma_gym.wrappers import wrap
 from timing import row, table

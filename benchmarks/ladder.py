@@ -47,7 +47,6 @@ def blend(data):
 
 def ppo(data):
     import torch
-
     from rsma_agents.sb3.training import build, shipped_settings
 
     torch.set_num_threads(1)

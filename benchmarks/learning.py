@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import joblib
 import torch
+from rsma_agents.sb3.training import build, shipped_settings
 
 import rsma_agents
 from rsma_agents.core.intervals import estimate
-from rsma_agents.sb3.training import build, shipped_settings
 
 SEEDS = 30
 URBAN = {

@@ -9,13 +9,15 @@ import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt
-from rsma_gym.tables.headers import heading, named_table, positioned_table
+from rsma_gym.tables.headers import MINUS_SIGNS, heading, named_table, positioned_table
 from rsma_gym.tables.rows import Table
 
 Columns = tuple[tuple[str, str | int], ...]
 """Pairs of our key and the file's heading or position, sorted by key."""
 Layout = tuple[tuple[str, ...], ...]
 """One way to give a sample: for each quantity, the keys that may give it."""
+
+_MAY_BE_DATES = "time_s"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class MappedTable:
     numbers: dict[str, np.ndarray]
     labels: dict[str, list[str]]
     lines: list[int]
+    unit: str = "line"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Keys:
     layouts: tuple[Layout, ...]
     labels: tuple[str, ...]
     example: str
+    instead_of_a_sign: str = "leave it out"
 
     def checked(self, columns: Mapping[str, str | int] | None) -> Columns:
         """The user's mapping, which may be given either way round."""
@@ -72,7 +76,11 @@ class Keys:
         else:
             table, positions = self._under_header(text, {key: str(place) for key, place in columns}, needed)
         labels = {key: table.text(positions.pop(key)) for key in self.labels if key in positions}
-        return MappedTable(dict(zip(positions, table.numbers(positions), strict=True)), labels, table.lines)
+        numbers = {}
+        if _MAY_BE_DATES in positions and table.has_dates(positions[_MAY_BE_DATES]):
+            numbers[_MAY_BE_DATES] = table.dates(_MAY_BE_DATES, positions.pop(_MAY_BE_DATES))
+        numbers.update(zip(positions, table.numbers(positions), strict=True))
+        return MappedTable(numbers, labels, table.lines, table.unit)
 
     def _layouts_with(self, keys: Collection[str]) -> list[Layout]:
         """The layouts in which each of these keys gives another quantity."""
@@ -87,11 +95,16 @@ class Keys:
 
         labels = [[mapped[key]] for key in self.labels if key in mapped]
         first, *others = ([*map(headings, layout), *labels] for layout in self._layouts_with([*mapped, *needed]))
+        remedy = (
+            f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}, "
+            "with positions from 0 if there is no header"
+        )
+        if any(theirs.startswith(MINUS_SIGNS) for theirs in mapped.values()):
+            remedy = f"a minus sign in {self.argument} does not negate a column, so {self.instead_of_a_sign}"
         table, found = named_table(
             text,
             first,
-            f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}, "
-            "with positions from 0 if there is no header",
+            remedy,
             optional=[key for key in self.labels if key not in mapped and key not in taken],
             alternatives=others,
         )

@@ -42,6 +42,16 @@ def located(numbers: Sequence[int], unit: str = "line") -> Iterator[None]:
         raise InputError(f"{unit} {numbers[index]}: {problem}") from None
 
 
+@contextmanager
+def among(rows: np.ndarray) -> Iterator[None]:
+    """For work on some of the samples: sample i within is sample `rows[i]` without."""
+    try:
+        yield
+    except SampleError as error:
+        index, problem = error.args
+        raise SampleError(int(rows[index]), problem) from None
+
+
 def excerpt(value: object) -> str:
     """Quote a value briefly and on one line."""
     text = " ".join(repr(value).split())

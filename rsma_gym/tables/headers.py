@@ -2,15 +2,18 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rsma_gym.core import InputError
+from rsma_gym.tables.dates import DATE
 from rsma_gym.tables.errors import LayoutError, excerpt
+from rsma_gym.tables.records import record_table
 from rsma_gym.tables.rows import Table, require_width, split_cells, split_rows
 
 Headings = Sequence[Sequence[str]]
 """For each column, the headings that it may have."""
 
+MINUS_SIGNS = ("-", "−")
 _MAX_TITLE_CHARACTERS = 10_000
 _NUMBER = re.compile(r"[-+]?((\d+(\.\d*|,\d+)?|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
@@ -22,7 +25,7 @@ def named_table(
     optional: Sequence[str] = (),
     alternatives: Sequence[Headings] = (),
 ) -> tuple[Table, dict[str, int]]:
-    """Read the rows under a header. The separator is the one that reveals the header.
+    """Read the rows under a header. The separator is the one that reveals the header. JSON records are rows too.
 
     Args:
         text: The file's content.
@@ -33,34 +36,50 @@ def named_table(
 
     Returns the table and the position of each heading found, the required ones first and in order.
     """
+    layouts = [required, *alternatives]
+    if records := record_table(text):
+        keys, table = records
+        *_, layout = _find_header([(1, ",", keys)], layouts, remedy, lambda _: f"found the keys {excerpt(keys)}")
+        return table, _positions(keys, layout, optional, "the keys")
     lines = text.split("\n")
-    number, separator, header, layout = _find_header(lines, [required, *alternatives], remedy)
-    positions: dict[str, int] = {}
-    for choices in [*layout, *([name] for name in optional)]:
-        found = _matches(header, choices)
-        if len(found) > 1:
-            raise InputError(
-                f"line {number}: columns {' and '.join(repr(header[column]) for _, column in found)} give "
-                "the same quantity; expected one, so rename or remove the other"
-            )
-        positions.update(found)
+    splits = (
+        (number, separator, split_cells(line.removeprefix("#"), separator))
+        for (number, line), separator in itertools.product(enumerate(_top(lines), 1), ",;\t| ")
+        if line.strip()
+    )
+    number, separator, header, layout = _find_header(
+        splits, layouts, remedy, lambda number: f"line {number}: found {excerpt(lines[number - 1])}"
+    )
+    positions = _positions(header, layout, optional, f"line {number}: columns")
     for above, line in enumerate(lines[: number - 1], 1):
         cells = split_cells(line, separator)
-        if len(cells) == len(header) and all(_NUMBER.fullmatch(cells[c]) for c in [*positions.values()][:2]):
+        if len(cells) == len(header) and all(_is_value(cells[c]) for c in [*positions.values()][:2]):
             raise InputError(f"line {above}: found data above the header; move line {number} to the top")
     table = split_rows(lines, number, separator)
     require_width(table, len(header), f"the {len(header)} of the header on line {number}")
     return table, positions
 
 
-def _find_header(lines: list[str], layouts: Sequence[Headings], remedy: str) -> tuple[int, str, list[str], Headings]:
-    """The first line that has the headings of a layout: its number, separator and cells, and that layout."""
+def _positions(header: list[str], layout: Headings, optional: Sequence[str], place: str) -> dict[str, int]:
+    positions: dict[str, int] = {}
+    for choices in [*layout, *([name] for name in optional)]:
+        found = _matches(header, choices)
+        if len(found) > 1:
+            raise InputError(
+                f"{place} {' and '.join(repr(header[column]) for _, column in found)} give "
+                "the same quantity; expected one, so rename or remove the other"
+            )
+        positions.update(found)
+    return positions
+
+
+def _find_header(
+    splits: Iterable[tuple[int, str, list[str]]], layouts: Sequence[Headings], remedy: str, quote: Callable[[int], str]
+) -> tuple[int, str, list[str], Headings]:
+    """The first of `splits` (a line's number, separator and cells) with the headings of a layout, and that layout."""
     spellings = [[{heading(name) or name for name in choices} for choices in layout] for layout in layouts]
     closest = (-1, 0, 1, list(layouts[0]))
-    for (number, line), separator in itertools.product(enumerate(_top(lines), 1), ",;\t| "):
-        if not line.strip():
-            continue
-        header = split_cells(line.removeprefix("#"), separator)
+    for number, separator, header in splits:
         present = {heading(cell) or cell for cell in header}
         # With nothing found, the likeliest header is the line with the most headings.
         n_headings = sum(not _NUMBER.fullmatch(cell) for cell in header) if separator != " " else 0
@@ -72,7 +91,7 @@ def _find_header(lines: list[str], layouts: Sequence[Headings], remedy: str) -> 
                 closest = len(layout) - len(missing), n_headings, number, missing
     *_, number, missing = closest
     needed = ", and ".join(" or ".join(map(repr, choices)) for choices in missing)
-    raise LayoutError(f"line {number}: found {excerpt(lines[number - 1])}; expected a header with {needed}; {remedy}")
+    raise LayoutError(f"{quote(number)}; expected a header with {needed}; {remedy}")
 
 
 def plain_table(text: str, columns: Sequence[str] | None) -> Table:
@@ -102,7 +121,7 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
         (index, each) for index, line in enumerate(_top(lines)) for each in "\t" + _separators(line)
     ):
         cells = split_cells(lines[start], separator)
-        if len(cells) >= least_width and all(_NUMBER.fullmatch(cells[column]) for column in numeric):
+        if len(cells) >= least_width and all(_is_value(cells[column]) for column in numeric):
             break
     else:
         expected = f"numbers at the positions {sorted(numeric)}, which count from 0"
@@ -110,7 +129,7 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
     table = split_rows(lines, start, separator)
     width = len(table.rows[0])
     for number, line in enumerate(lines[:start], 1):
-        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in split_cells(line, separator)]
+        numbers = [_is_value(cell) for cell in split_cells(line, separator)]
         if any(numbers if len(numbers) == len(cells) else numbers[:1]):
             raise InputError(
                 f"line {number}: found {excerpt(line)}; expected numbers at the positions {sorted(numeric)}; "
@@ -118,6 +137,10 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
             )
     require_width(table, width, f"the {width} of line {start + 1}")
     return table
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or DATE.fullmatch(cell))
 
 
 def _separators(line: str) -> str:
@@ -162,5 +185,6 @@ def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]
 
 
 def heading(cell: str) -> str:
-    """A heading without its case and punctuation: `Time (s)` is `time_s`."""
-    return re.sub(r"[\W_]+", "_", cell.casefold().replace("°", " deg")).strip("_")
+    """A heading without the case and punctuation that mean nothing: `Time (s)` is `time_s`, but `-y` is not `y`."""
+    spelt = re.sub(r"(?<=[kKM])Bps", "bytes_per_s", cell).casefold().replace("°", " deg")
+    return "-" * cell.startswith(MINUS_SIGNS) + re.sub(r"[\W_]+", "_", spelt).strip("_")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,20 +10,48 @@ import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt
+from rsma_gym.tables.rows import Table
+
+_VALUE_START = re.compile(r"\S")
+_RECORDS = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
-def parse_json(text: str) -> Any:
-    """Every number comes back as a float."""
+def json_values(text: str, number: Callable[[str], object] = float) -> list[Any]:
+    """The values that follow one another in the text, as in JSON Lines. `number` converts each number."""
     if "\\x" in text:  # a byte that is not UTF-8 arrives as \xe9, which JSON does not allow in a string
         text = re.sub(r"(\\\\)|\\(?=x[89a-f][0-9a-f])", r"\\\\", text)
+    decoder, values, position = json.JSONDecoder(parse_int=number, parse_float=number), [], 0
     try:
-        return json.loads(text, parse_int=float)
+        while start := _VALUE_START.search(text, position):
+            value, position = decoder.raw_decode(text, start.start())
+            values.append(value)
     except json.JSONDecodeError as error:
         found = text[error.pos :].partition("\n")[0]
         raise LayoutError(
             f"line {error.lineno}: found {excerpt(found) if found else 'the end of the line'}; "
-            f"expected valid JSON ({error.msg}); correct the file"
+            f"expected valid JSON ({error.msg}), so the file is cut short, damaged or of another format"
         ) from None
+    return values
+
+
+def parse_json(text: str) -> Any:
+    """The text's one value, or a list of them if it has several. Every number comes back as a float."""
+    values = json_values(text)
+    return values[0] if len(values) == 1 else values
+
+
+def record_table(text: str) -> tuple[list[str], Table] | None:
+    """The header and the rows, if the text is JSON records: in a list, or one after another."""
+    if not _RECORDS.match(text):
+        return None
+    values = json_values(text, str)
+    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise LayoutError(f"record {number}: found {excerpt(record)}; expected an object, as the first record is")
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    rows = [["" if record.get(key) is None else str(record[key]) for key in header] for record in records]
+    return header, Table(rows, list(range(1, len(rows) + 1)), ",", "record")
 
 
 def member(record: object, key: str, place: str) -> Any:

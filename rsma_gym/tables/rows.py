@@ -9,18 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsma_gym.core import InputError
-from rsma_gym.tables.errors import LayoutError, excerpt
+from rsma_gym.tables.dates import DATE, LIKE_A_DATE, unix_seconds
+from rsma_gym.tables.errors import LayoutError, SampleError, excerpt, located
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
 
 
 @dataclass(frozen=True)
 class Table:
-    """The rows that are not blank, and the line number of each."""
+    """The rows that are not blank, and the number of the line, or other `unit`, that each is on."""
 
     rows: list[list[str]]
     lines: list[int]
     separator: str
+    unit: str = "line"
 
     def text(self, column: int) -> list[str]:
         return [row[column].strip() for row in self.rows]
@@ -28,15 +30,24 @@ class Table:
     def numbers(self, columns: Mapping[str, int]) -> np.ndarray:
         """The named columns as (n_columns, n_rows) finite numbers."""
         cells = [row[column] for row in self.rows for column in columns.values()]
-        places = np.repeat(self.lines, len(columns))
-        return _numbers(cells, places, list(columns), self.separator).reshape(-1, len(columns)).T
+        with located(np.repeat(self.lines, len(columns)).tolist(), self.unit):
+            return _numbers(cells, list(columns), self.separator).reshape(-1, len(columns)).T
+
+    def has_dates(self, column: int) -> bool:
+        return bool(LIKE_A_DATE.search(self.rows[0][column]))
+
+    def dates(self, name: str, column: int) -> np.ndarray:
+        """A column of dates as (n_rows,) seconds."""
+        with located(self.lines, self.unit):
+            return unix_seconds(self.text(column), name)
 
     def ragged_numbers(self) -> list[np.ndarray]:
         """Each row as finite numbers, whatever its length."""
         rows = [_trimmed(row) for row in self.rows]
         lengths = [len(row) for row in rows]
         cells = [cell for row in rows for cell in row]
-        values = _numbers(cells, np.repeat(self.lines, lengths), ["a value"], self.separator)
+        with located(np.repeat(self.lines, lengths).tolist()):
+            values = _numbers(cells, ["a value"], self.separator)
         return np.split(values, np.cumsum(lengths)[:-1])
 
 
@@ -92,20 +103,20 @@ def require_width(table: Table, width: int, expected: str) -> None:
             )
 
 
-def _numbers(cells: list[str], lines: np.ndarray, names: list[str], separator: str) -> np.ndarray:
-    """Convert cells, of which cell i is on `lines[i]` and the names repeat in order."""
+def _numbers(cells: list[str], names: list[str], separator: str) -> np.ndarray:
+    """Convert cells, whose names repeat in order."""
     if separator == ";":  # spreadsheets that separate with semicolons group thousands with points
-        _require_decimal_mark(".", cells, lines)
+        _require_decimal_mark(".", cells)
     try:
         values = np.fromiter(map(float, cells), np.float64, len(cells))
     except ValueError:
-        _require_decimal_mark(",", cells, lines)
+        _require_decimal_mark(",", cells)
         values = np.fromiter(map(_number_or_nan, cells), np.float64, len(cells))
     if not np.isfinite(values).all():
         index = int(np.argmin(np.isfinite(values)))
-        raise InputError(
-            f"line {lines[index]}: {names[index % len(names)]} is {excerpt(cells[index])}; "
-            "expected a finite number, so correct it or remove the row"
+        advice = "map dates as time_s" if DATE.fullmatch(cells[index]) else "correct it or remove the row"
+        raise SampleError(
+            index, f"{names[index % len(names)]} is {excerpt(cells[index])}; expected a finite number, so {advice}"
         )
     return values
 
@@ -117,14 +128,15 @@ def _number_or_nan(cell: str) -> float:
         return math.nan
 
 
-def _require_decimal_mark(mark: str, cells: list[str], lines: np.ndarray) -> None:
+def _require_decimal_mark(mark: str, cells: list[str]) -> None:
     """Refuse a mark that might group thousands: all its uses look so, or the other mark appears too."""
     marked = [index for index, cell in enumerate(cells) if mark in cell]
     other = "," if mark == "." else "."
     if marked and (
         all(_MAYBE_THOUSANDS.fullmatch(cells[index]) for index in marked) or any(other in cell for cell in cells)
     ):
-        raise InputError(
-            f"line {lines[marked[0]]}: the {mark!r} in {excerpt(cells[marked[0]])} may mark decimals or "
-            "thousands; save with decimal points, no thousands separator and commas or tabs between cells"
+        raise SampleError(
+            marked[0],
+            f"the {mark!r} in {excerpt(cells[marked[0]])} may mark decimals or "
+            "thousands; save with decimal points, no thousands separator and commas or tabs between cells",
         )

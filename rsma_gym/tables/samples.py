@@ -13,7 +13,6 @@ from rsma_gym.tables.errors import excerpt, require
 
 MAX_SPAN_S = 86_400
 MAX_SLOTS = 5_000_000
-JITTER_S = 0.1  # by which any published clock may step back
 _HASHED_SAMPLES = 16
 
 
@@ -82,35 +81,6 @@ def require_span(elapsed_s: np.ndarray) -> None:
             "check the unit of time, or split the recording"
         ),
     )
-
-
-def typical_step(time_s: np.ndarray) -> float:
-    """The median step forward, or 0 if there is none."""
-    steps = np.diff(time_s)
-    steps = steps[steps > 0]
-    return float(np.median(steps)) if steps.size else 0.0
-
-
-def distinct_times(time_s: np.ndarray, remedy: str) -> tuple[np.ndarray, np.ndarray]:
-    """Group samples so that time strictly increases: a repeat or a small step back joins the latest time.
-
-    Returns the groups' times (m,) and each sample's group (n,). `remedy` is for a long step back.
-    """
-    require_span(time_s - time_s[0])
-    latest = np.maximum.accumulate(time_s)
-    behind = latest - time_s
-    if behind.any():
-        jitter_s = max(JITTER_S, 1.5 * typical_step(time_s))
-        # However short the step, going back to the start means a second recording.
-        require(
-            (behind == 0) | ((behind <= jitter_s) & (time_s > time_s[0])),
-            lambda i: (
-                f"time goes back from {latest[i]:.13g} s to {time_s[i]:.13g} s; expected it to increase, "
-                f"apart from jitter of up to {jitter_s:.3g} s that stays after the start; {remedy}"
-            ),
-        )
-    is_new = np.append(True, latest[1:] > latest[:-1])
-    return latest[is_new], np.cumsum(is_new) - 1
 
 
 def whole_slots(span_s: float, slot_s: float) -> int:

@@ -15,11 +15,15 @@ class RecordingSettings(Settings):
     """How to read the files, and which part of them to play. Each family names its own source of viewings."""
 
     head_format: str = "csv"
-    """The layout of the head files: `csv`, `salient360`, `vidstr`, `avtrack360`, `nasrabadi` or `sabre360`."""
+    """The layout of the head files: `csv`, `salient360`, `vidstr`, `e3po`, `avtrack360`, `nasrabadi` or `sabre360`."""
     head_columns: Mapping[str, str | int] | None = None
     """For `csv`, the heading or the position from 0 of each column, as in `{"time_ms": "t", "yaw_deg": "Y"}`."""
     head_frame_rate: float | None = None
     """Frames per second, for a table that has frame numbers in place of times."""
+    head_axes: str | None = None
+    """For a table with a quaternion, where its x, y and z point, as in `"forward,left,up"`."""
+    head_trust_units: bool = False
+    """Reads head files even if their times or angles look like another unit."""
     head_yaw_offset_deg: float = 0.0
     """Turns every recorded yaw to the right, for data whose zero is not the centre of the picture."""
     head_names: str | None = None
@@ -30,6 +34,10 @@ class RecordingSettings(Settings):
     """The layout of the link files: `csv`, `pensieve`, `mahimahi`, `ghent`, `sabre`, `raca` or `iperf3`."""
     link_columns: Mapping[str, str | int] | None = None
     """For `csv` and `pensieve`, the heading or the position of each column, as in `{"time_ms": 0, "kbps": 1}`."""
+    link_pauses: str | None = None
+    """For `csv` and `pensieve`, whether to `"skip"` or `"keep"` a long step in time."""
+    link_trust_units: bool = False
+    """For `csv` and `pensieve`, reads files even if they look like another unit, or like a running total."""
     split: str | None = None
     """`"train"` or `"test"` plays only that part of the recordings."""
     split_by: str | Sequence[str] = "viewer"
@@ -48,18 +56,28 @@ class RecordingSettings(Settings):
             frame_rate=self.head_frame_rate,
             yaw_offset_deg=self.head_yaw_offset_deg,
             names=self.head_names,
+            axes=self.head_axes,
+            trust_units=self.head_trust_units,
         )
 
     def refuse_head_arguments(self, reason: str) -> None:
         """For an environment that reads no head files."""
-        self.refuse("head_format head_columns head_frame_rate head_yaw_offset_deg head_names", reason)
+        self.refuse(
+            "head_format head_columns head_frame_rate head_axes head_trust_units head_yaw_offset_deg head_names", reason
+        )
 
     def read_links(self) -> list[LinkTrace]:
         """All the link traces, whatever the split. Empty without `link_traces`."""
         if self.link_traces is None:
-            self.refuse("link_format link_columns", "without link_traces")
+            self.refuse("link_format link_columns link_pauses link_trust_units", "without link_traces")
             return []
-        return read_link_traces(self.link_traces, self.link_format, self.link_columns)
+        return read_link_traces(
+            self.link_traces,
+            self.link_format,
+            self.link_columns,
+            pauses=self.link_pauses,
+            trust_units=self.link_trust_units,
+        )
 
     def held_out(self) -> tuple[str, ...]:
         """Viewings, link traces or both, as `split_by` says."""

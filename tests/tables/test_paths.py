@@ -59,3 +59,10 @@ def test_oversized_files_are_refused(write_trace, refusal):
     path = write_trace("")
     os.truncate(path, text.MAX_FILE_BYTES + 1)
     assert "limit of 128 MiB" in refusal(read_link_traces, path)
+
+
+def test_all_bad_files_are_named_at_once(write_trace, tmp_path, refusal):
+    good, bad = write_trace(constant(1)), [write_trace(text) for text in ("", *map(constant, "?x-y"))]
+    message = refusal(read_link_traces, tmp_path)
+    assert message.startswith("5 of 6 files") and "the file is empty" in message and "mbps is '?'" in message
+    assert all(str(file) in message for file in bad) and str(good) not in message

@@ -89,3 +89,53 @@ def test_utf16_is_named(tmp_path, refusal, encoding):
 def test_an_accent_from_another_encoding_does_no_harm(tmp_path, format, text):
     (tmp_path / "trace").write_text(text, "cp1252")
     assert read_link_traces(tmp_path, format)[0].mbps.tolist() == [900, 1200]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2030-01-31 23:59:59.5", "2030-02-01 00:00:01.5", "2030-02-01 00:00:03.5"],
+        ["2030/01/31 23:59:59", "2030/02/01 00:00:01", "2030/02/01 00:00:03"],
+        ["2030-03-31T01:59:59+01:00", "2030-03-31T03:00:01+02:00", "2030-03-31T01:00:03Z"],
+    ],
+)
+@pytest.mark.parametrize("columns", [{"time_s": "when"}, {"time_s": 0, "mbps": 1}])
+def test_times_may_be_dates(write_trace, dates, columns):
+    path = write_trace("when,mbps\n" + "".join(f"{date},{rate}\n" for rate, date in enumerate(dates)))
+    (trace,) = read_link_traces(path, columns=columns)
+    assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([2, 2, 2], [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("key", "date", "cause"),
+    [
+        ("time_s", "01/02/2030 10:00:00", "from its year to its second"),
+        ("time_s", "2030-01-02 10:00", "from its year to its second"),
+        ("time_s", "2030-13-01 10:00:00", "line 2: time_s is '2030-13-01"),
+        ("time_ms", "2030-01-02 10:00:00", "map dates as time_s"),
+    ],
+)
+def test_a_doubtful_date_is_refused(write_trace, refusal, key, date, cause):
+    assert cause in refusal(read_link_traces, write_trace(f"{key},mbps\n{date},1\n"))
+
+
+RECORDS = [{"duration_ms": 1000, "throughput_MBps": 2.5, "rtt_ms": None}, {"throughput_MBps": "5", "duration_ms": 500}]
+
+
+@pytest.mark.parametrize("text", [json.dumps(RECORDS, indent=1), "\n".join(map(json.dumps, RECORDS))])
+def test_json_records_are_a_table(write_trace, text):
+    (trace,) = read_link_traces(write_trace(text), columns={"mbytes_per_s": "throughput_MBps"})
+    assert (trace.duration_s.tolist(), trace.mbps.tolist()) == ([1, 0.5], [20, 40])
+
+
+@pytest.mark.parametrize(
+    ("records", "cause"),
+    [
+        (RECORDS, "found the keys ['duration_ms', 'throughput_MBps', 'rtt_ms']"),
+        ([{"time_s": 0, "mbps": 1}, {"time_s": 1}], "record 2: mbps is ''"),
+        ([{"time_s": 0, "mbps": 1}, {"time_s": 1, "mbps": -1}], "record 2: throughput is -1"),
+        ([{"time_s": 0, "mbps": 1}, 7], "record 2: found '7'"),
+    ],
+)
+def test_a_bad_record_is_named(write_trace, refusal, records, cause):
+    assert cause in refusal(read_link_traces, write_trace(json.dumps(records)))

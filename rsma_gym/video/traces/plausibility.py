@@ -1,15 +1,21 @@
-"""Files that can be read, but cannot be what they claim. Arrays given in Python are not checked here."""
+"""Files that can be read, but cannot be what they claim. Each message says how to confirm the reading."""
 
 import numpy as np
 
 from rsma_gym.core import InputError
-from rsma_gym.tables.samples import typical_step
+from rsma_gym.tables.clocks import typical_step
+from rsma_gym.tables.errors import require
+from rsma_gym.video.traces.viewing import PITCH_ROUNDING
 
 _LONGEST_HEAD_STEP_S = 5
 _SHORTEST_HEAD_STEP_S = 4e-4  # the fastest eye trackers take 2,000 samples a second
 _LONGEST_LINK_STEP_S = 120
 _ENOUGH_SAMPLES = 10  # fewer may stay small, or keep rising, by chance
 _FULL_TURN_RAD = 6.29  # 2π, as a file may round it
+_RARE_SHARE = 0.2  # of the samples, in which a head may be in an awkward pose
+_MOST_PITCH_DEG, _MOST_TILT_DEG = 135, 30
+_CONFIRM_HEAD = "if the reading is right, set head_trust_units=True"
+_CONFIRM_LINK = "if the reading is right, set link_trust_units=True"
 
 
 def require_head_pace(time_s: np.ndarray) -> None:
@@ -18,22 +24,22 @@ def require_head_pace(time_s: np.ndarray) -> None:
     if step_s > _LONGEST_HEAD_STEP_S:
         raise InputError(
             f"the median time step is {step_s:g} s; expected at most {_LONGEST_HEAD_STEP_S} s for a head, so the "
-            "times are probably in a smaller unit: map milliseconds as time_ms in head_columns"
+            f"times are probably in a smaller unit: map milliseconds as time_ms in head_columns; {_CONFIRM_HEAD}"
         )
     if len(time_s) >= _ENOUGH_SAMPLES and np.diff(time_s).mean() < _SHORTEST_HEAD_STEP_S:
         raise InputError(
             f"{len(time_s):,} samples span only {np.ptp(time_s):g} s; no headset is so fast, so the times are "
-            "probably in a larger unit: map seconds as time_s in head_columns"
+            f"probably in a larger unit: map seconds as time_s in head_columns; {_CONFIRM_HEAD}"
         )
 
 
-def require_link_pace(duration_s: np.ndarray) -> None:
-    """Refuse intervals so long that milliseconds were probably read as seconds."""
-    step_s = np.median(duration_s)
+def require_link_pace(step_s: float) -> None:
+    """Refuse a median step so long that milliseconds were probably read as seconds."""
     if step_s > _LONGEST_LINK_STEP_S:
         raise InputError(
             f"the median time step is {step_s:g} s; expected at most {_LONGEST_LINK_STEP_S} s for a link, so the times "
             'are probably milliseconds: give the units of both columns, as in link_columns={"time_ms": 0, "kbps": 1}'
+            f"; {_CONFIRM_LINK}"
         )
 
 
@@ -43,7 +49,31 @@ def require_degrees(angles: np.ndarray) -> None:
     if angles.shape[1] >= _ENOUGH_SAMPLES and 0 < largest <= _FULL_TURN_RAD:
         raise InputError(
             f"the angles were read as degrees but stay within ±{largest:.3g}, so they look like radians; "
-            "map them as yaw_rad and pitch_rad in head_columns"
+            f"map them as yaw_rad and pitch_rad in head_columns; {_CONFIRM_HEAD}"
+        )
+
+
+def require_upright(pitch: np.ndarray) -> None:
+    """Refuse a pitch, in radians, that passes a pole often or by far."""
+    is_past = np.abs(pitch) > np.pi / 2 + PITCH_ROUNDING
+    require(
+        ~is_past if is_past.mean() > _RARE_SHARE else np.abs(pitch) <= np.radians(_MOST_PITCH_DEG),
+        lambda i: (
+            f"pitch is {np.degrees(pitch[i]):.6g}° ({pitch[i]:.6g} rad); a head seldom passes ±90° from the horizon, "
+            f"and never by far, so check its unit and that it is not swapped with yaw; {_CONFIRM_HEAD}"
+        ),
+    )
+
+
+def require_level(quaternions: np.ndarray) -> None:
+    """Refuse rotations (n, 4) that often tilt the head sideways, as a turn about z does if y is taken to be up."""
+    x, y, z, w = quaternions.T
+    tilted = np.mean(np.abs(2 * (x * y + w * z)) > np.sin(np.radians(_MOST_TILT_DEG)))
+    if tilted > _RARE_SHARE:
+        raise InputError(
+            f"the head leans sideways by over {_MOST_TILT_DEG}° in {tilted:.0%} of the samples, so the quaternion "
+            "probably has other axes: say where x, y and z point, as in head_axes=forward,left,up; "
+            "if the reading is right, set head_axes=right,up,forward"
         )
 
 
@@ -53,5 +83,5 @@ def require_bytes_per_interval(size: np.ndarray) -> None:
     if len(size) >= 2 * _ENOUGH_SAMPLES and (steps >= 0).all() and (steps > 0).mean() > 0.5:
         raise InputError(
             "bytes never falls from one row to the next, so it looks like a running total; "
-            "give the bytes of each interval"
+            f"give the bytes of each interval; {_CONFIRM_LINK}"
         )

@@ -10,23 +10,26 @@ import numpy as np
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.cache import by_file_version, sized_cache
-from rsma_gym.tables.columns import Columns
 from rsma_gym.tables.errors import LayoutError, excerpt
-from rsma_gym.tables.paths import trace_files
+from rsma_gym.tables.paths import read_each, trace_files
 from rsma_gym.tables.text import read_text
 from rsma_gym.video.traces import plausibility
+from rsma_gym.video.traces.heads.directions import checked_axes
 from rsma_gym.video.traces.heads.formats import HEAD_FORMATS
 from rsma_gym.video.traces.heads.labels import checked_pattern, label_from_path
-from rsma_gym.video.traces.heads.table import HEAD_KEYS, read_head_table
+from rsma_gym.video.traces.heads.table import HEAD_KEYS, HeadOptions, read_head_table
 from rsma_gym.video.traces.link_trace import LinkTrace
-from rsma_gym.video.traces.links.formats import LINK_FORMATS
-from rsma_gym.video.traces.links.table import LINK_KEYS, read_link_table
+from rsma_gym.video.traces.links.formats import LINK_FORMATS, pensieve_table
+from rsma_gym.video.traces.links.table import LINK_KEYS, LinkOptions, from_table
 from rsma_gym.video.traces.viewing import Viewing
 
 Location = str | os.PathLike[str]
 HeadSource = Location | Viewing | Sequence[Location | Viewing]
 LinkSource = Location | LinkTrace | Sequence[Location | LinkTrace]
 R = TypeVar("R", Viewing, LinkTrace)
+
+_LINK_TABLES = ("csv", "pensieve")
+_FORMATS = {"head": ("csv", *HEAD_FORMATS), "link": (*_LINK_TABLES, *LINK_FORMATS)}
 
 
 def read_head_traces(
@@ -37,32 +40,44 @@ def read_head_traces(
     frame_rate: float | None = None,
     yaw_offset_deg: float = 0.0,
     names: str | None = None,
+    axes: str | None = None,
+    trust_units: bool = False,
 ) -> list[Viewing]:
     """Read recorded head movement.
 
     Args:
         path: A file, a folder, a `Viewing`, or a list of these.
-        format: "csv", "salient360", "vidstr", "avtrack360", "nasrabadi" or "sabre360".
+        format: "csv", "salient360", "vidstr", "e3po", "avtrack360", "nasrabadi" or "sabre360".
         columns: For "csv", our keys mapped to the file's headings or positions, as in `{"time_ms": "t"}`.
         frame_rate: For "csv" with frame numbers in place of times, the frames per second.
         yaw_offset_deg: Turns every yaw to the right.
         names: Where a path names its viewer and its video, as in `"{viewer}/{video}"`.
+        axes: For "csv" with a quaternion, where its x, y and z point, as in `"forward,left,up"`.
+        trust_units: Read a file even if its times or angles look like another unit.
     """
-    reader = _HeadReader(
-        _checked_format("head", format, HEAD_FORMATS),
+    options = HeadOptions(
         HEAD_KEYS.checked(columns),
         None if frame_rate is None else checks.positive("head_frame_rate", frame_rate),
+        None if axes is None else checked_axes(axes),
+        checks.flag("head_trust_units", trust_units),
+    )
+    reader = _HeadReader(
+        _checked_format("head", format),
+        options,
         checks.number("head_yaw_offset_deg", yaw_offset_deg, -360, 360),
         None if names is None else checked_pattern(names),
     )
-    if reader.format != "csv" and (reader.columns or reader.frame_rate):
-        argument = "head_columns" if reader.columns else "head_frame_rate"
-        raise InputError(f"{argument} applies to head_format=csv, not {format}; leave one of them out")
+    _refuse_unless("head", reader.format, ["csv"], columns=columns, frame_rate=frame_rate, axes=axes)
     return _read(path, Viewing, "head_traces", reader, reader.turned)
 
 
 def read_link_traces(
-    path: LinkSource, format: str = "csv", columns: Mapping[str, str | int] | None = None
+    path: LinkSource,
+    format: str = "csv",
+    columns: Mapping[str, str | int] | None = None,
+    *,
+    pauses: str | None = None,
+    trust_units: bool = False,
 ) -> list[LinkTrace]:
     """Read recorded throughput, one trace per file.
 
@@ -70,11 +85,17 @@ def read_link_traces(
         path: A file, a folder, a `LinkTrace`, or a list of these.
         format: "csv", "pensieve", "mahimahi", "ghent", "sabre", "raca" or "iperf3".
         columns: For "csv" and "pensieve", our keys mapped to headings or positions, as in `{"time_ms": 0, "kbps": 1}`.
+        pauses: For the same two, whether to "skip" or "keep" a long step in time. "pensieve" keeps it by default.
+        trust_units: For the same two, read a file even if it looks like another unit, or like a running total.
     """
-    reader = _LinkReader(_checked_format("link", format, LINK_FORMATS), LINK_KEYS.checked(columns))
-    if reader.columns and reader.format not in ("csv", "pensieve"):
-        raise InputError(f"link_columns applies to link_format=csv or pensieve, not {format}; leave one of them out")
-    return _read(path, LinkTrace, "link_traces", reader, lambda trace: trace)
+    format = _checked_format("link", format)
+    options = LinkOptions(
+        LINK_KEYS.checked(columns),
+        checks.choice("link_pauses", pauses, [None, "skip", "keep"]) or (None if format == "csv" else "keep"),
+        checks.flag("link_trust_units", trust_units),
+    )
+    _refuse_unless("link", format, _LINK_TABLES, columns=columns, pauses=pauses, trust_units=trust_units)
+    return _read(path, LinkTrace, "link_traces", _LinkReader(format, options), lambda trace: trace)
 
 
 @dataclass(frozen=True)
@@ -82,21 +103,21 @@ class _HeadReader:
     """Reads a file's text. Readers that are equal give the same result, so a reader is part of the cache's key."""
 
     format: str
-    columns: Columns
-    frame_rate: float | None
+    options: HeadOptions
     yaw_offset_deg: float
     pattern: str | None
 
     def __call__(self, text: str, file: str) -> list[Viewing]:
         try:
             if self.format == "csv":
-                viewings = read_head_table(text, file, self.columns, self.frame_rate)
+                viewings = read_head_table(text, file, self.options)
             else:
                 viewings = HEAD_FORMATS[self.format](text, file)
         except LayoutError as error:
-            raise _with_other_formats(error, "head", self.format, HEAD_FORMATS) from None
-        for viewing in viewings:
-            plausibility.require_head_pace(viewing.time_s)
+            raise _with_other_formats(error, "head", self.format) from None
+        if not self.options.trust_units:
+            for viewing in viewings:
+                plausibility.require_head_pace(viewing.time_s)
         return [self.turned(label_from_path(viewing, self.pattern)) for viewing in viewings]
 
     def turned(self, viewing: Viewing) -> Viewing:
@@ -107,25 +128,37 @@ class _HeadReader:
 @dataclass(frozen=True)
 class _LinkReader:
     format: str
-    columns: Columns
+    options: LinkOptions
 
     def __call__(self, text: str, file: str) -> list[LinkTrace]:
         try:
-            trace = read_link_table(text, file, self.columns) if self.columns else LINK_FORMATS[self.format](text, file)
+            if self.format in LINK_FORMATS:
+                return [LINK_FORMATS[self.format](text, file)]
+            columns = self.options.columns
+            table = LINK_KEYS.read(text, columns) if columns or self.format == "csv" else pensieve_table(text)
+            return [from_table(table, file, self.options)]
         except LayoutError as error:
-            raise _with_other_formats(error, "link", self.format, LINK_FORMATS) from None
-        plausibility.require_link_pace(trace.duration_s)
-        return [trace]
+            raise _with_other_formats(error, "link", self.format) from None
 
 
-def _checked_format(kind: str, format: str, formats: Collection[str]) -> str:
+def _checked_format(kind: str, format: str) -> str:
+    formats = _FORMATS[kind]
     if not isinstance(format, str) or format.lower() not in formats:
         raise InputError(f"{kind}_format is {excerpt(format)}; expected one of {', '.join(formats)}")
     return format.lower()
 
 
-def _with_other_formats(error: LayoutError, kind: str, format: str, formats: Collection[str]) -> ValueError:
-    others = ", ".join(name for name in formats if name != format)
+def _refuse_unless(kind: str, format: str, formats: Collection[str], **arguments: object) -> None:
+    """These arguments apply only to these formats."""
+    for name, value in arguments.items():
+        if value and format not in formats:
+            raise InputError(
+                f"{kind}_{name} applies to {kind}_format={' or '.join(formats)}, not {format}; leave one of them out"
+            )
+
+
+def _with_other_formats(error: LayoutError, kind: str, format: str) -> ValueError:
+    others = ", ".join(name for name in _FORMATS[kind] if name != format)
     return InputError(f"{error}; if it is not {format}, set {kind}_format ({others})")
 
 
@@ -133,20 +166,21 @@ def _read(
     given: object, kind: type[R], argument: str, reader: Callable[[str, str], list[R]], adopt: Callable[[R], R]
 ) -> list[R]:
     """`adopt` is applied to the recordings that were given already parsed."""
-    recordings = []
+    entries: list[R | Path] = []
     for source in given if isinstance(given, list | tuple) and given else [given]:
         if isinstance(source, kind):
-            recordings.append(adopt(source))
+            entries.append(adopt(source))
         elif isinstance(source, str | os.PathLike):
-            for file in trace_files(source):
-                # Links are not followed, since a file's own name tells its viewer and video.
-                recordings += _parse(os.path.abspath(file), reader)  # noqa: PTH100
+            entries += trace_files(source)
         else:
             raise InputError(
                 f"{argument} holds {excerpt(source)}; expected a file, a folder, a {kind.__name__} "
                 "or a non-empty list of these"
             )
-    return recordings
+    files = [entry for entry in entries if isinstance(entry, Path)]
+    # Links are not followed, since a file's own name tells its viewer and video.
+    parsed = read_each(files, lambda file: _parse(os.path.abspath(file), reader))  # noqa: PTH100
+    return [each for entry in entries for each in (parsed[entry] if isinstance(entry, Path) else [entry])]
 
 
 @sized_cache(512 * 2**20, lambda recordings: sum(each.n_bytes for each in recordings), by_file_version)

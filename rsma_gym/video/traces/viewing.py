@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.tables.errors import require
-from rsma_gym.tables.samples import TimeSeries, checked_series, distinct_times, whole_slots
+from rsma_gym.tables.clocks import distinct_times, steadied
+from rsma_gym.tables.errors import among, require
+from rsma_gym.tables.samples import TimeSeries, checked_series, require_span, whole_slots
 
 PITCH_ROUNDING = 5e-4  # π/2 printed as 1.571 is still the pole
 _MAX_SPREAD_DEG = 30
-_SEPARATE_VIEWERS = "give each viewing its own file, or its own label in a viewer column"
+_SEPARATE_VIEWERS = "give each viewing its own file or, in a csv table, its own label in a viewer column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,8 @@ class Viewing(TimeSeries):
                 "horizon, so check its unit and that it is not swapped with yaw"
             ),
         )
-        time_s, group = distinct_times(time_s, f"sort the rows, or {_SEPARATE_VIEWERS}")
+        require_span(time_s - time_s[0])
+        time_s, group = distinct_times(time_s, _SEPARATE_VIEWERS)
         if len(time_s) < len(group):
             yaw, pitch = _mean_angles(yaw, pitch, group)
         vars(self).update(file=str(self.file), viewer=str(self.viewer), video=str(self.video))
@@ -78,6 +80,15 @@ class Viewing(TimeSeries):
         heading /= np.where(sine > 0, sine, 1)
         yaw, pitch = angles(start * np.cos(turned) + heading * np.sin(turned))
         return np.column_stack([_wrap(yaw), pitch])
+
+
+def recorded_viewing(
+    time_s: np.ndarray, yaw: np.ndarray, pitch: np.ndarray, file: str, viewer: str = "", video: str = ""
+) -> Viewing:
+    """A file's samples as a viewing, without its recorder's lead-in and slips."""
+    rows, time_s = steadied(time_s)
+    with among(rows):
+        return Viewing(time_s, yaw[rows], pitch[rows], file, viewer, video)
 
 
 def angles(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

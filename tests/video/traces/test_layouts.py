@@ -1,12 +1,11 @@
 """Other people's tables, read through the column mapping, and files that cannot be what they claim."""
 
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+from rsma_gym.video.settings import RecordingSettings
 from rsma_gym.video.traces import LinkTrace, Viewing, read_head_traces, read_link_traces
 
 TIME_S = np.arange(40) / 20
@@ -50,9 +49,9 @@ HEADS = {
     ),
     "angles beside a position": (table("time_s x y yaw_deg pitch_deg", TIME_S, ELSEWHERE, ELSEWHERE, YAW, PITCH), {}),
     "another zero": (table("time_s yaw_deg pitch_deg", TIME_S, YAW + 90, PITCH), {"yaw_offset_deg": -90}),
-    "Unix milliseconds": (
-        table("", *np.column_stack([1.7e12 + 1000 * TIME_S, np.radians(PITCH), np.radians(YAW % 360)]), separator=" "),
-        {"format": "vidstr"},
+    "e3po": (
+        table("", *np.column_stack([1.7e12 + 1000 * TIME_S, np.radians(-PITCH), np.radians(YAW % 360)]), separator=" "),
+        {"format": "e3po"},
     ),
 }
 
@@ -65,10 +64,6 @@ def test_each_head_layout_gives_the_same_movement(write_trace, layout):
     assert_allclose(found, [TIME_S, YAW, PITCH], atol=1e-6)
 
 
-def iperf3(*sums):
-    return json.dumps({"start": {}, "intervals": [{"sum": each} for each in sums]})
-
-
 SIZES, ENDS = MBPS * SECONDS * 125_000, SECONDS.cumsum()
 LINKS = {
     "kbps": (table("time_ms kbps", 1000 * ENDS, 1000 * MBPS), {}),
@@ -79,13 +74,7 @@ LINKS = {
     "headings": (table("end rate mbps", ENDS, 1e6 * MBPS, [1] * 4), {"columns": {"time_s": "end", "bps": "rate"}}),
     "positions": (table("", 1000 * ENDS, 1000 * MBPS, separator=" "), {"columns": {"time_ms": 0, "kbps": 1}}),
     "pensieve": (table("", 1000 * ENDS, 1000 * MBPS), {"format": "pensieve", "columns": {"time_ms": 0, "kbps": 1}}),
-    "iperf3": (
-        iperf3(
-            {"seconds": 1, "bits_per_second": 5, "omitted": True},
-            *({"seconds": s, "bits_per_second": 1e6 * r, "omitted": False} for s, r in zip(SECONDS, MBPS, strict=True)),
-        ),
-        {"format": "iperf3"},
-    ),
+    "megabytes": (table("duration_s MBps", SECONDS, MBPS / 8), {}),
     "raca with idle rows": (
         table(
             "Timestamp DL_bitrate State",
@@ -148,7 +137,6 @@ def test_a_doubtful_head_table_names_the_likely_cause(write_trace, refusal, text
         (table("duration_s bytes", [1, -1], [1, 1]), {}, "line 3: the interval lasts -1 s"),
         (table("t rate", ENDS, MBPS), {}, "link_columns="),
         ("1\n", {"format": "mahimahi", "columns": {"time_ms": "t"}}, "applies to link_format=csv"),
-        (iperf3(), {"format": "iperf3"}, "at least one record"),
         ("Timestamp,DL_bitrate,State\n2020.01.01_00.00.00,0,I\n", {"format": "raca"}, "idle throughout"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -163,21 +151,84 @@ def test_arrays_are_taken_as_they_are_but_turned_on_request():
     assert_allclose(read_head_traces(slow, yaw_offset_deg=90)[0].yaw, [0.5 + np.pi / 2, 3 - 1.5 * np.pi])
 
 
-def sabre360(time_ms):
-    """A head that turns by a tenth of a degree from one record to the next."""
-    turns = Rotation.from_euler("Y", np.arange(len(time_ms))[:, None] / 10, degrees=True).as_quat().tolist()
-    return json.dumps([{"time_ms": t, "quaternion": turn} for t, turn in zip(time_ms, turns, strict=True)])
+@pytest.mark.parametrize(("format", "other"), [("vidstr", "e3po"), ("e3po", "vidstr")])
+def test_e3po_and_vidstr_name_each_other(write_trace, refusal, format, other):
+    start = 1.6e12 if other == "e3po" else 0
+    path = write_trace(f"{start} {start + 1} {start + 2}\n0.6 0.6 0.6\n0.5 0.5 0.5\n")
+    assert f"set head_format={other}" in refusal(read_head_traces, path, format)
+    assert_allclose(read_head_traces(path, other)[0].pitch, -0.6 if other == "e3po" else 0.6)
 
 
-@pytest.mark.parametrize("lead_in", [[], [25_100, 25_120], list(range(0, 1900, 20)), [10, 30, 50]])
-def test_sabre360_starts_where_the_clock_restarts_and_faces_right(write_trace, lead_in):
-    (viewing,) = read_head_traces(write_trace(sabre360([*lead_in, *range(10, 3000, 20)])), "sabre360")
-    assert_allclose(viewing.time_s, np.arange(10, 3000, 20) / 1000)
-    assert np.degrees(viewing.yaw[0]) == pytest.approx(90 + len(lead_in) / 10)
+def test_a_sign_is_part_of_a_heading(write_trace, refusal):
+    columns = {"time_s": "t", "yaw_deg": "-Y", "pitch_deg": "P"}
+    assert "yaw_left_deg" in refusal(read_head_traces, write_trace("t,Y,P\n0,40,25\n"), columns=columns)
+    assert "header with 'yaw_deg'" in refusal(read_head_traces, write_trace("time_s,-yaw_deg,pitch_deg\n0,40,25\n"))
+    (viewing,) = read_head_traces(write_trace("t,Y,-Y,P\n0,-40,40,25\n"), columns=columns)
+    assert_allclose(np.degrees(viewing.yaw), [40])
 
 
-def test_sabre360_mends_a_late_stamp_but_refuses_a_second_recording(write_trace, refusal):
-    time_ms = list(range(0, 3000, 20))
-    (viewing,) = read_head_traces(write_trace(sabre360([*time_ms[:60], 1470, *time_ms[61:]])), "sabre360")
-    assert_allclose(np.degrees(viewing.resample(0.2)[:, 0]), 90 + np.arange(15), atol=0.06)
-    assert "record 151: time goes back" in refusal(read_head_traces, write_trace(sabre360(time_ms * 2)), "sabre360")
+@pytest.mark.parametrize("axes", ["forward,left,up", "forward,right,up", "right,up,back", "down,back,left"])
+def test_a_quaternion_turns_the_forward_direction_of_its_own_axes(write_trace, axes):
+    rotations, ways = Rotation.from_quat(np.random.default_rng(0).normal(size=(40, 4))), axes.split(",")
+    right, up, forward = (
+        np.array([(way == ours) - (way == opposite) for way in ways], float)
+        for ours, opposite in (("right", "left"), ("up", "down"), ("forward", "back"))
+    )
+    (viewing,) = read_head_traces(write_trace(table("time_s qx qy qz qw", TIME_S, *rotations.as_quat().T)), axes=axes)
+    gaze = rotations.apply(forward)
+    assert_allclose([viewing.yaw, viewing.pitch], [np.arctan2(gaze @ right, gaze @ forward), np.arcsin(gaze @ up)])
+
+
+def test_a_turn_about_z_asks_for_the_axes(write_trace, refusal):
+    path = write_trace("time_s qw qx qy qz\n0 0.866025 0 0 0.5\n0.1 0.866025 0 0 0.5\n")
+    assert "head_axes=forward,left,up" in refusal(read_head_traces, path)
+    assert_allclose(np.degrees(read_head_traces(path, axes="forward,left,up")[0].yaw), -60, atol=1e-3)
+    assert_allclose(read_head_traces(path, axes="right,up,forward")[0].yaw, 0)
+    assert "at right angles" in refusal(read_head_traces, path, axes="up,down,left")
+    assert "no effect" in refusal(read_head_traces, path, columns={"yaw_deg": "qx"}, axes="forward,left,up")
+
+
+def test_a_head_that_bends_past_the_pole_looks_the_other_way(write_trace):
+    down = [330, 310, 290, 275, 255, 275, 300, 330]
+    (viewing,) = read_head_traces(write_trace(table("time_s yaw_deg pitch_down_deg", TIME_S[:8], [20] * 8, down)))
+    assert_allclose(np.degrees(viewing.pitch), [30, 50, 70, 85, 75, 85, 60, 30])
+    assert_allclose(np.degrees(viewing.yaw), [20, 20, 20, 20, -160, 20, 20, 20])
+
+
+@pytest.mark.parametrize(
+    ("time_s", "yaw", "pitch"),
+    [(TIME_S * 1000, YAW, PITCH), (TIME_S / 1000, YAW, PITCH), (TIME_S, YAW / 50, PITCH / 50), (TIME_S, PITCH, YAW)],
+)
+def test_a_doubt_about_a_head_can_be_answered(write_trace, refusal, time_s, yaw, pitch):
+    path = write_trace(table("time_s yaw_deg pitch_deg", time_s, yaw, pitch))
+    assert "set head_trust_units=True" in refusal(read_head_traces, path)
+    (viewing,) = RecordingSettings(head_trust_units=True).read_heads(path)
+    assert_allclose([viewing.time_s, np.sin(viewing.pitch)], [time_s, np.sin(np.radians(pitch))], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "mbps"),
+    [
+        (table("duration_ms bytes", [1000] * 25, 1e6 * np.arange(40, 65)), np.arange(320, 513, 8)),
+        (table("time_s mbps", 1000 * ENDS, MBPS), MBPS),
+    ],
+    ids=["rising bytes", "long steps"],
+)
+def test_a_doubt_about_a_link_can_be_answered(write_trace, refusal, text, mbps):
+    path = write_trace(text)
+    assert "set link_trust_units=True" in refusal(read_link_traces, path)
+    assert_allclose(RecordingSettings(link_traces=path, link_trust_units=True).read_links()[0].mbps, mbps)
+
+
+@pytest.mark.parametrize("pause_s", [30, 1980, 200_000])
+def test_a_pause_in_a_table_must_be_skipped_or_kept(write_trace, refusal, pause_s):
+    columns = np.append(np.arange(1, 21), 20 + pause_s + np.arange(21)), [100] * 20 + [900] + [100] * 20
+    path = write_trace(table("time_s mbps", *columns))
+    assert f"line 22: this row follows a pause of {pause_s:,}.0 s; set link_pauses=skip" in refusal(
+        read_link_traces, path
+    )
+    (trace,) = RecordingSettings(link_traces=path, link_pauses="skip").read_links()
+    assert_allclose([trace.duration_s, trace.mbps], [[1] * 41, columns[1]])
+    if pause_s < 86_400:
+        assert read_link_traces(path, pauses="keep")[0].duration_s[20] == pause_s
+        assert read_link_traces(write_trace(table("", *columns)), "pensieve")[0].duration_s[20] == pause_s

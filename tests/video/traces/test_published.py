@@ -9,9 +9,9 @@ from rsma_gym.tables.paths import trace_files
 from rsma_gym.video.sphere import angle_between
 from rsma_gym.video.traces import read_head_traces, read_link_traces
 
-HEAD = ["salient360", "vidstr", "avtrack360", "nasrabadi", "sabre360"]
+HEAD = ["salient360", "vidstr", "avtrack360", "nasrabadi", "sabre360", "e3po"]
 LINK = ["pensieve", "mahimahi", "ghent", "sabre", "raca", "iperf3"]
-FOLDERS = {f"head/{name}": name for name in HEAD} | {f"link/{name}": name for name in LINK[:-1]}
+FOLDERS = {f"head/{name}": name for name in HEAD[:-1]} | {f"link/{name}": name for name in LINK[:-1]}
 FOLDERS |= {"link/norway": "ghent", "link/lumos5g": "pensieve"}
 
 
@@ -54,7 +54,7 @@ def test_every_viewer_of_wu_loads_to_the_end_of_the_video(data):
 @pytest.mark.parametrize(
     ("file", "arguments", "length_s"),
     [
-        ("e3po_motion.txt", {"format": "vidstr"}, 63),
+        ("e3po_motion.txt", {"format": "e3po"}, 63),
         ("wu_steps_back.json", {"format": "sabre360"}, 172.6),
         ("jin2022_user1.csv", {"columns": {"time_s": 0, "x": 1, "y": 2}}, 59.8),
         # Its angles are Unity's, and stand under each other's headings.

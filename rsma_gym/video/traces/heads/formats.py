@@ -1,26 +1,21 @@
 """One parser per published head-movement format. Each takes a file's text and name."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt, located, require
 from rsma_gym.tables.headers import named_table, plain_table
 from rsma_gym.tables.records import as_list, field, member, parse_json
-from rsma_gym.tables.samples import JITTER_S
-from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.heads import directions
-from rsma_gym.video.traces.heads.table import read_head_table
-from rsma_gym.video.traces.viewing import Viewing, angles
+from rsma_gym.video.traces.viewing import Viewing, angles, recorded_viewing
 
 _UNIX_MS = 1e11  # 1973 in milliseconds, and thousands of years away in seconds
-
-# Sabre360's files, which Wu et al. recorded.
-_FORWARD_YAW = np.pi / 2  # where the player puts the quaternion's forward direction in the picture
-_LEAD_IN_MS = 2000  # the most that is recorded before the video starts
-_CLOCK_SPIKE_MS = 300  # single samples are stamped up to about 0.25 s late
+_FORWARD_YAW = np.pi / 2  # where Sabre360's player puts the quaternion's forward direction in the picture
 
 
 def _salient360(text: str, file: str) -> list[Viewing]:
@@ -35,11 +30,12 @@ def _salient360(text: str, file: str) -> list[Viewing]:
     for viewer, (start, stop) in enumerate(pairwise([0, *restarts, len(index)])):
         rows = slice(start, stop)
         with located(table.lines[rows]):
-            viewings.append(Viewing(time_ms[rows] / 1000, yaw[rows], pitch[rows], file, str(viewer)))
+            viewings.append(recorded_viewing(time_ms[rows] / 1000, yaw[rows], pitch[rows], file, str(viewer)))
     return viewings
 
 
-def _vidstr(text: str, file: str) -> list[Viewing]:
+def _vidstr(text: str, file: str, e3po: bool = False) -> list[Viewing]:
+    """E3PO has the same layout, but its times are Unix milliseconds and its pitch grows downward."""
     table = plain_table(text, None)
     time_s, *series = table.ragged_numbers()
     # Strict here, as this line is all that tells the format from any other table of small numbers.
@@ -47,7 +43,12 @@ def _vidstr(text: str, file: str) -> list[Viewing]:
         raise LayoutError(
             f"line {table.lines[0]}: found {excerpt(table.rows[0])}; expected three or more increasing times"
         )
-    if time_s[0] > _UNIX_MS:
+    if (time_s[0] > _UNIX_MS) != e3po:
+        unit, format = ("seconds", "vidstr") if e3po else ("Unix milliseconds", "e3po")
+        raise InputError(
+            f"line {table.lines[0]}: the times are {unit}, so set head_format={format}, whose pitch has the other sign"
+        )
+    if e3po:
         time_s = (time_s - time_s[0]) / 1000
     if not series or len(series) % 2:
         raise LayoutError(
@@ -62,24 +63,24 @@ def _vidstr(text: str, file: str) -> list[Viewing]:
                 f"line {line}: found {len(pitch)} pitches, then {len(yaw)} yaws; "
                 f"expected as many of each, and no more than the {len(time_s)} times"
             )
+        upward = directions.wrapped_pitch(-pitch if e3po else pitch)
         with located(range(1, len(pitch) + 1), f"line {line}, value"):
-            viewings.append(Viewing(time_s[: len(pitch)], yaw, directions.wrapped_pitch(pitch), file, str(viewer)))
+            viewings.append(Viewing(time_s[: len(pitch)], yaw, upward, file, str(viewer)))
     return viewings
 
 
 def _avtrack360(text: str, file: str) -> list[Viewing]:
     root = parse_json(text)
     videos = as_list(member(root, "data", "top level"), "data")
-    viewings, degrees = [], []
+    viewings = []
     for number, video in enumerate(videos, 1):
         records = as_list(member(video, "pitch_yaw_roll_data_hmd", f"video {number}"), f"video {number}")
         unit = f"video {number}, record"
         time_s, yaw_deg, down_deg = (field(records, key, unit) for key in ("sec", "yaw", "pitch"))
         pitch = directions.wrapped_pitch(-np.radians(down_deg))
         with located(range(1, len(records) + 1), unit):
-            viewings.append(Viewing(time_s, np.radians(yaw_deg), pitch, file, video=str(video.get("filename", number))))
-        degrees.append([yaw_deg, down_deg])
-    plausibility.require_degrees(np.hstack(degrees))
+            name = str(video.get("filename", number))
+            viewings.append(recorded_viewing(time_s, np.radians(yaw_deg), pitch, file, video=name))
     return viewings
 
 
@@ -95,41 +96,21 @@ def _nasrabadi(text: str, file: str) -> list[Viewing]:
             np.abs(length - 1) < 0.05,
             lambda i: f"(vx, vy, vz) has length {length[i]:g}; expected 1, so check the row and head_format",
         )
-        return [Viewing(values[0], *angles(vectors), file, viewer, video if viewer else "")]
+        return [recorded_viewing(values[0], *angles(vectors), file, viewer, video if viewer else "")]
 
 
 def _sabre360(text: str, file: str) -> list[Viewing]:
     records = as_list(parse_json(text), "top level")
     time_ms, quaternions = field(records, "time_ms"), field(records, "quaternion", length=4)
-    start = _video_start(time_ms)
-    with located(range(start + 1, len(records) + 1), "record"):
-        yaw, pitch = directions.from_quaternions(quaternions[start:])
-        return [Viewing(_without_spikes(time_ms[start:]) / 1000, yaw + _FORWARD_YAW, pitch, file)]
-
-
-def _video_start(time_ms: np.ndarray) -> int:
-    """The sample at which the clock restarts for the video, or 0 if the file has no lead-in."""
-    before, after, jitter_ms = time_ms[:-1], time_ms[1:], 1000 * JITTER_S
-    to_start = (after < before) & (after <= np.minimum.accumulate(before))
-    to_zero = (after < before - jitter_ms) & (after <= jitter_ms)
-    early = np.cumsum(np.maximum(after - before, 0)) <= _LEAD_IN_MS
-    restarts = np.flatnonzero((to_start | to_zero) & early)
-    return int(restarts[-1]) + 1 if len(restarts) else 0
-
-
-def _without_spikes(time_ms: np.ndarray) -> np.ndarray:
-    """A sample that is stamped later than those after it, by more than ordinary jitter, gets their time."""
-    following = np.minimum.accumulate(time_ms[::-1])[::-1]
-    late_ms = time_ms - following
-    if late_ms.max() > _CLOCK_SPIKE_MS:  # another fault, which the viewing will name
-        return time_ms
-    return np.where(late_ms >= 1000 * JITTER_S, following, time_ms)
+    with located(range(1, len(records) + 1), "record"):
+        yaw, pitch = directions.from_quaternions(quaternions)
+        return [recorded_viewing(time_ms / 1000, yaw + _FORWARD_YAW, pitch, file)]
 
 
 HEAD_FORMATS: dict[str, Callable[[str, str], list[Viewing]]] = {
-    "csv": read_head_table,
     "salient360": _salient360,
     "vidstr": _vidstr,
+    "e3po": partial(_vidstr, e3po=True),
     "avtrack360": _avtrack360,
     "nasrabadi": _nasrabadi,
     "sabre360": _sabre360,

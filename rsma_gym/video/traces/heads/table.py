@@ -2,15 +2,16 @@
 
 import itertools
 from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.columns import Columns, Keys, MappedTable
-from rsma_gym.tables.errors import excerpt, located, require
+from rsma_gym.tables.errors import SampleError, among, excerpt, located, require
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.heads import directions
-from rsma_gym.video.traces.viewing import Viewing
+from rsma_gym.video.traces.viewing import Viewing, recorded_viewing
 
 # Each key's factor to seconds, or to radians rightward and upward.
 _SECONDS = {"time_s": 1.0, "time_ms": 1e-3}
@@ -28,22 +29,36 @@ HEAD_KEYS = Keys(
     layouts=tuple((clock, *direction) for direction, clock in itertools.product(_DIRECTIONS, _CLOCKS)),
     labels=("viewer", "video"),
     example='{"time_ms": "t", "yaw_deg": "yaw"}',
+    instead_of_a_sign="map it without one as yaw_left_deg, yaw_left_rad, pitch_down_deg or pitch_down_rad",
 )
 
 
-def read_head_table(text: str, file: str, columns: Columns = (), frame_rate: float | None = None) -> list[Viewing]:
+@dataclass(frozen=True)
+class HeadOptions:
+    """What the user says of a table."""
+
+    columns: Columns
+    frame_rate: float | None
+    axes: directions.Axes | None
+    trust_units: bool
+
+
+def read_head_table(text: str, file: str, options: HeadOptions) -> list[Viewing]:
     """A viewing for each pair of `viewer` and `video` labels, or one if the table has neither."""
-    if frame_rate and any(key in _SECONDS for key, _ in columns):
+    if options.frame_rate and any(key in _SECONDS for key, _ in options.columns):
         raise InputError("head_frame_rate has no effect where head_columns gives times; leave one of them out")
-    table = HEAD_KEYS.read(text, columns, needed=["frame"] if frame_rate else [])
-    time_s = _times(table.numbers, frame_rate)
-    with located(table.lines):
-        yaw, pitch = _angles(table.numbers)
+    if options.axes and any(key in (*_YAW, *_PITCH, "x", "y") for key, _ in options.columns):
+        raise InputError("head_axes has no effect where head_columns gives no quaternion; leave one of them out")
+    needed = [key for key, given in (("frame", options.frame_rate), ("qw", options.axes)) if given]
+    table = HEAD_KEYS.read(text, options.columns, needed)
+    time_s = _times(table.numbers, options.frame_rate)
     viewings = []
-    for labels, rows in _rows_by_labels(table).items():
-        with located(np.array(table.lines)[rows].tolist()):
-            named = dict(zip(table.labels, labels, strict=True))
-            viewings.append(Viewing(time_s[rows], yaw[rows], pitch[rows], file, **named))
+    with located(table.lines, table.unit):
+        yaw, pitch = _angles(table.numbers, options)
+        for labels, rows in _rows_by_labels(table).items():
+            with among(np.array(rows)):
+                named = dict(zip(table.labels, labels, strict=True))
+                viewings.append(recorded_viewing(time_s[rows], yaw[rows], pitch[rows], file, **named))
     return viewings
 
 
@@ -55,7 +70,7 @@ def _times(numbers: dict[str, np.ndarray], frame_rate: float | None) -> np.ndarr
     return numbers["frame"] / frame_rate
 
 
-def _angles(numbers: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _angles(numbers: dict[str, np.ndarray], options: HeadOptions) -> tuple[np.ndarray, np.ndarray]:
     if "x" in numbers:
         return directions.from_fractions(numbers["x"], numbers["y"], ("x", "y"))
     if "qw" in numbers:
@@ -65,11 +80,17 @@ def _angles(numbers: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             np.abs(length - 1) <= _QUATERNION_ROUNDING,
             lambda i: f"(qx, qy, qz, qw) has length {length[i]:g}; expected 1, so check the row and head_columns",
         )
+        if options.axes:
+            return directions.from_quaternions(directions.in_our_axes(quaternions, options.axes))
+        plausibility.require_level(quaternions)
         return directions.from_quaternions(quaternions)
-    # A pitch alone may well stay within a few degrees.
-    if "yaw_deg" in numbers or "yaw_left_deg" in numbers:
-        plausibility.require_degrees(np.array([values for key, values in numbers.items() if key.endswith("_deg")]))
-    return _scaled(numbers, _YAW), directions.wrapped_pitch(_scaled(numbers, _PITCH))
+    yaw, pitch = _scaled(numbers, _YAW), directions.wrapped_pitch(_scaled(numbers, _PITCH))
+    if not options.trust_units:
+        # A pitch alone may well stay within a few degrees.
+        if "yaw_deg" in numbers or "yaw_left_deg" in numbers:
+            plausibility.require_degrees(np.array([values for key, values in numbers.items() if key.endswith("_deg")]))
+        plausibility.require_upright(pitch)
+    return directions.over_the_pole(yaw, pitch)
 
 
 def _scaled(numbers: dict[str, np.ndarray], factors: dict[str, float]) -> np.ndarray:
@@ -83,15 +104,15 @@ def _rows_by_labels(table: MappedTable) -> dict[tuple[str, ...], list[int]]:
         return {(): list(range(len(table.lines)))}
     for key, labels in table.labels.items():
         if "" in labels:
-            raise InputError(f"line {table.lines[labels.index('')]}: {key} is empty; expected a label on every row")
+            raise SampleError(labels.index(""), f"{key} is empty; expected a label on every row")
     rows_of = defaultdict(list)
     for row, both in enumerate(zip(*table.labels.values(), strict=True)):
         rows_of[both].append(row)
     for both, rows in rows_of.items():
         if len(rows) == 1:
             whose = " and ".join(f"{key} {excerpt(label)}" for key, label in zip(table.labels, both, strict=True))
-            raise InputError(
-                f"line {table.lines[rows[0]]}: this is the only row of {whose}; "
-                "expected two or more, so correct the label or remove the row"
+            raise SampleError(
+                rows[0],
+                f"this is the only row of {whose}; expected two or more, so correct the label or remove the row",
             )
     return rows_of

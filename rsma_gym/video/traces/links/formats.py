@@ -1,27 +1,29 @@
 """One parser per published throughput format. Each takes a file's text and name."""
 
 from collections.abc import Callable
-from datetime import datetime
 
 import numpy as np
 
 from rsma_gym.core import InputError
-from rsma_gym.tables.errors import excerpt, located, require, require_whole
+from rsma_gym.tables.columns import MappedTable
+from rsma_gym.tables.errors import located, require, require_whole
 from rsma_gym.tables.headers import named_table, plain_table
-from rsma_gym.tables.records import as_list, field, member, parse_json
+from rsma_gym.tables.records import as_list, field, parse_json
 from rsma_gym.tables.samples import require_span
 from rsma_gym.video.traces.link_trace import LinkTrace
-from rsma_gym.video.traces.links.table import from_sizes, from_timestamps, read_link_table
+from rsma_gym.video.traces.links.iperf3 import read_iperf3
+from rsma_gym.video.traces.links.table import from_sizes, from_timestamps
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
 _COUNT_ADVICE = "0 or more; check the row and link_format"
 
 
-def _pensieve(text: str, file: str) -> LinkTrace:
+def pensieve_table(text: str) -> MappedTable:
+    """This format is read on as any table is, since other data sets have its layout in other units."""
     columns = {"time in s": 0, "Mbit/s": 1}
     table = plain_table(text, list(columns))
     time_s, mbps = table.numbers(columns)
-    return from_timestamps(time_s, mbps, table.lines, file)
+    return MappedTable({"time_s": time_s, "mbps": mbps}, {}, table.lines)
 
 
 def _mahimahi(text: str, file: str) -> LinkTrace:
@@ -33,7 +35,7 @@ def _mahimahi(text: str, file: str) -> LinkTrace:
             np.diff(time_ms, prepend=0) >= 0,
             lambda i: (
                 f"time goes back from {time_ms[i - 1]:.0f} ms to {time_ms[i]:.0f} ms; "
-                "expected packets in order, so sort the lines or check link_format"
+                "expected packets in order, so give each trace its own file, or check link_format"
             ),
         )
         require_span(time_ms / 1000)
@@ -53,7 +55,7 @@ def _ghent(text: str, file: str) -> LinkTrace:
     with located(table.lines):
         require_whole(size, "bytes", _COUNT_ADVICE)
         require_whole(duration_ms, "ms", _COUNT_ADVICE)
-    return from_sizes(duration_ms, size, table.lines, file)
+        return from_sizes(duration_ms, size, file)
 
 
 def _sabre(text: str, file: str) -> LinkTrace:
@@ -68,36 +70,16 @@ def _raca(text: str, file: str) -> LinkTrace:
     idle = np.char.upper(table.text(positions.pop("State"))) == "I" if "State" in positions else None
     if idle is not None and idle.all():
         raise InputError("every row has State I, so the link was idle throughout; move the file away")
-    time_s = []
-    for stamp, line in zip(table.text(positions.pop("Timestamp")), table.lines, strict=True):
-        try:
-            time_s.append((datetime.strptime(stamp, "%Y.%m.%d_%H.%M.%S") - datetime(1970, 1, 1)).total_seconds())
-        except ValueError:
-            raise InputError(
-                f"line {line}: Timestamp is {excerpt(stamp)}; expected year first, as in 2020.01.31_23.59.00"
-            ) from None
+    time_s = table.dates("Timestamp", positions.pop("Timestamp"))
     (kbps,) = table.numbers(positions)
-    return from_timestamps(np.array(time_s), kbps / 1000, table.lines, file, idle)
-
-
-def _iperf3(text: str, file: str) -> LinkTrace:
-    reports = as_list(member(parse_json(text), "intervals", "top level"), "intervals")
-    sums = [member(report, "sum", f"interval {number}") for number, report in enumerate(reports, 1)]
-    duration_s, bps = field(sums, "seconds", "interval"), field(sums, "bits_per_second", "interval")
-    # The warm-up that the test was told to omit.
-    kept = np.flatnonzero([each.get("omitted") is not True for each in sums])
-    if not len(kept):
-        raise InputError("every interval is marked as omitted; run the test for longer")
-    with located((kept + 1).tolist(), "interval"):
-        return LinkTrace(duration_s[kept], bps[kept] / 1e6, file)
+    with located(table.lines, table.unit):
+        return from_timestamps(time_s, kbps / 1000, file, "keep", idle)
 
 
 LINK_FORMATS: dict[str, Callable[[str, str], LinkTrace]] = {
-    "csv": read_link_table,
-    "pensieve": _pensieve,
     "mahimahi": _mahimahi,
     "ghent": _ghent,
     "sabre": _sabre,
     "raca": _raca,
-    "iperf3": _iperf3,
+    "iperf3": read_iperf3,
 }

@@ -1,18 +1,22 @@
 """Throughput in a table of any layout, through `link_columns`."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from rsma_gym.core import InputError
-from rsma_gym.tables.columns import Columns, Keys
-from rsma_gym.tables.errors import located, require
-from rsma_gym.tables.samples import distinct_times, typical_step
+from rsma_gym.tables.clocks import distinct_times, steadied, typical_step
+from rsma_gym.tables.columns import Columns, Keys, MappedTable
+from rsma_gym.tables.errors import SampleError, among, located, require
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.link_trace import LinkTrace, require_throughput
 
 # How many of each key's unit make a second, or one Mbit/s.
 _TIMES = {"time_s": 1, "time_ms": 1000}
 _DURATIONS = {"duration_s": 1, "duration_ms": 1000}
-_RATES = {"mbps": 1, "kbps": 1000, "bps": 1_000_000}
+_RATES = {"mbps": 1, "kbps": 1000, "bps": 1_000_000, "mbytes_per_s": 0.125, "kbytes_per_s": 125, "bytes_per_s": 125_000}
+
+# A pause is long in itself, and beside the upper quartile of the steps, since some logs mix short and long ones.
+_SHORTEST_PAUSE_S, _PAUSE_STEPS = 5, 10
 
 LINK_KEYS = Keys(
     "link_columns",
@@ -25,58 +29,77 @@ LINK_KEYS = Keys(
 )
 
 
-def read_link_table(text: str, file: str, columns: Columns = ()) -> LinkTrace:
+@dataclass(frozen=True)
+class LinkOptions:
+    """What the user says of a table."""
+
+    columns: Columns
+    pauses: str | None
+    trust_units: bool
+
+
+def from_table(table: MappedTable, file: str, options: LinkOptions) -> LinkTrace:
     """A time or a duration in each row, with a rate or the bytes carried."""
-    table = LINK_KEYS.read(text, columns)
     (clock,) = table.numbers.keys() & {*_TIMES, *_DURATIONS}
     (amount,) = table.numbers.keys() - {clock}
     seconds, values = table.numbers[clock] / (_TIMES | _DURATIONS)[clock], table.numbers[amount]
-    if amount == "bytes":
-        plausibility.require_bytes_per_interval(values)
-        if clock in _TIMES:
-            duration_s, group = intervals(seconds, table.lines)
-            seconds = np.where(np.diff(group, prepend=-1) > 0, duration_s[group], 0)
-        return from_sizes(seconds * 1000, values, table.lines, file)
-    if clock in _TIMES:
-        return from_timestamps(seconds, values / _RATES[amount], table.lines, file)
-    with located(table.lines):
-        return LinkTrace(seconds, values / _RATES[amount], file)
+    if not options.trust_units:
+        plausibility.require_link_pace(typical_step(seconds) if clock in _TIMES else float(np.median(seconds)))
+        if amount == "bytes":
+            plausibility.require_bytes_per_interval(values)
+    with located(table.lines, table.unit):
+        if clock in _DURATIONS:
+            if amount == "bytes":
+                return from_sizes(seconds * 1000, values, file)
+            return LinkTrace(seconds, values / _RATES[amount], file)
+        rows, time_s = steadied(seconds)
+        with among(rows):
+            if amount != "bytes":
+                return from_timestamps(time_s, values[rows] / _RATES[amount], file, options.pauses)
+            duration_s, group = _intervals(time_s, options.pauses)
+            return from_sizes(np.where(np.diff(group, prepend=-1) > 0, duration_s[group], 0) * 1000, values[rows], file)
 
 
-def intervals(time_s: np.ndarray, lines: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _intervals(time_s: np.ndarray, pauses: str | None) -> tuple[np.ndarray, np.ndarray]:
     """The lengths (m,) of the intervals that end at these times, and each row's interval (n,).
 
-    The first lasts one typical step.
+    The first lasts one typical step, and so does one that follows a skipped pause.
     """
-    with located(lines):
-        ends_s, group = distinct_times(time_s, "sort the rows, or give each trace its own file")
+    ends_s, group = distinct_times(time_s, "give each its own file")
     if len(ends_s) < 2:
-        raise InputError(f"line {lines[-1]}: the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
-    return np.append(typical_step(ends_s), np.diff(ends_s)), group
+        raise SampleError(len(time_s) - 1, f"the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
+    duration_s = np.append(typical_step(ends_s), np.diff(ends_s))
+    is_pause = duration_s > max(_SHORTEST_PAUSE_S, _PAUSE_STEPS * np.quantile(duration_s[1:], 0.75, method="lower"))
+    if pauses is None:
+        require(
+            ~is_pause[group],
+            lambda i: (
+                f"this row follows a pause of {duration_s[group[i]]:,.1f} s; set link_pauses=skip to leave pauses "
+                "out, or link_pauses=keep if a row was measured over all the time since the one before"
+            ),
+        )
+    return np.where(is_pause & (pauses == "skip"), duration_s[0], duration_s), group
 
 
 def from_timestamps(
-    time_s: np.ndarray, mbps: np.ndarray, lines: list[int], file: str, idle: np.ndarray | None = None
+    time_s: np.ndarray, mbps: np.ndarray, file: str, pauses: str | None, idle: np.ndarray | None = None
 ) -> LinkTrace:
     """Each rate covers the interval that ends at its time, and rates that share a time are averaged.
 
     Rows marked `idle` measured nothing. An interval that has no other row is removed, and the time closed up.
     """
-    plausibility.require_link_pace(np.array([typical_step(time_s)]))  # before a limit hides the cause
-    with located(lines):
-        require_throughput(mbps)  # before averaging can hide a negative one
-    duration_s, group = intervals(time_s, lines)
-    rows = np.arange(len(lines)) if idle is None else np.flatnonzero(~idle)
+    require_throughput(mbps)  # before averaging can hide a negative one
+    duration_s, group = _intervals(time_s, pauses)
+    rows = np.arange(len(mbps)) if idle is None else np.flatnonzero(~idle)
     kept, first_rows, group = np.unique(group[rows], return_index=True, return_inverse=True)
-    with located(np.array(lines)[rows[first_rows]].tolist()):
+    with among(rows[first_rows]):
         return LinkTrace(duration_s[kept], np.bincount(group, mbps[rows]) / np.bincount(group), file)
 
 
-def from_sizes(duration_ms: np.ndarray, size: np.ndarray, lines: list[int], file: str) -> LinkTrace:
+def from_sizes(duration_ms: np.ndarray, size: np.ndarray, file: str) -> LinkTrace:
     """Each row carried `size` bytes. One that took no time repeats a timestamp, so it joins the row before."""
-    with located(lines):
-        require(size >= 0, lambda i: f"bytes is {size[i]:g}; expected 0 or more, and an outage as 0")
+    require(size >= 0, lambda i: f"bytes is {size[i]:g}; expected 0 or more, and an outage as 0")
     rows = np.flatnonzero(np.append(True, duration_ms[1:] != 0))
     kilobits, duration_ms = np.add.reduceat(size, rows) * 8 / 1000, duration_ms[rows]
-    with located([lines[row] for row in rows]):
+    with among(rows):
         return LinkTrace(duration_ms / 1000, kilobits / np.where(duration_ms > 0, duration_ms, 1), file)
