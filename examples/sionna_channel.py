@@ -13,7 +13,7 @@ import rsma_agents
 
 SLOTS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
 SEEDS = 3
-COLUMNS = 16  # of one row of antennas, half a wavelength apart
+ROWS, COLUMNS = 2, 8  # of antennas, half a wavelength apart
 USERS = 4
 CARRIER_HZ = 3.5e9
 SLOT_S = 0.01
@@ -23,7 +23,7 @@ SPEED_MPS = 3.0
 def urban_micro(rng, n_slots):
     """One episode's channels, as complex (slots, users, antennas)."""
     config.seed = int(rng.integers(2**32))  # so that the episode's seed fixes Sionna's draws
-    station = PanelArray(1, COLUMNS, "single", "V", "38.901", CARRIER_HZ)
+    station = PanelArray(ROWS, COLUMNS, "single", "V", "38.901", CARRIER_HZ)
     handset = PanelArray(1, 1, "single", "V", "omni", CARRIER_HZ)
     model = UMi(CARRIER_HZ, "low", ut_array=handset, bs_array=station, direction="downlink")
     topology = gen_single_sector_topology(1, USERS, "umi", min_ut_velocity=SPEED_MPS, max_ut_velocity=SPEED_MPS)
@@ -35,5 +35,7 @@ def urban_micro(rng, n_slots):
 
 
 scenario = {"channel": urban_micro, "normalize": "user", "codebook": "dft", "max_episode_steps": SLOTS}
+# Sionna numbers the antennas column by column, from the top.
+scenario |= {"array_shape": (ROWS, COLUMNS), "antenna_order": "columns-down"}
 results = rsma_agents.evaluate("RSMA-PBR-v0", ["random", "pbr", "genie"], SEEDS, scenario, n_jobs=1)
 print(results.groupby("agent", sort=False)[["reward", "power", "regret"]].mean().round(2))

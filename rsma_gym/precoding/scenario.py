@@ -86,7 +86,7 @@ def _given_codebook(settings: PrecodingSettings) -> np.ndarray | None:
             f"a codebook of shape {codebook.shape} is not allowed; give (precoders, antennas, users + 1), "
             "with the common column first"
         )
-    return codebook.astype(np.complex128)
+    return layout.renumbered(codebook, 1, settings).astype(np.complex128)
 
 
 def _codebook(

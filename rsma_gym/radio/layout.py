@@ -8,10 +8,12 @@ import numpy as np
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.radio.files import read_array
+from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.settings import ChannelSettings
 
 _AXES = ("slot", "user", "antenna")
 _PARTS = "complex"
+_ANTENNA_ORDERS = ("rows-up", "rows-down", "columns-up", "columns-down")
 
 
 def file_of(source: object) -> Path | None:
@@ -79,6 +81,25 @@ def read_channel(settings: ChannelSettings) -> np.ndarray:
     missing = [name for name in _AXES if name not in names]
     full = array.reshape(array.shape + (1,) * len(missing))
     return full.transpose([(names + missing).index(name) for name in _AXES])
+
+
+def array_shape(settings: ChannelSettings) -> Shape | None:
+    """The checked `settings.array_shape`."""
+    if settings.array_shape is None:
+        settings.refuse("antenna_order", "without array_shape")
+        return None
+    rows, columns = checks.sequence("array_shape", settings.array_shape, 2, "(rows, columns)")
+    return checks.integer("array_shape[0]", rows), checks.integer("array_shape[1]", columns)
+
+
+def renumbered(array: np.ndarray, axis: int, settings: ChannelSettings) -> np.ndarray:
+    """`array` with the antennas on `axis` brought from `settings.antenna_order` into rows from the bottom."""
+    order, shape = checks.choice("antenna_order", settings.antenna_order, _ANTENNA_ORDERS), array_shape(settings)
+    # Sizes that disagree are reported where they are compared.
+    if order == "rows-up" or shape is None or array.shape[axis] != shape[0] * shape[1]:
+        return array
+    numbers = np.arange(array.shape[axis]).reshape(shape, order="F" if order.startswith("columns") else "C")
+    return array.take((numbers[::-1] if order.endswith("down") else numbers).ravel(), axis)
 
 
 def _axis_names(axes: str) -> list[str]:

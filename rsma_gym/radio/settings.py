@@ -30,6 +30,9 @@ class ChannelSettings(Settings):
     array_shape: tuple[int, int] | None = None
     """`(rows, columns)` of a half-wavelength planar array, with the antennas numbered row by row. By default a
     generated channel has one row, and nothing is assumed of your own."""
+    antenna_order: str = "rows-up"
+    """How your own channel and codebook number the antennas of `array_shape`: `"rows-up"` is row by row from the
+    bottom, and `"columns-down"`, as in Sionna, column by column from the top. Or `"rows-down"` or `"columns-up"`."""
     scenario_seed: int = 0
     """Fixes what stays the same in all episodes, such as a generated codebook or the places of users who stay."""
     channel: Source | ChannelFunction = "rayleigh"

@@ -115,12 +115,12 @@ def gen_single_sector_topology(batch_size, num_ut, scenario, min_ut_velocity, ma
 
 
 def PanelArray(rows, columns, polarization, polarization_type, antenna_pattern, carrier_frequency):
-    return rows * columns
+    return np.repeat(np.arange(columns), rows)  # each antenna's column
 
 
 class UMi:
     def __init__(self, carrier_frequency, o2i_model, ut_array, bs_array, direction):
-        self.antennas = np.arange(bs_array)
+        self.antennas = bs_array
 
     def set_topology(self, sines):
         self.responses = 1e-5 * np.exp(1j * np.pi * np.outer(sines, self.antennas))

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rsma_gym
 from rsma_gym.access import describe
+from rsma_gym.radio.geometry import steering
 from truth import complex_normal
 
 H = complex_normal(np.random.default_rng(0), 20, 4, 8)
@@ -141,3 +142,40 @@ def test_sionnas_layout_as_it_is_returned(data):
     expected = np.load(path)[0, :, 0, 0, :, :, 5].transpose(2, 0, 1)
     expected /= np.sqrt((abs(expected) ** 2).mean(axis=(0, 2), keepdims=True))
     assert_allclose(played(make(path, axes, channel_select={"subcarrier": 5}, normalize="user")), expected[1:], 1e-5)
+
+
+# Each antenna's row from the bottom, and its column, on an array of 2 × 4.
+PLACES = {
+    "rows-up": ([0, 0, 0, 0, 1, 1, 1, 1], [0, 1, 2, 3, 0, 1, 2, 3]),
+    "rows-down": ([1, 1, 1, 1, 0, 0, 0, 0], [0, 1, 2, 3, 0, 1, 2, 3]),
+    "columns-up": ([0, 1, 0, 1, 0, 1, 0, 1], [0, 0, 1, 1, 2, 2, 3, 3]),
+    "columns-down": ([1, 0, 1, 0, 1, 0, 1, 0], [0, 0, 1, 1, 2, 2, 3, 3]),
+}
+
+
+@pytest.mark.parametrize("order", PLACES)
+@pytest.mark.parametrize("as_function", [False, True])
+def test_a_beam_aimed_at_the_user_has_its_full_gain_in_any_antenna_order(order, as_function):
+    (row, column), azimuth, elevation = np.array(PLACES[order]), 0.6, -0.4
+    wave = np.exp(1j * np.pi * (row * np.sin(elevation) + column * np.sin(azimuth) * np.cos(elevation)))
+    channel = (lambda rng, n_slots: np.tile(wave, (n_slots, 1, 1))) if as_function else np.tile(wave, (3, 1, 1))
+    env = make(channel, None, array_shape=(2, 4), antenna_order=order)
+    assert_allclose(np.abs(played(env) @ steering(azimuth, elevation, (2, 4)).conj()), 8)
+
+
+def test_a_codebook_is_renumbered_with_its_channel():
+    codebook = complex_normal(np.random.default_rng(1), 5, 8, 5) / 4
+    rewards = []
+    for arguments in ({}, {"array_shape": (2, 4), "antenna_order": "columns-down"}):
+        env = gym.make("RSMA-PBR-v0", channel=H, codebook=codebook, **arguments)
+        env.reset(seed=0)
+        rewards.append([env.step(np.arange(3) + first)[1] for first in range(3)])
+    assert min(rewards[0]) > 0
+    assert_allclose(*rewards, rtol=1e-5)
+
+
+def test_an_antenna_order_that_cannot_apply_is_refused(refusal):
+    assert "without array_shape" in refusal(make, H, antenna_order="columns-down")
+    assert "of your own" in refusal(make, "rayleigh", None, array_shape=(2, 4), antenna_order="columns-down")
+    assert "array_shape has 6" in refusal(make, H, array_shape=(2, 3), antenna_order="columns-down")
+    assert "columns-down" in refusal(make, H, array_shape=(2, 4), antenna_order="columns")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -60,12 +61,15 @@ def build_channel(
 
     channel: Channel
     if given is None:
+        if codebook_sizes is None:
+            settings.refuse("antenna_order", "without a channel or a codebook of your own")
         checks.number("the transmit power / noise_power", power / noise_power, 1 / _MOST_SNR, _MOST_SNR)
         channel = _generated(settings, replace(cell, array_shape=shape or (1, n_antennas)))
     else:
         selection = Selection(cell, checks.choice("normalize", settings.normalize, [None, "all", "user"]), power)
         if drawing is not None:
-            channel = function.FunctionChannel(drawing, given.shape[1], selection)
+            renumbered = partial(_draw_renumbered, drawing, ChannelSettings.of(settings))
+            channel = function.FunctionChannel(renumbered, given.shape[1], selection)
         else:
             slots, loop = _slots(settings, len(given)), checks.flag("channel_loop", settings.channel_loop)
             channel = RecordedChannel(given, selection, slots, loop, layout.file_of(settings.channel))
@@ -89,6 +93,12 @@ def _given_function(source: object) -> ChannelFunction | None:
     return source if callable(source) else None
 
 
+def _draw_renumbered(
+    drawing: ChannelFunction, settings: ChannelSettings, rng: np.random.Generator, n_slots: int
+) -> np.ndarray:
+    return layout.renumbered(function.call(drawing, rng, n_slots), -1, settings)
+
+
 def _given_slots(
     settings: ChannelSettings, drawing: ChannelFunction | None, seed: int, lead_in: int
 ) -> np.ndarray | None:
@@ -99,7 +109,7 @@ def _given_slots(
         return None
     settings.refuse(f"angular_spread_deg {_FADING} {_MOTION}", "on a given channel")
     if drawing is None:
-        return layout.read_channel(settings)
+        return layout.renumbered(layout.read_channel(settings), -1, settings)
     settings.refuse(_LAYOUT, "on a channel function, which returns (slots, users, antennas)")
     return function.call(drawing, generator(seed, Purpose.CHANNEL_SAMPLES), lead_in + 1)
 
@@ -119,10 +129,7 @@ def _sizes(
     default_antennas: int,
     in_codebook: tuple[int, int] | None,
 ) -> tuple[int, int, Shape | None]:
-    shape = None
-    if settings.array_shape is not None:
-        rows, columns = checks.sequence("array_shape", settings.array_shape, 2, "(rows, columns)")
-        shape = checks.integer("array_shape[0]", rows), checks.integer("array_shape[1]", columns)
+    shape = layout.array_shape(settings)
     _, available, in_channel = (None, None, None) if given is None else given.shape
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
