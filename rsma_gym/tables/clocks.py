@@ -3,6 +3,7 @@
 import numpy as np
 
 from rsma_gym.tables.errors import require
+from rsma_gym.tables.samples import checked_series
 
 _JITTER_S = 0.1  # by which any published clock may step back
 _LONGEST_LEAD_IN_S = 15  # the shortest published viewings last 20 s
@@ -45,6 +46,7 @@ def steadied(time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Any other fault is left for `distinct_times` to name.
     """
+    (time_s,) = checked_series(time_s=time_s)
     rows = np.arange(len(time_s))
     if (np.diff(time_s) >= 0).all():
         return rows, time_s

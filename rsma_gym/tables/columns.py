@@ -45,7 +45,7 @@ class Keys:
         if columns is None:
             return ()
         given = f"{self.argument} is {excerpt(columns)}"
-        known = [*dict.fromkeys(key for layout in self.layouts for keys in layout for key in keys), *self.labels]
+        known = self._known()
         ways: list[list[tuple[Any, Any]]] = []
         if isinstance(columns, Mapping):
             ways = [list(columns.items()), [(key, place) for place, key in columns.items()]]
@@ -82,6 +82,9 @@ class Keys:
         numbers.update(zip(positions, table.numbers(positions), strict=True))
         return MappedTable(numbers, labels, table.lines, table.unit)
 
+    def _known(self) -> list[str]:
+        return [*dict.fromkeys(key for layout in self.layouts for keys in layout for key in keys), *self.labels]
+
     def _layouts_with(self, keys: Collection[str]) -> list[Layout]:
         """The layouts in which each of these keys gives another quantity."""
         wanted = set(keys) - set(self.labels)
@@ -97,7 +100,7 @@ class Keys:
         first, *others = ([*map(headings, layout), *labels] for layout in self._layouts_with([*mapped, *needed]))
         remedy = (
             f"units are never guessed, so rename the columns or map them, as in {self.argument}={self.example}, "
-            "with positions from 0 if there is no header"
+            f"with positions from 0 if there is no header, and keys from {', '.join(self._known())}"
         )
         if any(theirs.startswith(MINUS_SIGNS) for theirs in mapped.values()):
             remedy = f"a minus sign in {self.argument} does not negate a column, so {self.instead_of_a_sign}"

@@ -132,6 +132,7 @@ def test_json_records_are_a_table(write_trace, text):
     ("records", "cause"),
     [
         (RECORDS, "found the keys ['duration_ms', 'throughput_MBps', 'rtt_ms']"),
+        (RECORDS, "mbytes_per_s"),
         ([{"time_s": 0, "mbps": 1}, {"time_s": 1}], "record 2: mbps is ''"),
         ([{"time_s": 0, "mbps": 1}, {"time_s": 1, "mbps": -1}], "record 2: throughput is -1"),
         ([{"time_s": 0, "mbps": 1}, 7], "record 2: found '7'"),

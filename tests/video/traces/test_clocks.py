@@ -63,6 +63,10 @@ def test_rows_from_newest_to_oldest_are_named_as_such(read, refusal):
     assert "reverse them" in refusal(read, TIME_MS[::-1])
 
 
+def test_an_infinite_time_is_no_lead_in(read, refusal):
+    assert "finite number" in refusal(read, [float("inf"), *TIME_MS])
+
+
 def test_an_error_after_a_lead_in_names_its_own_line(write_trace, refusal):
     rows = ["70,900", *(f"{t},5" for t in range(9))]
     (trace,) = read_link_traces(write_trace("\n".join(["time_s,mbps", *rows])))

@@ -17,7 +17,7 @@ def log(reports, protocol="TCP", **start):
 
 
 def stream(reports):
-    events = [("start", {}), *(("interval", each) for each in reports), ("end", {})]
+    events = [("start", {}), *(("interval", each) for each in reports), ("end", {"sum": {"seconds": 2}})]
     return "".join(json.dumps({"event": event, "data": data}) + "\n" for event, data in events)
 
 

@@ -41,14 +41,20 @@ def _test(text: str) -> tuple[dict[str, Any], list[Any]]:
         raise LayoutError("line 1: expected a JSON object, so run iperf3 with --json")
     values = json_values(text)
     if "event" in values[0]:
-        events = [(member(each, "event", "an event"), member(each, "data", "an event")) for each in values]
-        starts, reports = ([data for event, data in events if event == kind] for kind in ("start", "interval"))
+        events = [member(each, "data", f"event {number}") for number, each in enumerate(values, 1)]
+        starts = [each["data"] for each in values if each.get("event") == "start"]
+        reports = [data for data in events if isinstance(data, dict) and _is_report(data)]
     else:
         starts = [values[0].get("start"), *values[1:]]
         reports = member(values[0], "intervals", "top level")
     if len(starts) > 1:
         raise InputError(f"the file holds {len(starts)} tests; give each its own file")
     return starts[0] if starts and isinstance(starts[0], dict) else {}, as_list(reports, "intervals")
+
+
+def _is_report(data: dict[str, Any]) -> bool:
+    """The closing summary may have a sum too, but that has no place in or after the warm-up."""
+    return isinstance(data.get("sum"), dict) and "omitted" in data["sum"]
 
 
 def _download(report: Any, at_server: bool, place: str) -> Any:
