@@ -120,6 +120,9 @@ class Family:
     """Its `Transform` classes by name. Saved models hold these names, so a changed wrapper needs a new one."""
     rl_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each `action` of `for_rl`, the wrappers to apply, innermost first. The first is the default."""
+    fixed_weights: Mapping[int, float] = field(default_factory=dict)
+    """The columns of its rows whose weight the `weights` wrapper does not leave to the policy, each with that weight.
+    Saved models depend on these."""
 
     @property
     def rl_ids(self) -> dict[str, str]:

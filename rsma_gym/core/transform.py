@@ -27,6 +27,8 @@ class Transform(Generic[P]):
     reads_scenario: ClassVar[bool] = True
     """Whether it uses anything of `problem` that `scenario_seed` changes. If it does, and the lanes play different
     scenarios, each lane gets a transform of its own."""
+    fits_any_scenario: ClassVar[bool] = False
+    """Whether its observations and actions mean the same in every scenario, so that a model may be scored on any."""
 
     def __init__(self, problem: P, spaces: Spaces, n_lanes: int) -> None:
         self.problem, self.n_lanes = problem, n_lanes

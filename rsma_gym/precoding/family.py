@@ -8,6 +8,8 @@ CODEBOOK_NAMES = ("random", "private", "beams", "dft")
 _CLUSTERED = {"channel": "clustered", "codebook": "beams"}
 _SMALL = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2}
 _MOBILE = {"channel": "moving", "codebook": "beams", "feedback_noise_db": 1.0, "feedback_step_db": 1.0}
+# A row's power times the queue. With a fixed weight on it, the queue holds back any policy that overspends.
+_DEBT_COLUMN = 7
 
 FAMILY = Family(
     name="precoding",
@@ -40,11 +42,15 @@ FAMILY = Family(
         "scores": "rsma_gym.precoding.rl:Scores",
         "picks": "rsma_gym.precoding.rl:Picks",
         "statistics": "rsma_gym.precoding.statistics:Statistics",
+        "plain-statistics": "rsma_gym.precoding.statistics:PlainStatistics",
     },
     rl_actions={
         "indices": ("features", "price"),
         "scores": ("features", "price", "scores"),
         "picks": ("features", "price", "picks"),
         "statistics": ("statistics", "price"),
+        "rows": ("statistics", "price"),
+        "weights": ("plain-statistics", "price", "weights"),
     },
+    fixed_weights={_DEBT_COLUMN: -2.0},
 )

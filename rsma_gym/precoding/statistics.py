@@ -66,7 +66,7 @@ class Statistics(Transform[PrecodingProblem]):
             _record(lanes, everything, info["sweep_values"], self._precoders, self._episodes)
 
     def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
-        if not len(self.playing):
+        if not (self._curiosity and len(self.playing)):
             return reward
         return reward + self._curiosity * _novelty(self.playing, info["sensed"], self._precoders, self._episodes)
 
@@ -79,6 +79,13 @@ class Statistics(Transform[PrecodingProblem]):
         summary = np.empty((self.n_lanes, 3), np.float32)
         _show(self._fixed, self._precoders, self._episodes, info["queue"], self.problem.power_budget, rows, summary)
         return {"rows": rows, "summary": summary}
+
+
+class PlainStatistics(Statistics):
+    """The same rows and summary, and no bonus in the reward."""
+
+    def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes, curiosity=0)
 
 
 def _describe(problem: PrecodingProblem) -> np.ndarray:

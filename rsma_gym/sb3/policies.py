@@ -3,24 +3,26 @@
 Saved models name `rsma_gym.sb3.policies.RowPolicy` and its layers, so neither the class nor this module may move.
 """
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from itertools import islice, pairwise
+from typing import Any, Self, cast
 
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.distributions import Distribution
+from stable_baselines3.common.distributions import DiagGaussianDistribution, Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from rsma_gym.core import InputError
+from rsma_gym.wrappers.rows import RowLayout
 
 # Choosing a few rows out of a thousand takes scores that differ by ten or more. With this factor, weights of the usual
 # size give such scores, and the usual learning rates reach them.
 _SHARPNESS = 8.0
 _CRITIC_WIDTH = 32
+_LOG_STD = -2.0  # every row has noise of its own, and SB3's usual 0 would drown the rows' order in it
 
 
 class DistinctRows(Distribution):
@@ -33,9 +35,9 @@ class DistinctRows(Distribution):
         super().__init__()
         self.n_picks = n_picks
 
-    def proba_distribution_net(self, n_columns: int, widths: Sequence[int]) -> nn.Module:
-        """The network that scores one row."""
-        return _Network(n_columns, widths)
+    def proba_distribution_net(self, *args: Any, **kwargs: Any) -> nn.Module:
+        """It needs no layer of its own, since it takes the scores as they are."""
+        return nn.Identity()
 
     def proba_distribution(self, scores: Tensor) -> Self:
         """Set the scores (batch, rows)."""
@@ -73,15 +75,17 @@ class DistinctRows(Distribution):
 
 
 class RowPolicy(ActorCriticPolicy):
-    """For PPO, A2C or TRPO on an env with the `statistics` wrapper, or any other of its form.
+    """For PPO, A2C or TRPO on any env whose observation is a dict of `rows` and a `summary`, as under `action="rows"`.
 
-    The observation is a dict of `rows` (J, columns) and a `summary` vector, and the action is N of the J rows. One
-    network scores each row, and the critic reads only the summary. No weight belongs to a row, so a trained policy
-    plays any J and N. `net_arch` lists the widths of the hidden layers that score a row.
+    One network reads each row, beside the summary and the mean over the rows. Where the action picks N rows, it gives
+    the row a score. Where the action is a `Box`, it gives the means of the row's outputs, and their noise starts at
+    exp(`log_std_init`). The critic reads the summary and the mean. No weight belongs to a row, so a trained policy
+    plays any number of rows and picks. `net_arch` lists the widths of the hidden layers that read a row.
     """
 
     fits_any_rows = True
-    action_dist: DistinctRows
+    action_dist: DistinctRows | DiagGaussianDistribution
+    action_net: "_Network"
     value_net: Any
     net_arch: list[int]
 
@@ -91,68 +95,108 @@ class RowPolicy(ActorCriticPolicy):
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
         net_arch: Sequence[int] = (16,),
+        log_std_init: float = _LOG_STD,
         **kwargs: Any,
     ) -> None:
-        _count_picks(observation_space, action_space)
+        layout = RowLayout.of((observation_space, action_space), "RowPolicy")
+        if kwargs.get("use_sde"):
+            raise InputError("RowPolicy has no state-dependent noise; leave use_sde out")
         kwargs["features_extractor_class"] = CombinedExtractor  # it has no weights, and is not used
-        super().__init__(observation_space, action_space, lr_schedule, list(net_arch), **kwargs)
+        self._layout = layout
+        super().__init__(
+            observation_space, action_space, lr_schedule, list(net_arch), log_std_init=log_std_init, **kwargs
+        )
 
     def use_spaces(self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> None:
         """Play another number of rows or picks from now on."""
-        self.action_dist = DistinctRows(_count_picks(observation_space, action_space))
+        n_picks = RowLayout.of((observation_space, action_space), "RowPolicy").n_picks
+        self.action_dist = DistinctRows(n_picks) if n_picks else DiagGaussianDistribution(spaces.flatdim(action_space))
         self.observation_space, self.action_space = observation_space, action_space
 
     def _build(self, lr_schedule: Schedule) -> None:
-        parts: Any = self.observation_space
+        layout = self._layout
         self.use_spaces(self.observation_space, self.action_space)
-        self.action_net = self.action_dist.proba_distribution_net(parts["rows"].shape[1], self.net_arch)
-        self.value_net = _Network(parts["summary"].shape[0], [_CRITIC_WIDTH])
-        arguments = {"lr": lr_schedule(1), **self.optimizer_kwargs}
-        self.optimizer = self.optimizer_class(self.parameters(), **arguments)
+        self.action_net = _Network(
+            layout.n_columns, self.net_arch, layout.n_outputs, layout.n_summary + layout.n_columns
+        )
+        self.value_net = _Network(layout.n_summary, [_CRITIC_WIDTH], 1, layout.n_columns)
+        if layout.n_picks is None:
+            self.log_std = nn.Parameter(torch.full([layout.n_outputs], float(self.log_std_init)))
+        self._make_optimizer(lr_schedule(1))
+
+    def _make_optimizer(self, learning_rate: float) -> None:
+        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": learning_rate, **self.optimizer_kwargs})
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """Load the weights. Models of release 0.2.0 have no layers for the mean over the rows, and stay without."""
+        if not any(".context." in name for name in state_dict):
+            self.action_net.context = self.value_net.context = None
+            self._make_optimizer(self.optimizer.param_groups[0]["lr"])
+        return super().load_state_dict(state_dict, *args, **kwargs)
 
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
         """Actions, values and the actions' log-probabilities."""
-        distribution = self.get_distribution(obs)
+        mean = _mean_row(obs)
+        distribution = self._distribution(obs, mean)
         actions = distribution.get_actions(deterministic)
-        return actions, self.predict_values(obs), distribution.log_prob(actions)
+        shaped = actions.reshape(-1, *self.action_space.shape or ())
+        return shaped, self._values(obs, mean), distribution.log_prob(actions)
 
-    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, None]:
-        """Values, the actions' log-probabilities, and no entropy."""
-        return self.predict_values(obs), self.get_distribution(obs).log_prob(actions), None
+    def evaluate_actions(self, obs: Any, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Values, the actions' log-probabilities, and the entropy where it has a closed form."""
+        mean = _mean_row(obs)
+        distribution = self._distribution(obs, mean)
+        return self._values(obs, mean), distribution.log_prob(actions.flatten(1)), distribution.entropy()
 
-    def get_distribution(self, obs: Any) -> DistinctRows:
-        """The distribution of the picks."""
-        return self.action_dist.proba_distribution(_SHARPNESS * self.action_net(obs["rows"]).squeeze(-1))
+    def get_distribution(self, obs: Any) -> Distribution:
+        """The distribution of the picks, or of all rows' outputs in one flat vector."""
+        return self._distribution(obs, _mean_row(obs))
 
     def predict_values(self, obs: Any) -> Tensor:
         """The critic's estimates (batch, 1)."""
-        return self.value_net(obs["summary"])
+        return self._values(obs, _mean_row(obs))
+
+    def _distribution(self, obs: Any, mean: Tensor) -> Distribution:
+        outputs = self.action_net(obs["rows"].float(), torch.cat([obs["summary"].float(), mean], dim=1))
+        if isinstance(self.action_dist, DistinctRows):
+            return self.action_dist.proba_distribution(_SHARPNESS * outputs.squeeze(-1))
+        return self.action_dist.proba_distribution(outputs.flatten(1), self.log_std.repeat(outputs.shape[1]))
+
+    def _values(self, obs: Any, mean: Tensor) -> Tensor:
+        return self.value_net(obs["summary"].float()[:, None], mean)[:, 0]
+
+
+def _mean_row(obs: Mapping[str, Tensor]) -> Tensor:
+    """As a product, which is several times as quick as `mean` over so few columns."""
+    rows = obs["rows"].float()
+    return rows.new_full([rows.shape[1]], 1 / rows.shape[1]) @ rows
 
 
 class _Network(nn.Module):
-    """A linear function plus hidden layers. Both outputs start at zero, so a new policy picks at random."""
+    """A linear function of a row, plus hidden layers, the first of which also reads a context that all rows share.
 
-    def __init__(self, n_inputs: int, widths: Sequence[int]) -> None:
+    Both outputs start at zero, so a new policy prefers no row.
+    """
+
+    def __init__(self, n_inputs: int, widths: Sequence[int], n_outputs: int, n_context: int) -> None:
         super().__init__()
         sizes = [n_inputs, *widths]
         layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
         self.hidden = nn.Sequential(*layers)
-        self.output, self.direct = nn.Linear(sizes[-1], 1), nn.Linear(n_inputs, 1, bias=False)
+        self.output, self.direct = nn.Linear(sizes[-1], n_outputs), nn.Linear(n_inputs, n_outputs, bias=False)
+        self.context = nn.Linear(n_context, widths[0], bias=False) if widths else None
         for parameter in (*self.output.parameters(), *self.direct.parameters()):
             nn.init.zeros_(parameter)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        flat = inputs.flatten(end_dim=-2)
-        return (self.output(self.hidden(flat)) + self.direct(flat)).unflatten(0, inputs.shape[:-1])
-
-
-def _count_picks(observation_space: spaces.Space[Any], action_space: spaces.Space[Any]) -> int:
-    """N, for spaces of the right form."""
-    parts = observation_space.spaces if isinstance(observation_space, spaces.Dict) else {}
-    shape = parts["rows"].shape or () if parts.keys() == {"rows", "summary"} else ()
-    if not (len(shape) == 2 and isinstance(action_space, spaces.MultiDiscrete) and {*action_space.nvec} == {shape[0]}):
-        raise InputError(
-            f"RowPolicy picks rows of a table, but the spaces are {observation_space} and {action_space}; "
-            "use make_vec_env(..., action='statistics')"
-        )
-    return len(action_space.nvec)
+    def forward(self, rows: Tensor, context: Tensor) -> Tensor:
+        """From `rows` (batch, rows, inputs) and `context` (batch, entries) to (batch, rows, outputs)."""
+        if self.context is None:
+            hidden = self.hidden(rows.flatten(end_dim=1)).unflatten(0, rows.shape[:2])
+        else:
+            first = cast(nn.Linear, self.hidden[0])
+            # The context enters as a bias, which spares copying it to every row.
+            bias = (first.bias + self.context(context))[:, None]
+            hidden = torch.baddbmm(bias, rows, first.weight.T.expand(len(rows), -1, -1))
+            for layer in islice(self.hidden, 1, None):
+                hidden = layer(hidden)
+        return self.output(hidden) + self.direct(rows)

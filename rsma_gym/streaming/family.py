@@ -34,6 +34,6 @@ FAMILY = Family(
     recordings=("video", "viewer", "viewing", "link_trace"),
     file_arguments={"head_traces": (), "link_traces": ()},
     code_arguments=("predictor",),
-    wrappers={"priorities": "rsma_gym.streaming.rl:Priorities"},
-    rl_actions={"priorities": ("priorities",)},
+    wrappers={"priorities": "rsma_gym.streaming.rl:Priorities", "rows": "rsma_gym.streaming.rows:TileRows"},
+    rl_actions={"priorities": ("priorities",), "rows": ("rows",), "weights": ("rows", "weights")},
 )

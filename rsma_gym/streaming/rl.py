@@ -15,6 +15,30 @@ from rsma_gym.streaming.problem import StreamingProblem
 _SHARPNESS = 4.0
 
 
+class Allocator:
+    """Splits each lane's band optimally among its missing tiles, as if each were worth exp(4·priority).
+
+    The priorities are in a grid that is turned by the lane's `shift`, in columns.
+    """
+
+    def __init__(self, problem: StreamingProblem, n_lanes: int) -> None:
+        self._budget = problem.budget
+        self.responses = response_table(problem.link, problem.budget)
+        self.received = np.zeros((n_lanes, *problem.action_space.shape), np.float32)
+        self.link, self.shift = np.zeros((2, n_lanes), np.int64)
+
+    def observe(self, obs: dict[str, np.ndarray]) -> None:
+        """Note the tiles and the link that the next split is for."""
+        self.received[...], self.link[...] = obs["received"], obs["link"]
+
+    def shares(self, actions: ArrayLike) -> np.ndarray:
+        """The env's actions for these priorities (lanes, tiles)."""
+        priorities = as_scores(actions, (len(self.received), self.received[0].size), "a priority for each tile")
+        shares = np.empty(self.received.shape, np.float32)
+        _allocate(priorities, self.received, self.link, self.shift, self.responses, self._budget, shares)
+        return shares
+
+
 class Priorities(Transform[StreamingProblem]):
     """A priority in [−1, 1] for each tile in, a flat observation out, both centred on the viewer's column.
 
@@ -31,22 +55,18 @@ class Priorities(Transform[StreamingProblem]):
         self._n_tiles, self._n_states = math.prod(problem.action_space.shape), len(problem.link.transition)
         self.action_space = gym.spaces.Box(-1, 1, (self._n_tiles,), np.float32)
         self.observation_space = gym.spaces.Box(-1, 1, (2 * self._n_tiles + self._n_states + 2,), np.float32)
-        self._responses = response_table(problem.link, problem.budget)
-        self._received = np.zeros((n_lanes, *problem.action_space.shape), np.float32)
-        self._link, self._shift = np.zeros((2, n_lanes), np.int64)
+        self._allocator = Allocator(problem, n_lanes)
 
     def observation(self, obs: dict[str, np.ndarray], info: Info) -> np.ndarray:
-        self._received[...], self._link[...] = obs["received"], obs["link"]
+        allocator = self._allocator
+        allocator.observe(obs)
         out = np.zeros((self.n_lanes, *self.observation_space.shape), np.float32)
         weights = self.problem.grid.weights(obs["predicted"])
-        _centre(obs["predicted"][:, 0].astype(float), weights, self._received, self._link, self._shift, out)
+        _centre(obs["predicted"][:, 0].astype(float), weights, allocator.received, allocator.link, allocator.shift, out)
         return out
 
     def action(self, actions: ArrayLike) -> np.ndarray:
-        priorities = as_scores(actions, (self.n_lanes, self._n_tiles), "a priority for each tile")
-        shares = np.empty(self._received.shape, np.float32)
-        _allocate(priorities, self._received, self._link, self._shift, self._responses, self.problem.budget, shares)
-        return shares
+        return self._allocator.shares(actions)
 
 
 @kernel

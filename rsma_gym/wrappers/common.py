@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
+from rsma_gym.core.arrays import as_scores, copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.transform import Info, Spaces, Transform, widened
 from rsma_gym.registry import family_named
+
+_CONSTANT, _CONSTANT_BOUNDS = 1.0, (0.5, 1.5)
 
 
 class Price(Transform[Problem]):
@@ -86,3 +90,40 @@ class SeatFlags(Transform[Problem]):
 
     def observation(self, obs: Any, info: Info) -> np.ndarray:
         return np.concatenate([obs, self._one_hot], axis=1)
+
+
+class Stock(Transform[Problem]):
+    """The spaces that stock networks expect: a flat observation, and for a bounded `Box` a flat action from −1 to 1.
+
+    Any other action stays as it is. The observation ends in a constant 1, whose bounds exclude 0. Standardising would
+    push it out of them, so a saved model's last observation tells whether that was done.
+    """
+
+    reads_scenario = False
+
+    def __init__(self, problem: Problem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self._observations, actions = spaces
+        flat = gym.spaces.flatten_space(self._observations)
+        if not isinstance(flat, gym.spaces.Box):
+            raise InputError(f"the observation space {spaces[0]} has no flat form; give the family a wrapper that has")
+        low, high = np.append(flat.low, _CONSTANT_BOUNDS[0]), np.append(flat.high, _CONSTANT_BOUNDS[1])
+        self.observation_space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self._stretched: gym.spaces.Box | None = None
+        if isinstance(actions, gym.spaces.Box) and actions.is_bounded() and actions.low.dtype.kind == "f":
+            self.action_space = gym.spaces.Box(-1, 1, (actions.low.size,), np.float32)
+            self._stretched = None if actions == self.action_space else actions
+
+    def observation(self, obs: Any, info: Info) -> np.ndarray:
+        if not isinstance(self._observations, gym.spaces.Box):
+            obs = [gym.spaces.flatten(self._observations, copy_lane(obs, lane)) for lane in range(self.n_lanes)]
+        flat = np.full((self.n_lanes, *self.observation_space.shape), _CONSTANT, np.float32)
+        flat[:, :-1] = np.reshape(obs, (self.n_lanes, -1))
+        return flat
+
+    def action(self, actions: Any) -> Any:
+        if (box := self._stretched) is None:
+            return actions
+        levels = as_scores(actions, (self.n_lanes, box.low.size), "a level for each entry of the env's action")
+        shares = (1 + levels.reshape(self.n_lanes, *box.shape)) / 2
+        return ((1 - shares) * box.low + shares * box.high).clip(box.low, box.high).astype(box.dtype)

@@ -11,7 +11,7 @@ from rsma_gym.core.lazy import load
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.transform import Spaces, Transform
 from rsma_gym.registry import FAMILIES, family_named
-from rsma_gym.wrappers.common import Price, SeatFlags
+from rsma_gym.wrappers.common import Price, SeatFlags, Stock
 from rsma_gym.wrappers.each_lane import EachLane
 
 
@@ -34,7 +34,9 @@ def make_transform(
         transform = build(problems[0], spaces, len(problems))
     transform.observation_space = copy.copy(transform.observation_space)
     if recipe:
-        transform.observation_space.recipe = recipe | {"wrappers": [*recipe["wrappers"], [name, dict(kwargs)]]}
+        portable = {"any_scenario": True} if target.fits_any_scenario else {}
+        wrappers = [*recipe["wrappers"], [name, dict(kwargs)]]
+        transform.observation_space.recipe = recipe | portable | {"wrappers": wrappers}
     return transform
 
 
@@ -51,4 +53,5 @@ def _find(name: str, owner: Family) -> type[Transform[Any]]:
 
 def _offered(owner: Family) -> dict[str, str | type]:
     """Saved models name their wrappers, so what a name does must never change."""
-    return {**owner.wrappers, **({"price": Price} if owner.constraint else {}), "identity": SeatFlags}
+    replaceable: dict[str, str | type] = {"weights": "rsma_gym.wrappers.rows:Weights", "stock": Stock}
+    return {**replaceable, **owner.wrappers, **({"price": Price} if owner.constraint else {}), "identity": SeatFlags}

@@ -1,0 +1,94 @@
+"""Choosing among like things, such as precoders, tiles or users, each of which has a row of features.
+
+A family's wrapper shows a dict of `rows` (rows, columns) and a `summary` vector. Its action is either some of the rows,
+as a `MultiDiscrete`, or numbers from −1 to 1 for every row, as a `Box` of shape (rows,) or (rows, outputs).
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rsma_gym.core import InputError
+from rsma_gym.core.arrays import as_scores
+from rsma_gym.core.problem import Problem
+from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_gym.numerics.ranking import top_n_rows
+from rsma_gym.registry import family_named
+
+
+class RowLayout(NamedTuple):
+    """The sizes in a pair of such spaces."""
+
+    n_columns: int
+    n_summary: int
+    n_outputs: int
+    """The numbers that each row is given. Where rows are picked, that is one score."""
+    n_picks: int | None
+    """The rows to pick, or None where the outputs are the action."""
+
+    @classmethod
+    def of(cls, spaces: Spaces, user: str) -> Self:
+        """Read the spaces, or tell `user` that they have no rows."""
+        observations, actions = spaces
+        parts = observations.spaces if isinstance(observations, gym.spaces.Dict) else {}
+        shapes = {name: part.shape or () for name, part in parts.items()}
+        if {name: len(shape) for name, shape in shapes.items()} == {"rows": 2, "summary": 1}:
+            (n_rows, n_columns), (n_summary,) = shapes["rows"], shapes["summary"]
+            if isinstance(actions, gym.spaces.MultiDiscrete) and {*actions.nvec} == {n_rows}:
+                return cls(n_columns, n_summary, 1, len(actions.nvec))
+            is_box = isinstance(actions, gym.spaces.Box)
+            if is_box and actions == gym.spaces.Box(-1, 1, (n_rows, *(actions.shape or ())[1:2])):
+                return cls(n_columns, n_summary, gym.spaces.flatdim(actions) // n_rows, None)
+        raise InputError(
+            f"{user} needs a table of rows, and an action that picks rows or gives each some numbers from −1 to 1, but "
+            f"the spaces are {observations} and {actions}; use action='rows', which in precoder sensing is the wrapper "
+            "statistics"
+        )
+
+
+class Weights(Transform[Problem]):
+    """Shows only the `summary`, and takes the weights of a linear score over the rows' columns, each from −1 to 1.
+
+    Where rows are picked, those with the best scores are, and the episode's seed breaks ties. Otherwise each of a row's
+    outputs has weights of its own, output after output, and is the tanh of its score. The columns in the family's
+    `fixed_weights` are not in the action.
+    """
+
+    reads_scenario = False
+    fits_any_scenario = True
+
+    def __init__(self, problem: Problem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self._layout = layout = RowLayout.of(spaces, "the wrapper weights")
+        fixed = family_named(problem.kind).fixed_weights
+        self._free = [column for column in range(layout.n_columns) if column not in fixed]
+        if len(self._free) + len(fixed) != layout.n_columns:
+            raise InputError(f"fixed_weights={fixed} is not allowed; give columns from 0 to {layout.n_columns - 1}")
+        self._weights = np.zeros((n_lanes, layout.n_outputs, layout.n_columns), np.float32)
+        self._weights[..., list(fixed)] = list(fixed.values())
+        self._rows = np.zeros((n_lanes, *self.observation_space["rows"].shape), np.float32)
+        self._shape = (n_lanes, *self.action_space.shape)
+        self._streams = Streams(n_lanes, Purpose.WRAPPER)
+        self.observation_space = self.observation_space["summary"]
+        self.action_space = gym.spaces.Box(-1, 1, (layout.n_outputs * len(self._free),), np.float32)
+
+    def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
+        self._streams.seed(lanes, seeds)
+
+    def observation(self, obs: dict[str, Any], info: Info) -> np.ndarray:
+        self._rows = obs["rows"]
+        return obs["summary"]
+
+    def action(self, actions: ArrayLike) -> np.ndarray:
+        chosen = as_scores(actions, (self.n_lanes, *self.action_space.shape), "the weights of the rows' columns")
+        self._weights[..., self._free] = chosen.reshape(self.n_lanes, self._layout.n_outputs, -1)
+        scores = self._rows @ self._weights.swapaxes(1, 2)
+        if self._layout.n_picks is None:
+            return np.tanh(scores).reshape(self._shape)
+        picks = np.zeros(self._shape, np.int64)
+        top_n_rows(self.playing, scores[..., 0].astype(float), self._streams.handles, picks)
+        return picks
