@@ -28,6 +28,7 @@ __all__ = [
     "ENV_IDS",
     "FAMILIES",
     "MULTI_AGENT_IDS",
+    "RL_IDS",
     "AnyEnv",
     "Constraint",
     "Family",
@@ -58,5 +59,7 @@ register_built_in()
 
 ENV_IDS = tuple(env_id for each in FAMILIES.values() for env_id in each.ids)
 """The built-in Gymnasium ids."""
+RL_IDS = tuple(env_id for each in FAMILIES.values() for env_id in each.rl_ids)
+"""Their twins for RL libraries, in the same order."""
 MULTI_AGENT_IDS = tuple(env_id for each in FAMILIES.values() for env_id in each.parallel_ids)
 """The built-in PettingZoo ids."""

@@ -21,6 +21,11 @@ def list_all(
     families = rsma_gym.FAMILIES.values()
     sections: dict[str, Mapping[str, rsma_gym.Variant | rsma_gym.ParallelVariant | Listing]] = {
         "Gymnasium environments": {name: entry for each in families for name, entry in each.ids.items()},
+        "Their twins, on which any RL library learns as it is": {
+            twin: rsma_gym.Variant(f"for training; score the model on {name}")
+            for each in families
+            for twin, name in each.rl_ids.items()
+        },
         "PettingZoo environments": {name: entry for each in families for name, entry in each.parallel_ids.items()},
     }
     sections |= {f"Agents for {kind}": entries for kind, entries in AGENTS.items()}
