@@ -17,6 +17,8 @@ _ANY_CODEBOOK = Training(
     steps=400_000,
 )
 
+_SAC = {"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000}
+
 TRAINING = {
     "ppo": Training(
         wrapping={"action": "indices"},
@@ -25,7 +27,13 @@ TRAINING = {
     ),
     "sac": Training(
         wrapping={"action": "scores"},
-        model={"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000},
+        model=_SAC,
+        varied=Training(
+            wrapping={"action": "weights"},
+            multiplier_rate=0.1,
+            model=_SAC | {"policy_kwargs": {"net_arch": [64, 64]}},
+            steps=50_000,
+        ),
     ),
     "dqn": Training(
         wrapping={"action": "picks"},
