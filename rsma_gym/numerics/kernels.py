@@ -37,7 +37,7 @@ def in_kernels(function: F, stand_in: Callable[..., Any]) -> F:
     return function
 
 
-def _options(fastmath: bool) -> dict[str, Any]:
+def _options(fastmath: bool) -> Any:
     # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
     # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
     return {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
