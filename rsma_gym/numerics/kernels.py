@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numba
+from numba.core.compiler import Compiler
 from numba.extending import is_jitted, overload
 
 from rsma_gym.numerics.imports import imported_names
@@ -37,10 +38,25 @@ def in_kernels(function: F, stand_in: Callable[..., Any]) -> F:
     return function
 
 
+class _Compiler(Compiler):
+    """Keeps Numba's own helpers, such as the product of complex numbers, apart for each kind of arithmetic.
+
+    Numba compiles a helper once in a process, with the arithmetic of the first kernel that needs it. The digits of all
+    later kernels would then depend on which came first, and the cache would keep them so.
+    """
+
+    helpers: ClassVar[dict[bool, dict[object, object]]] = {False: {}, True: {}}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        context = self.state.targetctx  # a copy that serves this kernel alone
+        context.cached_internal_func = self.helpers[bool(context.fastmath)]
+
+
 def _options(fastmath: bool) -> Any:
     # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
     # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
-    return {"fastmath": fastmath, "error_model": "numpy", "forceinline": True}
+    return {"fastmath": fastmath, "error_model": "numpy", "forceinline": True, "pipeline_class": _Compiler}
 
 
 def _compile(function: F, fastmath: bool) -> F:
