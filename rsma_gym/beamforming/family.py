@@ -27,6 +27,11 @@ FAMILY = Family(
     recordings=RECORDINGS,
     file_arguments=FILE_ARGUMENTS,
     code_arguments=CODE_ARGUMENTS,
-    wrappers={"powers": "rsma_gym.beamforming.rl:Powers", "flat": "rsma_gym.beamforming.rl:Flat"},
-    rl_actions={"powers": ("powers",), "precoder": ("flat",)},
+    wrappers={
+        "forecast_powers": "rsma_gym.beamforming.rl:ForecastPowers",
+        "forecast_flat": "rsma_gym.beamforming.rl:ForecastFlat",
+        "powers": "rsma_gym.beamforming.rl:Powers",
+        "flat": "rsma_gym.beamforming.rl:Flat",
+    },
+    rl_actions={"powers": ("forecast_powers",), "precoder": ("forecast_flat",)},
 )

@@ -12,9 +12,8 @@ from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import EstimateModel
-from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.objectives import Objective
-from rsma_gym.radio.tensors import Array, as_tensors, has_tensor, maximum
+from rsma_gym.radio.tensors import Array, as_tensors, maximum
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +26,6 @@ class BeamformingProblem(EstimateModel, Problem):
     """One env's own observation space, before any wrapper."""
     action_space: spaces.Box
     """One env's own action space, before any wrapper."""
-    array_shape: Shape | None
-    """(rows, columns), or None where the geometry is not known."""
     max_power: float
     """P, over a noise power of 1."""
     objective: Objective
@@ -50,10 +47,7 @@ class BeamformingProblem(EstimateModel, Problem):
 
         A power above `max_power` is scaled down to it. Tensors give a tensor, with gradients.
         """
-        if has_tensor(channels, precoders):
-            _, (channels, precoders) = as_tensors(channels, precoders, complex_valued=True)
-        else:
-            channels, precoders = np.asarray(channels, complex), np.asarray(precoders, complex)
+        _, (channels, precoders) = as_tensors(channels, precoders, complex_valued=True)
         self._check_precoder(tuple(precoders.shape))
         if channels.shape[-2:] != (self.n_users, self.n_antennas):
             raise InputError(

@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.beamforming.problem import BeamformingProblem
+from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.radio.beams import split_beams, squared
+from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.forecast.forecaster import Forecaster
 
 _FEATURE_LIMIT = 10.0
 
@@ -34,9 +37,13 @@ class Powers(Transform[BeamformingProblem]):
         self._columns = np.zeros((n_lanes, problem.n_antennas, n_streams), complex)
         self._snr = np.ones((n_lanes, 1))
 
+    def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
+        """What the beams are aimed by."""
+        return self.problem.belief(obs)
+
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
         power = self.problem.max_power
-        means, variances = self.problem.belief(obs)
+        means, variances = self.belief(obs)
         self._columns = split_beams(means, variances, power).swapaxes(1, 2)
         self._snr = power * obs["mean_gains"].mean(axis=1, dtype=float, keepdims=True)
         gains = (squared(means @ self._columns) + variances[..., None]).reshape(self.n_lanes, -1)
@@ -71,6 +78,54 @@ class Flat(Transform[BeamformingProblem]):
     def action(self, actions: ArrayLike) -> np.ndarray:
         parts = as_action(actions, (self.n_lanes, *self.action_space.shape), "the precoder's action, flattened")
         return parts.reshape(self.n_lanes, *self.problem.action_space.shape)
+
+
+class _Forecasting(Transform[BeamformingProblem]):
+    """Learns to forecast the channel if `forecast` is true, and by default where the estimates are old."""
+
+    def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int, forecast: bool | None = None) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self._forecaster = None
+        if problem.wants_forecast(forecast):
+            n_bytes = Forecaster.n_bytes(problem, n_lanes)
+            checks.fits_in_memory(
+                f"the forecasts of {n_lanes} lanes", n_bytes, "lower num_envs, or give forecast=False"
+            )
+            self._forecaster = Forecaster(problem, n_lanes)
+
+    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
+        if self._forecaster:
+            self._forecaster.start(lanes, obs)
+
+    def update(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
+        if self._forecaster:
+            self._forecaster.update(lanes, obs)
+
+    def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
+        """The forecast, or without one the newest estimate's rule."""
+        return (self._forecaster or self.problem).belief(obs)
+
+
+class ForecastPowers(_Forecasting, Powers):
+    """`Powers`, with the beams and the expected gains of the forecast."""
+
+
+class ForecastFlat(_Forecasting, Flat):
+    """`Flat`, followed by any forecast, which is scaled like an estimate."""
+
+    def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int, forecast: bool | None = None) -> None:
+        super().__init__(problem, spaces, n_lanes, forecast)
+        if self._forecaster:
+            self.observation_space = _features(
+                self.observation_space.shape[0] + 2 * problem.n_users * problem.n_antennas
+            )
+
+    def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
+        features = super().observation(obs, info)
+        if not self._forecaster:
+            return features
+        means = self.belief(obs).means / np.sqrt(obs["mean_gains"])[..., None]
+        return np.concatenate([features, _clipped(means.reshape(len(means), -1).view(float))], axis=1)
 
 
 def _features(size: int) -> gym.spaces.Box:

@@ -10,7 +10,7 @@ from rsma_gym.beamforming import scenario
 from rsma_gym.beamforming.privileged import TrueChannels
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.beamforming.settings import BeamformingSettings
-from rsma_gym.beamforming.slot import Columns, Slot, transmit
+from rsma_gym.beamforming.slot import Columns, Rules, Slot, transmit
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
@@ -18,6 +18,8 @@ from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.radio.channels.base import from_planes
 from rsma_gym.radio.estimation import Estimator
+from rsma_gym.radio.forecast.covariance import Covariance
+from rsma_gym.radio.forecast.kalman import Statistics
 
 
 class BeamformingSimulator(Simulator[BeamformingProblem]):
@@ -41,7 +43,9 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         self._slot = Slot(
             self.actions, self._playback.planes, estimator.spreads, self.reward, self.elapsed, self.info.floats
         )
-        self._columns, self._terms = Columns(**self.info.first_columns()), problem.objective.terms
+        self._columns, objective = Columns(**self.info.first_columns()), problem.objective
+        weights = np.array(objective.user_weights or (), float)
+        self._rules = Rules(problem.max_power, objective.decoding, objective.terms, weights)
         self._transmit = Specialised(transmit)
 
     def reset(
@@ -61,7 +65,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         problem, shape = self.problem, self.actions.shape
         meaning = "the precoder's real and imaginary parts, as problem.action(precoder) does"
         self.actions[...] = as_action(actions, shape if batched else shape[1:], meaning)
-        if not self._transmit.call(lanes, self._slot, self._columns, self._terms, problem.max_power):
+        if not self._transmit.call(lanes, self._slot, self._columns, self._rules):
             played = self.actions[lanes].ravel()
             raise InputError(f"the action holds {played[abs(played).argmax()]}; give finite numbers from −1 to 1")
         if problem.objective.function is not None and len(lanes):
@@ -78,6 +82,15 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
     def channels(self) -> np.ndarray:
         """The true channels (lanes, K, L) of the coming slot."""
         return from_planes(self._playback.planes) * np.sqrt(self._estimator.spreads)[..., None]
+
+    def statistics(self) -> Statistics | None:
+        """Those of each lane's episode, if the channel is Gaussian fading."""
+        unspread, spreads = self._playback.statistics(), self._estimator.spreads
+        if unspread is None:
+            return None
+        means, (floor, powers, directions), correlation = unspread
+        covariance = Covariance(floor * spreads, powers * spreads[..., None], directions)
+        return Statistics(means * np.sqrt(spreads)[..., None], covariance, correlation)
 
     def describe(self, lane: int) -> dict[str, str]:
         return self._playback.describe(lane)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsma_gym.numerics.kernels import kernel
+from rsma_gym.radio.decoding import Decoding, coded_rate, has_short_codes
 from rsma_gym.radio.logarithm import log2
 from rsma_gym.radio.objectives import share_common, slot_value
 from rsma_gym.radio.rates import sense, sinrs
@@ -37,10 +38,22 @@ class Slot(NamedTuple):
     info: np.ndarray
 
 
+class Rules(NamedTuple):
+    """What turns an action into a reward."""
+
+    max_power: float
+    decoding: Decoding
+    terms: np.ndarray
+    """`Objective.terms`"""
+    weights: np.ndarray
+    """The users', or none."""
+
+
 @kernel
-def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray, max_power: float) -> bool:
+def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, rules: Rules) -> bool:
     """Play one slot in `lanes`. Returns False, having changed nothing, if an action cannot be scaled to size."""
     actions, channels, spreads, reward, elapsed, info = slot
+    max_power, decoding, terms, weights = rules
     n_lanes, n_antennas, n_streams, _ = actions.shape
     n_users = n_streams - 1
     precoders, norms = np.empty((n_lanes, n_streams, 2, n_antennas)), np.empty(n_lanes)
@@ -58,12 +71,16 @@ def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray,
                 gains[user, stream] *= scale
                 private += gains[user, stream] if stream else 0.0
             decoded[lane, user, 0] = gains[user, 0] / (1 + private)
-        sinrs(gains, True, ratios)
+        sinrs(gains, True, ratios, decoding.sic_error)
         for user in range(n_users):
             decoded[lane, user, 1] = ratios[user + 1]
     flat = decoded.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = log2(1 + flat[i])
+    if has_short_codes(decoding):
+        for i in range(len(flat)):
+            flat[i] = coded_rate(log2(1 + flat[i]), flat[i], decoding)
+    else:
+        for i in range(len(flat)):
+            flat[i] = log2(1 + flat[i])
 
     for lane in lanes:
         common = math.inf
@@ -71,11 +88,16 @@ def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray,
             info[lane, columns.common_rates + user] = decoded[lane, user, 0]
             info[lane, columns.private_rates + user] = rates[user] = decoded[lane, user, 1]
             common = min(common, decoded[lane, user, 0])
-        share_common(common, rates, rates)
+        if len(weights):
+            rates[weights.argmax()] += common
+        else:
+            share_common(common, rates, rates)
         for user in range(n_users):
             info[lane, columns.user_rates + user] = rates[user]
         info[lane, columns.common_rate] = common
         info[lane, columns.power] = info[lane, columns.cost] = power = max_power * min(float(norms[lane]), 1.0)
+        for user in range(len(weights)):
+            rates[user] *= weights[user]
         reward[lane] = slot_value(terms, rates, power)
         elapsed[lane] += 1
     return True

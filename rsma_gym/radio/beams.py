@@ -11,7 +11,7 @@ from rsma_gym.numerics.kernels import kernel
 from rsma_gym.radio.tensors import Array
 
 _COMMON_BEAM_TURNS = 30
-_LEAST_RIDGE = 1e-14  # of the total gain; a smaller one is lost to rounding, and users who are alike become singular
+LEAST_RIDGE = 1e-14  # of the total gain; a smaller one is lost to rounding, and users who are alike become singular
 
 
 def matched_beams(estimates: np.ndarray) -> np.ndarray:
@@ -38,7 +38,7 @@ def rzf_beams(estimates: np.ndarray, regularization: np.ndarray) -> np.ndarray:
     """
     n_users, n_antennas = estimates.shape[-2:]
     adjoint = estimates.conj().swapaxes(-1, -2)
-    least = _LEAST_RIDGE * squared(estimates).sum(axis=(-2, -1))
+    least = LEAST_RIDGE * squared(estimates).sum(axis=(-2, -1))
     ridge = np.maximum(regularization, least)[..., None, None] * np.eye(min(n_users, n_antennas))
     if n_users <= n_antennas:
         return _unit_rows(np.linalg.solve(estimates @ adjoint + ridge, estimates).conj())

@@ -56,7 +56,7 @@ class Estimator:
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Draw the users' gains, and measure the first slot, which the playback has just started."""
-        model, error = self._model, self._model.csi_error
+        model, error = self._model, self._model.csi_errors
         self._streams.seed(lanes, seeds)
         if model.gain_spread_db:
             depths = np.array([self._streams.generators[lane].random(model.n_users) for lane in lanes])
@@ -64,7 +64,7 @@ class Estimator:
         spreads = self.spreads[lanes]
         self.shown_gains[lanes] = gains = spreads * self._playback.mean_gains[lanes]
         self._records.factors[lanes, 0] = (1 - error) * np.sqrt(spreads)
-        self._records.factors[lanes, 1] = math.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
+        self._records.factors[lanes, 1] = np.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
         self._records.n_measured[lanes] = 0
         self.measure(lanes)
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import formula, kernel
-from rsma_gym.radio.rates import stream_rates, sum_rates
+from rsma_gym.radio.decoding import IDEAL, Decoding
+from rsma_gym.radio.rates import stream_rates
 from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
 from rsma_gym.radio.tensors import Array, as_tensors, has_tensor, log1p, maximum, minimum
 
@@ -38,6 +39,10 @@ class Objective:
     circuit_power: float = 1.0
     data_share: float = 1.0
     """The share of a slot that is left for data after the pilots."""
+    user_weights: tuple[float, ...] | None = None
+    """For the plain sum-rate: what each user's rate counts for. The common rate then goes to the heaviest user."""
+    decoding: Decoding = IDEAL
+    """How `of_gains` turns gains into rates."""
 
     @property
     def penalised(self) -> bool:
@@ -46,13 +51,14 @@ class Objective:
 
     @property
     def is_sum_rate(self) -> bool:
-        """Whether the value is the sum-rate and nothing else."""
+        """Whether the value is the sum-rate, weighted or not, and nothing else."""
         return self.name == "sum-rate" and not self.penalised
 
     @property
     def label(self) -> str:
         """The value's name in tables and plots."""
-        return _LABELS[self.name][0] + (" less shortfall" if self.penalised else "")
+        weighted = "weighted " if self.user_weights else ""
+        return weighted + _LABELS[self.name][0] + (" less shortfall" if self.penalised else "")
 
     @property
     def unit(self) -> str:
@@ -66,6 +72,9 @@ class Objective:
         return np.array([kind, self.min_rate, self.shortfall_penalty, self.circuit_power, self.data_share], float)
 
     def __call__(self, user_rates: Array, power: Array) -> Array:
+        if self.user_weights:
+            _, (user_rates, weights) = as_tensors(user_rates, self.user_weights)
+            user_rates = user_rates * weights
         if has_tensor(user_rates, power):
             return self._of_tensors(user_rates, power)
         rates = np.array(user_rates, np.float64, order="C")
@@ -92,9 +101,15 @@ class Objective:
 
     def of_gains(self, gains: Array, power: Array, rate_splitting: bool = True) -> Array:
         """The values (...) of gains (..., K, K+1) that cost `power` (...)."""
+        common, private = stream_rates(gains, rate_splitting, self.decoding)
+        if self.user_weights:
+            _, (private, is_heaviest) = as_tensors(
+                private, np.eye(len(self.user_weights))[np.argmax(self.user_weights)]
+            )
+            return self(private + common[..., None] * is_heaviest, power)
         if self.is_sum_rate:
-            return self.data_share * sum_rates(gains, rate_splitting)
-        return self(user_rates(*stream_rates(gains, rate_splitting)), power)
+            return self.data_share * (common + private.sum(-1))
+        return self(user_rates(common, private), power)
 
 
 def build_objective(settings: ObjectiveSettings, data_share: float = 1.0) -> Objective:

@@ -6,6 +6,7 @@ tensors, and then return tensors that carry gradients.
 """
 
 import math
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from numpy.typing import DTypeLike
 from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import fast_kernel, formula, kernel
 from rsma_gym.radio.beams import squared
+from rsma_gym.radio.decoding import IDEAL, Decoding, coded_rate, has_short_codes
 from rsma_gym.radio.tensors import Array, as_tensors, has_tensor
 
 
@@ -50,13 +52,13 @@ def _add_product(real: float, imag: float, u: float, v: float, x: float, y: floa
 
 
 @formula
-def user_sinrs(common: Array, own: Array, disturbance: Array) -> tuple[Array, Array]:
+def user_sinrs(common: Array, own: Array, disturbance: Array, sic_error: float) -> tuple[Array, Array]:
     """A user's SINR on the common stream and on its own. `disturbance` is the noise and the other private streams."""
-    return common / (disturbance + own), own / disturbance
+    return common / (disturbance + own), own / (disturbance + sic_error * common if sic_error else disturbance)
 
 
 @kernel
-def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
+def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray, sic_error: float = 0.0) -> None:
     """Write the weakest common SINR, then each private SINR, to `out` (K+1,). `stream_rates` has the equations."""
     common = np.inf
     for user in range(gains.shape[0]):
@@ -64,7 +66,7 @@ def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
         disturbance = 1.0
         for other in range(gains.shape[0]):
             disturbance += gains[user, other + 1] if other != user else 0.0
-        decodable, out[user + 1] = user_sinrs(gains[user, 0], gains[user, user + 1], disturbance)
+        decodable, out[user + 1] = user_sinrs(gains[user, 0], gains[user, user + 1], disturbance, sic_error)
         common = min(common, decodable)
     out[0] = common if rate_splitting else 0.0
 
@@ -99,36 +101,45 @@ def sweep(
 
 
 @kernel
-def _sinr_rows(gains: np.ndarray, rate_splitting: bool, out: np.ndarray) -> None:
+def _sinr_rows(gains: np.ndarray, rate_splitting: bool, sic_error: float, out: np.ndarray) -> None:
     for row in range(len(gains)):
-        sinrs(gains[row], rate_splitting, out[row])
+        sinrs(gains[row], rate_splitting, out[row], sic_error)
 
 
-def stream_rates(gains: Array, rate_splitting: bool = True) -> tuple[Array, Array]:
+def stream_rates(gains: Array, rate_splitting: bool = True, decoding: Decoding = IDEAL) -> tuple[Array, Array]:
     """The common rate (...) and the private rates (..., K), in bit/s/Hz, of gains (..., K, K+1).
 
     With g[k, 0] user k's gain on the common stream and g[k, i] its gain on user i's private stream, the common rate
     is minₖ log₂(1 + g[k, 0] / (1 + Σᵢ g[k, i])), and user k's private rate is log₂(1 + g[k, k] / (1 + Σᵢ≠ₖ g[k, i])).
-    Without `rate_splitting` the common rate is 0.
+    Without `rate_splitting` the common rate is 0. `decoding` lowers the rates for receivers that are not ideal, and
+    a problem has it as `objective.decoding`.
     """
     is_tensor = has_tensor(gains)
     gains = gains if is_tensor else np.asarray(gains)
     if gains.ndim < 2 or gains.shape[-1] != gains.shape[-2] + 1:
         raise InputError(f"gains of shape {gains.shape} are not allowed; give (..., K, K+1), user by stream")
     if is_tensor:
-        return _tensor_rates(gains, rate_splitting)
+        xp, (gains,) = as_tensors(gains)
+        common, private = rates_by_user(gains, decoding)
+        return xp.min(common, axis=-1) * bool(rate_splitting), private
     rows = np.array(gains.reshape(-1, *gains.shape[-2:]), np.float64, order="C")
     ratios = np.empty((len(rows), gains.shape[-1]))
-    _sinr_rows(rows, bool(rate_splitting), ratios)
-    rates = np.log2(1 + ratios).reshape(*gains.shape[:-2], gains.shape[-1])
+    _sinr_rows(rows, bool(rate_splitting), float(decoding.sic_error), ratios)
+    rates = _rate(np, ratios, decoding).reshape(*gains.shape[:-2], gains.shape[-1])
     return rates[..., 0], rates[..., 1:]
 
 
-def _tensor_rates(gains: Array, rate_splitting: bool) -> tuple[Array, Array]:
+def rates_by_user(gains: Array, decoding: Decoding) -> tuple[Array, Array]:
+    """The rates (..., K) at which each user could decode the common stream, and then its own."""
     xp, (gains, is_own) = as_tensors(gains, np.eye(gains.shape[-2]))
     own, others = (xp.sum(gains[..., 1:] * chosen, axis=-1) for chosen in (is_own, 1 - is_own))
-    common, private = (xp.log2(1 + ratio) for ratio in user_sinrs(gains[..., 0], own, 1 + others))
-    return xp.min(common, axis=-1) * bool(rate_splitting), private
+    common, private = user_sinrs(gains[..., 0], own, 1 + others, decoding.sic_error)
+    return _rate(xp, common, decoding), _rate(xp, private, decoding)
+
+
+def _rate(xp: ModuleType, sinr: Array, decoding: Decoding) -> Array:
+    capacity = xp.log2(1 + sinr)
+    return coded_rate(capacity, sinr, decoding) if has_short_codes(decoding) else capacity
 
 
 def sum_rates(gains: Array, rate_splitting: bool = True) -> Array:

@@ -79,6 +79,18 @@ class ObjectiveSettings(Settings):
     """For `"energy-efficiency"`: the power that is spent beside the transmitted power, in the same unit."""
 
 
+@dataclass(kw_only=True, eq=False)
+class DecodingSettings(Settings):
+    """How well the users decode."""
+
+    sic_error: float = 0.0
+    """The share of the common stream's power that is left after a user removes it, from 0 to 1."""
+    blocklength: int | None = None
+    """n, the symbols in a codeword. By default codes are endless, and reach Shannon's rates."""
+    error_probability: float = 1e-5
+    """With a `blocklength`: ε, the chance that a codeword is lost, at most 0.5."""
+
+
 def power_at(snr_db: float) -> float:
     """The power that is `snr_db` over a noise power of 1."""
     return 10 ** (checks.number("snr_db", snr_db, -100, _MOST_SNR_DB) / 10)

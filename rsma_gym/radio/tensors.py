@@ -27,8 +27,13 @@ def has_tensor(*values: object) -> bool:
 
 
 def as_tensors(*values: Array, complex_valued: bool = False) -> tuple[ModuleType, list[Array]]:
-    """The library of the tensors among `values`, and all values as its floating tensors, of one type on one device."""
+    """The library of the tensors among `values`, and all values as its floating tensors, of one type on one device.
+
+    With no tensor among them, the library is NumPy.
+    """
     tensors = [value for value in values if has_tensor(value)]
+    if not tensors:
+        return np, [np.asarray(value, complex if complex_valued else float) for value in values]
     xp = array_namespace(*tensors)
     dtype = xp.result_type(*tensors, xp.complex64 if complex_valued else xp.float32)
     place = device(tensors[0])
@@ -42,8 +47,6 @@ def as_tensors(*values: Array, complex_valued: bool = False) -> tuple[ModuleType
 
 def _elementwise(name: str, on_numbers: Callable[..., float]) -> Callable[..., Array]:
     def function(*values: Array) -> Array:
-        if not has_tensor(*values):
-            return getattr(np, name)(*values)
         xp, tensors = as_tensors(*values)
         return getattr(xp, name)(*tensors)
 

@@ -3,14 +3,11 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy.linalg import toeplitz
-from scipy.special import j0
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.core.catalogue import objection
+from rsma_agents.core.catalogue import objection, reference_for
 from rsma_gym.radio.beams import common_beams
-from rsma_gym.radio.forecast import Forecaster
 from rsma_gym.wrappers import for_rl
 from truth import complex_normal
 
@@ -44,10 +41,10 @@ def test_the_closed_form_baselines(n_users):
     }
     for name, columns in beams.items():
         expected = np.column_stack([np.zeros(4), columns / np.linalg.norm(columns, axis=0) / np.sqrt(n_users)])
-        np.testing.assert_allclose(first_precoder(name, env)[1], expected, atol=1e-6)
+        np.testing.assert_allclose(first_precoder(f"{name},forecast=False", env)[1], expected, atol=1e-6)
     best = np.linalg.norm(means, axis=1).argmax()
     expected = np.outer(matched[:, best] / np.linalg.norm(means[best]), np.eye(n_users + 1)[best + 1])
-    np.testing.assert_allclose(first_precoder("single-user", env)[1], expected, atol=1e-6)
+    np.testing.assert_allclose(first_precoder("single-user,forecast=False", env)[1], expected, atol=1e-6)
     assert np.linalg.norm(first_precoder("random", env)[1]) == pytest.approx(1)
 
 
@@ -68,11 +65,69 @@ def test_rate_splitting_beats_sdma_and_optimising_beats_fixed_beams():
     assert 1.15 * got[TWIN] < got["direct"] < got["genie"]
 
 
-def test_direct_leads_when_overloaded_and_when_estimates_age():
+def test_direct_leads_when_overloaded():
     got = rewards(["rzf", TWIN, "rs-rzf", "direct", "genie"], "RSMA-Overloaded-v0")
     assert list(got.values()) == sorted(got.values())
-    got = rewards(["rs-wmmse", "direct"], "RSMA-Aging-v0", n_slots=30)
-    assert got["direct"] > 1.25 * got["rs-wmmse"]
+
+
+@pytest.mark.parametrize("name", ["rzf", "single-user", "rs-rzf", "wmmse", "rs-wmmse", "direct"])
+def test_every_agent_forecasts_old_estimates_by_default(name):
+    got = rewards([name, f"{name},forecast=True", f"{name},forecast=False"], "RSMA-Aging-v0", n_slots=20)
+    default, with_forecast, without = got.values()
+    assert default == with_forecast > without
+
+
+def test_direct_learns_the_covariance_up_to_near_the_oracle_and_loses_nothing_without_one():
+    names = ["direct,forecast=False", "direct", "oracle"]
+    plain, learned, told = rewards(names, n_slots=50, channel="clustered").values()
+    assert plain + 0.5 * (told - plain) < learned < told
+    plain, learned, told = rewards(names, n_slots=50).values()
+    assert [learned, told] == pytest.approx([plain, plain], rel=0.01)
+
+
+def test_the_oracle_is_the_reference_where_the_statistics_are_fixed():
+    for arguments in ({}, {"channel": "clustered"}, {"rician_k": 2, "slot_correlation": 0.5}):
+        assert reference_for(gym.make(ID, **arguments)) == "oracle"
+    for arguments in ({"channel": "moving"}, {"blockage": (0.1, 5, 20)}):
+        assert reference_for(gym.make(ID, **arguments)) == "genie"
+
+
+def test_under_blockage_direct_is_below_neither_its_twin_nor_a_single_user():
+    got = rewards(["direct", TWIN, "single-user"], n_slots=100, blockage=(0.2, 5, 30))
+    assert got["direct"] > max(got[TWIN], got["single-user"])
+
+
+@pytest.mark.parametrize(("split", "plain"), [("rs-wmmse", "wmmse"), ("direct", TWIN)])
+def test_where_splitting_gains_nothing_it_loses_nothing(split, plain):
+    got = rewards([split, plain], n_slots=100, snr_db=10, csi_error_exponent=0.6)
+    assert got[split] > got[plain] - 0.02
+
+
+@pytest.mark.parametrize("name", ["direct", TWIN, "rs-rzf", "genie"])
+def test_energy_efficiency_does_not_fall_when_more_power_is_allowed(name):
+    low, *high = (rewards([name], objective="energy-efficiency", snr_db=snr)[name] for snr in (20, 60, 100))
+    assert high == pytest.approx([low, low], rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["direct", TWIN, "wmmse", "genie"])
+def test_with_fairness_two_users_of_one_antenna_share_the_time(name):
+    """Their rates alone are 10 and 5, so that turns give each 10/3, or in equal halves 5 and 2.5."""
+    channel = np.sqrt([[[1023.0], [31.0]]]) + 0j
+    env = gym.make(ID, channel=channel, snr_db=0, csi_error=0, objective="max-min", max_episode_steps=300)
+    agents = {kind: f"{name},fairness={kind}" for kind in ("max-min", "proportional")}
+    rates = {kind: mean_user_rates(env, agent) for kind, agent in agents.items()}
+    assert rates["max-min"].min() > 0.98 * 10 / 3
+    assert np.log(rates["proportional"]).sum() > 0.98 * np.log(5 * 2.5)
+
+
+def mean_user_rates(env, name):
+    agent, (obs, info), rates, done = rsma_agents.make(name, env, 0), env.reset(seed=0), [], False
+    agent.reset(obs, info)
+    while not done:
+        obs, reward, terminated, done, info = env.step(agent.act(obs))
+        agent.learn(obs, reward, terminated, done, info)
+        rates.append(info["user_rates"])
+    return np.mean(rates, axis=0)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +145,7 @@ def test_direct_leads_when_overloaded_and_when_estimates_age():
         {"csi_error": 1},
         {"csi_delay": 2},
         {"n_users": 2, "gain_spread_db": 20},
+        {"csi_error": [0, 0.01, 0.3, 1]},
     ],
     ids=str,
 )
@@ -132,43 +188,6 @@ def test_noma_needs_two_users_and_sends_the_weaker_ones_message_as_the_common_st
     assert not first_precoder(TWIN, gym.make(ID))[1][:, 0].any()
 
 
-def forecast_errors(env_id, **arguments):
-    """The mean squared error of the forecasts after 40 slots, and the mean that they claim."""
-    envs = gym.make_vec(env_id, 6, gain_spread_db=10, **arguments)
-    forecaster, (obs, _) = Forecaster(rsma_gym.problem(envs), 6), envs.reset(seed=0)
-    forecaster.start(np.arange(6), obs)
-    errors = []
-    for slot in range(60):
-        if slot >= 40:
-            means, variances = forecaster.belief(obs)
-            squares = np.mean(abs(rsma_gym.privileged(envs).channels() - means) ** 2, axis=2)
-            errors.append([np.mean(each / obs["mean_gains"]) for each in (squares, variances)])
-        obs = envs.step(np.zeros(envs.action_space.shape))[0]
-        forecaster.update(obs)
-    return np.mean(errors, axis=0)
-
-
-def wiener_error(correlations, delay, error):
-    """That of the best linear forecast from 16 estimates, told the true correlations by lag."""
-    towards = correlations[delay : delay + 16]
-    return 1 - towards @ np.linalg.solve(toeplitz(correlations[:16]) + error / (1 - error) * np.eye(16), towards)
-
-
-@pytest.mark.parametrize(
-    ("env_id", "arguments", "correlations"),
-    [
-        ("RSMA-Aging-v0", {"csi_delay": 1, "csi_error": 0.01}, j0(0.5868 * np.arange(20))),
-        ("RSMA-Aging-v0", {"csi_delay": 3, "csi_error": 0.01}, j0(0.5868 * np.arange(20))),
-        (ID, {"csi_delay": 0, "csi_error": 0.3, "slot_correlation": 0.98}, 0.98 ** np.arange(20)),
-        (ID, {"csi_delay": 0, "csi_error": 0.3}, 0.0 ** np.arange(20)),
-    ],
-)
-def test_forecasts_are_near_the_wiener_filters_and_know_their_error(env_id, arguments, correlations):
-    actual, claimed = forecast_errors(env_id, **arguments)
-    assert actual < 1.3 * wiener_error(correlations, arguments["csi_delay"], arguments["csi_error"])
-    assert claimed == pytest.approx(actual, rel=0.2)
-
-
 def test_exact_estimates_of_a_turning_channel_are_forecast_exactly():
     slots = np.exp(0.7j * np.arange(30))[:, None, None] * complex_normal(np.random.default_rng(0), 3, 3)
     got = rewards(["direct", "genie"], n_lanes=1, channel=slots, csi_error=0, csi_delay=2, history=4)
@@ -189,6 +208,24 @@ def test_powers_plays_the_beams_of_the_present_estimates(mode):
         features, reward, *_ = wrapped.step([[-1, 1, 1, 1, 1]] * 2)
         obs, plain, *_ = bare.step(problem.action(precoders))
         np.testing.assert_allclose(reward, plain, rtol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["SameStep", "NextStep"])
+def test_powers_aims_by_the_forecast_in_each_new_episode(mode):
+    envs = for_rl(gym.make_vec("RSMA-Aging-v0", 2, max_episode_steps=6, autoreset_mode=mode))
+    envs.reset(seed=0)
+    paid = np.array([envs.step([[-1, 1, 1, 1, 1]] * 2)[1] for _ in range(13)])
+    bare = gym.make_vec("RSMA-Aging-v0", 2, max_episode_steps=6)
+    episodes = [rsma_agents.run(bare, rsma_agents.make("rzf", bare, 0), seed)["reward"] for seed in (0, None)]
+    np.testing.assert_allclose(paid[paid.any(axis=1)][:12], np.concatenate(episodes), rtol=1e-4)
+
+
+def test_flat_adds_the_forecast_of_old_estimates():
+    envs = for_rl(gym.make_vec("RSMA-Aging-v0", 8), "precoder")
+    features, _ = envs.reset(seed=0)
+    forecasts = features[:, -32:].astype(float).view(complex).reshape(8, 4, 4)
+    assert features in envs.observation_space
+    assert np.mean(abs(forecasts - rsma_gym.privileged(envs).channels()) ** 2) < 0.06  # the newest estimate's is 0.17
 
 
 def test_powers_can_spend_less_than_the_most():

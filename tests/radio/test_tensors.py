@@ -23,6 +23,7 @@ SCENARIOS = [
     {"objective": "proportional", "min_rate": 1.5},
     {"objective": "energy-efficiency", "circuit_power": 0.0},
     {"objective": squares},
+    {"sic_error": 0.1, "blocklength": 300, "user_weights": [1, 3, 2]},
 ]
 
 

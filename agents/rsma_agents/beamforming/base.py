@@ -1,19 +1,24 @@
 """What the beamforming agents share."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
 from rsma_agents.core.suite import NotApplicableError
+from rsma_gym import AnyEnv
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
 from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.forecast.forecaster import Forecaster
 from rsma_gym.radio.optimizer.blocks import check_memory
 from rsma_gym.radio.optimizer.samples import Errors
 from rsma_gym.radio.optimizer.search import Optimizer, SplitGrid
 
 Observation = dict[str, np.ndarray]
+Info = dict[str, object]
 
 
 class BeamformingAgent(BatchAgent):
@@ -30,29 +35,55 @@ class BeamformingAgent(BatchAgent):
         """Complex (lanes, L, K+1), for an observation that has the lanes first."""
 
 
-class SearchingAgent(BeamformingAgent):
-    """Searches for the precoder that is best on samples of the channel's error, which it draws once in each episode."""
+class ForecastingAgent(BeamformingAgent):
+    """Learns to forecast the channel if `forecast` is true, and by default where the estimates are old."""
 
-    def prepare(self, search: Optimizer | SplitGrid, n_samples: int | None, other_bytes: int = 0) -> None:
-        """Take up `search`, if it fits in memory beside `other_bytes`. The true channel needs no `n_samples`."""
-        problem, self._search = self.problem, search
-        shape = self.n_lanes, problem.n_users, problem.n_antennas
-        exact = problem.csi_error == 0 and problem.csi_delay == 0
-        n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not exact)
-        try:
-            check_memory(shape, n_samples, search.n_precoders(*shape[1:]), other_bytes)
-        except ValueError as error:
-            raise NotApplicableError(str(error)) from None
-        self.errors = Errors.blank(*shape, n_samples) if n_samples else None
+    def __init__(self, env: AnyEnv, seed: int | None = None, forecast: bool | None = None) -> None:
+        super().__init__(env, seed)
+        self.forecaster, self.forecast_bytes = None, 0
+        if self.problem.wants_forecast(forecast):
+            self.forecast_bytes = Forecaster.n_bytes(self.problem, self.n_lanes)
+            with _refusing():
+                checks.fits_in_memory("the forecast", self.forecast_bytes, "give forecast=False")
+            self.forecaster = Forecaster(self.problem, self.n_lanes)
+
+    def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:
+        if self.forecaster:
+            self.forecaster.start(lanes, self.lanes_of(obs))
+
+    def update(self, obs: Observation, info: Info) -> None:
+        if self.forecaster:
+            self.forecaster.update(np.arange(self.n_lanes), self.lanes_of(obs))
 
     def belief(self, obs: Observation) -> Belief:
         """What it takes the coming slot's channels to be."""
-        return self.problem.belief(obs)
+        return (self.forecaster or self.problem).belief(obs)
 
-    def precoders(self, obs: Observation) -> np.ndarray:
-        return self._search.solve(self.belief(obs), self.errors)
 
-    def start(self, lanes: np.ndarray, obs: Observation, info: dict[str, object]) -> None:
+class SearchingAgent(ForecastingAgent):
+    """Searches for the precoder that is best on samples of the channel's error, which it draws once in each episode."""
+
+    def prepare(self, search: Optimizer | SplitGrid, n_samples: int | None) -> None:
+        """Make room for the samples of `search`, if it fits in memory. The true channel needs no `n_samples`."""
+        problem = self.problem
+        shape = self.n_lanes, problem.n_users, problem.n_antennas
+        exact = not problem.csi_errors.any() and problem.csi_delay == 0
+        n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not exact)
+        with _refusing():
+            check_memory(shape, n_samples, search.n_precoders(*shape[1:]), self.forecast_bytes)
+        self.errors = Errors.blank(*shape, n_samples) if n_samples else None
+
+    def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:
+        super().start(lanes, obs, info)
         if self.errors is not None:
             for lane in lanes:
                 self.errors.draw(lane, self.streams.generators[lane])
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """An agent that would not fit in memory does not apply."""
+    try:
+        yield
+    except ValueError as error:
+        raise NotApplicableError(str(error)) from None

@@ -15,12 +15,19 @@ SUITE = Suite(
         "wmmse": Listing(f"{_OPTIMIZING}:WMMSE", "sample-average WMMSE with no common stream"),
         "rs-wmmse": Listing(f"{_OPTIMIZING}:SplitWMMSE", "sample-average WMMSE with a common stream"),
         "noma": Listing(f"{_OPTIMIZING}:NOMA", "two users; the weaker one's message is the common stream"),
-        "direct": Listing(f"{_OPTIMIZING}:Direct", "ours: forecasts the channel, then optimises the objective"),
+        "direct": Listing(f"{_OPTIMIZING}:Direct", "ours: learns the channel, then optimises the objective"),
         "random": Listing(f"{_BASELINES}:RandomPrecoder", "a random precoder at full power"),
+        "oracle": Listing(
+            f"{_OPTIMIZING}:Oracle",
+            "knows the channel's statistics, and searches harder; the reference",
+            knows="the channel's statistics",
+        ),
         "genie": Listing(
-            f"{_OPTIMIZING}:Genie", "optimises on the true channel; the reference", knows="the true channel"
+            f"{_OPTIMIZING}:Genie",
+            "optimises on the true channel; the reference where there is no oracle",
+            knows="the true channel",
         ),
     },
-    references=("genie",),
+    references=("oracle", "genie"),
     training=TRAINING,
 )

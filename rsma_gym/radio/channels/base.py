@@ -14,6 +14,7 @@ from rsma_gym.core import InputError
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_gym.radio.forecast.kalman import Statistics
 from rsma_gym.radio.geometry import Shape
 
 _NO_DISTRIBUTION = (
@@ -105,6 +106,10 @@ class Playback(ABC):
     def describe(self, lane: int) -> dict[str, str]:
         """The recording that the lane plays, if any."""
         return {}
+
+    def statistics(self) -> Statistics | None:
+        """Those of each lane's `planes`, if they are Gaussian fading."""
+        return None
 
     def preview(self, lane: int, n_slots: int) -> np.ndarray:
         """The lane's present slot and those that follow, as complex (n_slots, K, L). The lane does not move."""

@@ -18,7 +18,7 @@ from rsma_gym.radio.optimizer.quasi_newton import (
 )
 from rsma_gym.radio.optimizer.reception import Reception, find_rates, pull_back, receive
 from rsma_gym.radio.optimizer.samples import Samples
-from rsma_gym.radio.optimizer.slopes import Terms, assess
+from rsma_gym.radio.optimizer.slopes import Sharing, Terms, assess
 
 _TOLERANCE = 1e-6  # a climb ends when its next step promises less than this share of the value
 _FULL_POWER = 1 - 1e-12  # a start with more than this share is meant to spend it all
@@ -27,17 +27,24 @@ _NUDGE = 1e-7
 
 
 def ascend(
-    objective: Objective, budget: float, samples: Samples, weights: np.ndarray, starts: np.ndarray, n_steps: int
+    objective: Objective,
+    budget: float,
+    samples: Samples,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    n_steps: int,
+    sharing: Sharing | None = None,
 ) -> np.ndarray:
     """Improve `starts` (B, N, K+1, L) in place, trying at most `n_steps` more points each, and return their values.
 
     `weights` (B, K+1) are the streams' in the plain sum-rate, and `budget` is the power that a norm of 1 stands for.
     """
     n_users, n_samples, n_antennas = samples.shape
-    at, search = Reception.sized(n_users, n_samples, n_antennas), Search.sized(n_users, n_antennas, n_steps)
+    at = Reception.sized(n_users, n_samples, n_antennas, objective.decoding)
+    search = Search.sized(n_users, n_antennas, n_steps)
     values = np.empty(starts.shape[:2])
     if objective.function is None:
-        _ascend(samples, Terms.of(objective, budget), weights, starts, n_steps, at, search, values)
+        _ascend(samples, Terms.of(objective, budget, sharing), weights, starts, n_steps, at, search, values)
     else:
         for place in np.ndindex(values.shape):
             one = Samples(*(part[place[0]] for part in samples))

@@ -1,6 +1,6 @@
 """The optimisers as one function on arrays, for use with no environment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -10,12 +10,13 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.decoding import build_decoding
 from rsma_gym.radio.objectives import build_objective, user_rates
 from rsma_gym.radio.optimizer.blocks import COMPLEX_BYTES, check_memory
 from rsma_gym.radio.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
 from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme, common_owners
-from rsma_gym.radio.rates import stream_rates
-from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings, power_at
+from rsma_gym.radio.rates import rates_by_user
+from rsma_gym.radio.settings import DecodingSettings, ObjectiveFunction, ObjectiveSettings, power_at
 
 _ENTRIES_AT_ONCE = 2**16
 _COPIES_OF_TRIALS = 5  # while they are whitened
@@ -49,6 +50,9 @@ def optimize_precoder(
     min_rate: float = 0.0,
     shortfall_penalty: float = 1.0,
     circuit_power: float = 1.0,
+    sic_error: float = 0.0,
+    blocklength: int | None = None,
+    error_probability: float = DecodingSettings.error_probability,
     n_samples: int = N_SAMPLES,
     n_starts: int = 5,
     n_steps: int = 300,
@@ -62,7 +66,8 @@ def optimize_precoder(
         channels: Complex (..., K, L), with y = Hx and a noise power of 1: the channels, or their estimates.
         snr_db: P in dB.
         scheme: "rsma" has a common stream and K private ones, and "sdma" only the private ones. Under "noma", for two
-            users, the weaker one has no private stream and gets the common rate.
+            users, the weaker one has no private stream and gets the common rate; it is for the sum-rate and
+            max-min.
         method: "direct" takes the least of the users' common rates on each sample, as the envs do. "wmmse", for the
             sum-rate, takes the least of their means, as optimisation papers do.
         error_variance: The variance of each entry of E, which is complex Gaussian: one number, or (..., K).
@@ -70,6 +75,7 @@ def optimize_precoder(
         weights: (..., K), to maximise Σ weightₖ·rateₖ. The common rate then goes to the heaviest user, unless under
             "noma". Without weights it is shared toward the weakest users, as in the envs.
         objective: As the envs take it, with `min_rate`, `shortfall_penalty` and `circuit_power`.
+        sic_error: As the envs take it, like `blocklength` and `error_probability`. "wmmse" takes none of them.
         n_samples: How many draws of E a precoder is fitted to. The rates are means over eight times as many others.
         n_starts: How many starting precoders are improved. Each serves another number of users privately.
         n_steps: The most steps from each start.
@@ -83,8 +89,9 @@ def optimize_precoder(
     terms = ObjectiveSettings(
         objective=objective, min_rate=min_rate, shortfall_penalty=shortfall_penalty, circuit_power=circuit_power
     )
+    decoding = DecodingSettings(sic_error=sic_error, blocklength=blocklength, error_probability=error_probability)
     optimizer = Optimizer(
-        build_objective(terms),
+        replace(build_objective(terms), decoding=build_decoding(decoding)),
         power_at(snr_db),
         checks.choice("scheme", scheme, get_args(Scheme)),
         checks.choice("method", method, get_args(Method)),
@@ -167,15 +174,13 @@ def _outcome(
     optimizer: Optimizer, samples: np.ndarray, precoders: np.ndarray, owners: np.ndarray | None, weights: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The value and the mean rates of `precoders` on `samples` (B, S, K, L), in the order of `Solution`."""
-    gains = squared(samples @ precoders[:, None])
-    common, private = stream_rates(gains)
+    decodable, private = rates_by_user(squared(samples @ precoders[:, None]), optimizer.objective.decoding)
     if optimizer.method == "wmmse":
-        decodable = np.log2(1 + gains[..., 0] / (1 + gains[..., 1:].sum(axis=-1)))
-        common, private = decodable.mean(axis=1, keepdims=True).min(axis=2), private.mean(axis=1, keepdims=True)
+        decodable, private = decodable.mean(axis=1, keepdims=True), private.mean(axis=1, keepdims=True)
+    common = decodable.min(axis=2)
     if owners is None:
         rates = user_rates(common, private)
-        values = optimizer.objective(rates, squared(precoders).sum(axis=(1, 2))[:, None])
     else:
         rates = private + common[..., None] * np.eye(private.shape[2])[owners, None]
-        values = (weights[:, None] * rates).sum(axis=2)
+    values = optimizer.objective(weights[:, None] * rates, squared(precoders).sum(axis=(1, 2))[:, None])
     return values.mean(axis=1), rates.mean(axis=1), common.mean(axis=1), private.mean(axis=1)

@@ -5,6 +5,8 @@ import numpy as np
 from rsma_gym.radio.beams import common_beams, rzf_beams, squared
 
 _MOST_CHAINS = 4
+_BALANCING_ROUNDS = 4
+_LEAST_GAIN = 1e-30
 
 
 def candidates(
@@ -29,6 +31,33 @@ def candidates(
         common = common_beams(means, variances)[:, None, None, None, None]
         streams[..., 0, :] = common * np.sqrt(np.outer(spent, 1 - private_shares))[..., None]
     return streams.reshape(n_problems, n_groups, -1, *streams.shape[-2:])
+
+
+def balanced(means: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The private streams (B, K, L) of norm 1 that give all users the same SINR, and that as high as it can be.
+
+    By uplink–downlink duality the beams are the best receivers of an uplink with the same total power. So the beams and
+    that uplink's powers are improved in turn. On exact channels this is the optimum of max-min SDMA.
+    """
+    strengths = squared(means).sum(axis=2)
+    uplink = 1 / (strengths + _LEAST_GAIN)
+    uplink /= uplink.sum(axis=1, keepdims=True)
+    for _ in range(_BALANCING_ROUNDS):
+        beams = rzf_beams(means * np.sqrt(uplink)[..., None], 1 + (uplink * variances).sum(axis=1))
+        gains = squared(means @ beams.mT)
+        own = gains.diagonal(axis1=1, axis2=2) + _LEAST_GAIN
+        # The powers add up to 1, so the noise counts as one more unit of gain from every stream.
+        coupling = gains * (1 - np.eye(means.shape[1])) + variances[..., None] + 1
+        uplink = _perron_vector(coupling.mT / own[..., None])
+    return beams * np.sqrt(_perron_vector(coupling / own[..., None]))[..., None]
+
+
+def _perron_vector(matrices: np.ndarray) -> np.ndarray:
+    """The positive eigenvector of each positive matrix, with a sum of 1."""
+    values, vectors = np.linalg.eig(matrices)
+    leading = abs(vectors[np.arange(len(matrices)), :, values.real.argmax(axis=1)])
+    leading = (matrices @ leading[..., None])[..., 0]  # which restores the digits of the smallest entries
+    return leading / leading.sum(axis=1, keepdims=True)
 
 
 def n_held(n_subsets: int, n_shares: int, n_spent: int) -> int:
