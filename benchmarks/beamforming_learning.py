@@ -1,10 +1,10 @@
-"""Trains PPO and SAC on the `powers` wrapper with the shipped settings, and prints the table of docs/beamforming.md.
+"""Trains PPO and SAC on the `powers` action with the shipped settings, and prints the table of docs/beamforming.md.
 
 Each is set against the best fixed split of power over the same beams, on seeds 0–29. Training uses seeds from 1000 up.
-Name algorithms on the command line to run only those.
+Options name other algorithms, training seeds or another id, as in `--algo ppo --seed 1000 --id RSMA-Aging-v0`.
 """
 
-import sys
+import argparse
 import time
 
 import gymnasium as gym
@@ -18,18 +18,30 @@ import rsma_gym
 from rsma_agents.core.intervals import estimate
 from rsma_agents.sb3.training import build, shipped_settings
 from rsma_gym.radio.beams import split_beams, squared
-from rsma_gym.wrappers import wrap
+from rsma_gym.wrappers import for_rl
 from timing import row, table
 
-ENV_ID, N_SEEDS, TRAINING_SEEDS = "RSMA-Beamforming-v0", 30, (1000, 2000, 3000)
+N_SEEDS, N_FITTED_EPISODES = 30, 100
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--id", default="RSMA-Beamforming-v0")
+parser.add_argument("--algo", nargs="+", default=["ppo", "sac"])
+parser.add_argument("--seed", nargs="+", type=int, default=[1000, 2000, 3000])
+OPTIONS = parser.parse_args()
+ENV_ID = OPTIONS.id
 
 
 def best_fixed_shares():
     """The best constant shares of the power on 10,000 channels, searched from each number of private streams."""
-    envs = gym.make_vec(ENV_ID, 10_000)
-    problem, (obs, _) = rsma_gym.problem(envs), envs.reset(seed=1000)
-    beams = split_beams(*problem.belief(obs), problem.max_power)
-    gains = problem.max_power * squared(rsma_gym.privileged(envs).channels() @ beams.mT)
+    envs = gym.make_vec(ENV_ID, N_FITTED_EPISODES)
+    problem, (obs, info), agent = rsma_gym.problem(envs), envs.reset(seed=1000), rsma_agents.make("rzf", envs)
+    agent.reset(obs, info)
+    slots = []
+    for _ in range(problem.horizon):
+        beams = split_beams(*agent.belief(obs), problem.max_power)
+        slots.append(problem.max_power * squared(rsma_gym.privileged(envs).channels() @ beams.mT))
+        agent.learn(*(outcome := envs.step(agent.act(obs))))
+        obs = outcome[0]
+    gains = np.concatenate(slots)
 
     def loss(amplitudes):
         return -problem.objective.of_gains(gains * amplitudes**2 / (amplitudes**2).sum(), problem.max_power).mean()
@@ -41,7 +53,7 @@ def best_fixed_shares():
 
 
 def fixed_rewards(shares):
-    envs = wrap(gym.make_vec(ENV_ID, N_SEEDS), "powers")
+    envs = for_rl(gym.make_vec(ENV_ID, N_SEEDS), "powers")
     envs.reset(seed=0)
     snr = rsma_gym.problem(envs).max_power
     actions = np.tile(2 * np.log1p(snr * shares) / np.log1p(snr) - 1, (N_SEEDS, 1))
@@ -65,9 +77,9 @@ if __name__ == "__main__":
     table("Policy", "Steps", "Sum-rate", "Gain over the fixed split", "Core seconds")
     row(f"the best fixed split ({shares[0]:.1%} common)", "", f"{fixed.mean():.2f}", "", "")
     report("`rs-rzf`", "", rewards("rs-rzf"), fixed)
-    for algo in sys.argv[1:] or ["ppo", "sac"]:
+    for algo in OPTIONS.algo:
         steps = shipped_settings("beamforming", algo).steps
-        for seed in TRAINING_SEEDS:
+        for seed in OPTIONS.seed:
             began = time.process_time()
             model, callbacks = build(ENV_ID, algo, {}, seed)
             model.learn(steps, callback=callbacks)

@@ -29,11 +29,12 @@ SIZES = {
     "L = K = 2": (ENV_ID, {"n_antennas": 2, "n_users": 2}),
     "default": (ENV_ID, {}),
     "L = 40": (ENV_ID, {"n_antennas": 40}),
+    "L = 64": (ENV_ID, {"n_antennas": 64}),
     "K = 40": (ENV_ID, {"n_users": 40}),
     "Overloaded": ("RSMA-Overloaded-v0", {}),
     "Aging": ("RSMA-Aging-v0", {}),
 }
-AGENT_TARGETS = {"rs-wmmse": 700, "direct": 1000}
+AGENT_TARGETS = {"rs-wmmse": 700, "direct": 600}
 
 
 def deciding(name, env_id=ENV_ID, **arguments):

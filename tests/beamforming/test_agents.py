@@ -8,7 +8,7 @@ import rsma_agents
 import rsma_gym
 from rsma_agents.core.catalogue import objection, reference_for
 from rsma_gym.radio.beams import common_beams
-from rsma_gym.wrappers import for_rl
+from rsma_gym.wrappers import for_rl, wrap
 from truth import complex_normal
 
 ID, TWIN = "RSMA-Beamforming-v0", "direct,rate_splitting=False"
@@ -218,6 +218,14 @@ def test_powers_aims_by_the_forecast_in_each_new_episode(mode):
     bare = gym.make_vec("RSMA-Aging-v0", 2, max_episode_steps=6)
     episodes = [rsma_agents.run(bare, rsma_agents.make("rzf", bare, 0), seed)["reward"] for seed in (0, None)]
     np.testing.assert_allclose(paid[paid.any(axis=1)][:12], np.concatenate(episodes), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("action", "name"), [("powers", "powers"), ("precoder", "flat")])
+def test_fresh_estimates_are_not_forecast_by_default(action, name):
+    default, plain = for_rl(gym.make(ID), action), wrap(gym.make(ID), name)
+    np.testing.assert_array_equal(default.reset(seed=0)[0], plain.reset(seed=0)[0])
+    for played in np.random.default_rng(0).uniform(-1, 1, (20, *plain.action_space.shape)):
+        np.testing.assert_equal(default.step(played)[:2], plain.step(played)[:2])
 
 
 def test_flat_adds_the_forecast_of_old_estimates():

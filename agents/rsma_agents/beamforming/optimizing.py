@@ -16,6 +16,8 @@ from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer.samples import N_SAMPLES
 from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme
 
+_COPIES_OF_MODES = 8  # as the oracle is told them, keeps them and searches with them
+
 
 def _scheme(rate_splitting: bool) -> Scheme:
     return "rsma" if checks.flag("rate_splitting", rate_splitting) else "sdma"
@@ -128,10 +130,12 @@ class Oracle(_Optimizing):
     ) -> None:
         self.scheme, self._truth = _scheme(rate_splitting), rsma_gym.privileged(env)
         super().__init__(env, seed, n_samples, n_starts, n_steps, False, fairness)
-        if self._truth.statistics() is None:
+        if (told := self._truth.statistics()) is None:
             raise NotApplicableError(
                 "oracle needs fixed statistics: channel='rayleigh' or 'clustered', and no blockage"
             )
+        self.forecast_bytes = _COPIES_OF_MODES * told.covariance.directions.nbytes
+        self.prepare(self._optimizer, n_samples)
         self._filter = KalmanFilter(self.problem)
 
     def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:

@@ -19,7 +19,7 @@ class Beamspace:
 
     @cached_property
     def waves(self) -> np.ndarray:
-        """The beams (angles, L) of plane waves with a gain of 1, from twice as many angles as each side has antennas."""
+        """The beams (angles, L) of plane waves with a gain of 1, from two angles for each antenna of a side."""
         sides = []
         for size in self._shape:
             phases = np.pi * np.arange(2 * size if size > 1 else 1) / size

@@ -100,7 +100,7 @@ def _block(
         return Block(means, variances, weights, errors)
     rank = means.shape[2]
     white = np.sqrt(variances)[..., None, None] * np.eye(rank)
-    roots = np.linalg.qr(np.concatenate([white, modes], axis=2), mode="r")
+    roots = np.asarray(np.linalg.qr(np.concatenate([white, modes], axis=2), mode="r"))
     return Block(means, squared(roots).sum(axis=(2, 3)) / rank, weights, errors, roots)
 
 

@@ -155,8 +155,8 @@ def pull_back(rows: np.ndarray, at: Reception, gradient: np.ndarray) -> None:
             link = first + sample
             spare[other, link] = spare[own, link] - slopes[user + 1, sample] / disturbance[link]
     if sic_error > 0:  # what is left of the common stream disturbs a private one as any other does
-        for link in range(len(total)):
-            spare[common, link] += sic_error * (spare[other, link] + spare[common, link] * common_sinr[link])
+        for each in range(len(total)):
+            spare[common, each] += sic_error * (spare[other, each] + spare[common, each] * common_sinr[each])
     for row in range(2 * n_streams):
         for user in range(n_streams - 1):
             role = common if row < 2 else own if row // 2 == user + 1 else other
