@@ -1,127 +1,103 @@
-"""Trains with the shipped settings and prints the tables of docs/rl.md.
+"""Trains the learners and prints the tables of docs/rl.md.
 
-    python benchmarks/learning.py [--runs N] [--jobs N] [NAME...]
+    python benchmarks/learning.py [--jobs N] [NAME...]
 
-Every model is scored on seeds 0–29. The row `urban-micro` needs RSMA_GYM_DATA, a folder of the published data.
+A NAME is a row of the first table, or an `-RL-` id for the second. Every model is scored on seeds 0–29. The row
+`urban-micro` needs RSMA_GYM_DATA, a folder of the published data.
 """
 
+from timing import row, table  # first: it holds torch to one thread
+
+# isort: split
 import argparse
 import os
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
-import torch
-from rsma_agents.sb3.training import build, shipped_settings
+import gymnasium as gym
+from stable_baselines3 import PPO
 
 import rsma_agents
-from rsma_agents.core.intervals import estimate
+import rsma_gym
 
-SEEDS = 30
+SEEDS, STOCK_STEPS = 30, 100_000
 URBAN = {
     "channel": Path(os.environ.get("RSMA_GYM_DATA", "")) / "channels/umi_3p5GHz_ula64.npz",
     "channel_key": "H",
     "channel_axes": "user,slot,antenna",
     "normalize": "user",
+    "channel_slots": (700, 1000),
 }
 
 
-class Run(NamedTuple):
+class Comparison(NamedTuple):
     env_id: str
-    algo: str
-    steps: int
-    baselines: tuple[str, ...] = ()
-    train_on: dict | None = None
-    score_on: dict | None = None
+    agents: tuple[str, ...]
+    vary_scenario: bool = False
+    arguments: dict | None = None
 
 
-ONE_SCENARIO = {
-    "rayleigh": Run("RSMA-PBR-v0", "ppo", 200_000, ("pbr", "oracle")),
-    "tiles": Run("VR-Tiles-v0", "ppo", 200_000, ("reactive", "cmab")),
-    "small-ppo": Run("RSMA-Small-v0", "ppo", 50_000),
-    "small-sac": Run("RSMA-Small-v0", "sac", 50_000),
-    "small-dqn": Run("RSMA-Small-v0", "dqn", 50_000, ("random", "pbr", "oracle")),
-    "urban-micro": Run(
-        "RSMA-PBR-v0",
-        "ppo",
-        100_000,
-        ("pbr", "oracle"),
-        URBAN | {"channel_slots": (0, 700)},
-        URBAN | {"channel_slots": (700, 1000)},
-    ),
+SHIPPED = {
+    "rayleigh": Comparison("RSMA-PBR-v0", ("pbr", "ppo")),
+    "urban-micro": Comparison("RSMA-PBR-v0", ("pbr", "ppo,steps=100000"), arguments=URBAN),
+    "small": Comparison("RSMA-Small-v0", ("pbr", "ppo,steps=50000", "sac,steps=50000", "dqn,steps=50000")),
+    "any-rayleigh": Comparison("RSMA-PBR-v0", ("pbr", "ppo"), vary_scenario=True),
+    "any-clustered": Comparison("RSMA-Clustered-v0", ("pbr", "ppo"), vary_scenario=True),
+    "any-mobile": Comparison("RSMA-Mobile-v0", ("pbr", "pbr-discounted", "ppo"), vary_scenario=True),
+    "tiles": Comparison("VR-Tiles-v0", ("cmab", "ppo")),
+    "delayed": Comparison("VR-Delayed-v0", ("cmab", "ppo")),
 }
-MANY_SCENARIOS = {"any-rayleigh": "RSMA-PBR-v0", "any-clustered": "RSMA-Clustered-v0"}
+TWINS = {twin: bare for family in rsma_gym.FAMILIES.values() for twin, bare in family.rl_ids.items()}
 
 
-def train(env_id, algo, steps, seed, env_kwargs=None, vary_scenario=False):
-    """A trained model as an agent, and the CPU seconds that it took."""
-    torch.set_num_threads(1)
-    start = time.process_time()
-    model, callbacks = build(env_id, algo, env_kwargs or {}, seed, vary_scenario)
-    model.learn(steps, callback=callbacks)
-    return rsma_agents.from_sb3(model), time.process_time() - start
+def cell(summary, agent, key, with_interval=True):
+    if key not in summary or summary[key, "mean"].isna()[agent]:
+        return ""
+    mean, ci95 = summary.loc[agent, key][["mean", "ci95"]]
+    return f"{mean:.3f}" + f" ± {ci95:.3f}" * with_interval
 
 
-def train_each_seed(options, *arguments, **keywords):
-    """The agents of training seeds 0, 1, … by label, and the least CPU seconds."""
-    jobs = (joblib.delayed(train)(*arguments, seed, **keywords) for seed in range(options.runs))
-    agents, seconds = zip(*joblib.Parallel(options.jobs)(jobs), strict=True)
-    return {f"seed {seed}": agent for seed, agent in enumerate(agents)}, min(seconds)
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def one_scenario(names, options):
-    """Trained and scored on the same codebook and users."""
-    row("Env", "Agent", "Steps", "Reward", "Power or waste")
-    row(*["---"] * 5)
+def shipped(names, n_jobs):
+    """What `rsma-gym compare` finds for each row's agents."""
+    table("Env", "Agent", "Reward", "Lead over the first", "Untrained", "Power (W)", "CPU seconds")
     for name in names:
-        run = ONE_SCENARIO[name]
-        models, _ = train_each_seed(options, run.env_id, run.algo, run.steps, env_kwargs=run.train_on)
-        agents = models | {each: each for each in run.baselines}
-        results = rsma_agents.evaluate(run.env_id, agents, SEEDS, run.score_on, n_jobs=1)
-        means = results.groupby("agent")[["reward", "power" if "power" in results else "waste"]].mean()
-        cells = [", ".join(f"{value:.3f}" for value in means.loc[list(models), column]) for column in means]
-        row(f"`{run.env_id}`" + ", urban micro" * bool(run.score_on), run.algo.upper(), f"{run.steps:,}", *cells)
-        for baseline in run.baselines:
-            row("", f"`{baseline}`", "", *(f"{value:.3f}" for value in means.loc[baseline]))
-
-
-def many_scenarios(names, options):
-    """Trained with --vary-scenario, and scored on scenarios that it has not seen."""
-    row("Env", "Agent", "Reward", "Lead over `pbr`", "Regret", "Power (W)", "CPU seconds")
-    row(*["---"] * 7)
-    for name in names:
-        env_id, steps = MANY_SCENARIOS[name], shipped_settings("precoding", "ppo", vary_scenario=True).steps
-        models, seconds = train_each_seed(options, env_id, "ppo", steps, vary_scenario=True)
-        agents = models | {"pbr": "pbr"}
-        results = rsma_agents.evaluate(env_id, agents, SEEDS, vary_scenario=True, n_jobs=1).set_index(["agent", "seed"])
-        for label in agents:
-            own = results.loc[label]
-            lead, regret, power = (
-                "{0.mean:.3f} ± {0.ci95:.3f}".format(estimate(each))
-                for each in (own["reward"] - results.loc["pbr", "reward"], own["regret"], own["power"])
+        env_id, agents, vary_scenario, arguments = SHIPPED[name]
+        results = rsma_agents.evaluate(env_id, agents, SEEDS, arguments, vary_scenario=vary_scenario, n_jobs=n_jobs)
+        summary, seconds = rsma_agents.summarize(results), rsma_agents.Context.of(results).training_seconds
+        title = f"`{env_id}`" + ", unseen scenarios" * vary_scenario + ", urban micro" * bool(arguments)
+        for agent in agents:
+            row(
+                title if agent == agents[0] else "",
+                f"`{agent}`",
+                cell(summary, agent, "reward"),
+                "" if agent == agents[0] else cell(summary, agent, "difference"),
+                *(cell(summary, agent, key, with_interval=False) for key in ("untrained", "power")),
+                f"{seconds[agent]:.0f}" if agent in seconds else "",
             )
-            reward = f"{own['reward'].mean():.3f}"
-            if label in models:
-                row(f"`{env_id}`", f"PPO, {label}", reward, lead, regret, power, f"{seconds:.0f}")
-            else:
-                row("", "`pbr`", reward, "", regret, power, "")
+
+
+def stock(twins, n_jobs):
+    """One run of PPO as Stable-Baselines3 ships it."""
+    table("Trained on", "Stock PPO", "`random`", "Power", "CPU seconds")
+    for twin in twins:
+        began = time.process_time()
+        model = PPO("MlpPolicy", gym.make(twin), seed=0).learn(STOCK_STEPS)
+        seconds = time.process_time() - began
+        agents = {"ppo": rsma_agents.from_sb3(model), "random": "random"}
+        summary = rsma_agents.summarize(rsma_agents.evaluate(TWINS[twin], agents, SEEDS, n_jobs=n_jobs))
+        rewards = (cell(summary, agent, "reward") for agent in agents)
+        row(f"`{twin}`", *rewards, cell(summary, "ppo", "power", with_interval=False), f"{seconds:.0f}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"rows to measure, of {', '.join(ONE_SCENARIO | MANY_SCENARIOS)}")
-    parser.add_argument("--runs", type=int, default=3, help="training seeds for each row")
-    parser.add_argument("--jobs", type=int, default=-1, help="trainings at a time")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help=f"rows to measure, of {', '.join(SHIPPED | TWINS)}")
+    parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
     options = parser.parse_args()
-    possible = [name for name in ONE_SCENARIO | MANY_SCENARIOS if name != "urban-micro" or URBAN["channel"].exists()]
+    possible = [name for name in SHIPPED | TWINS if name != "urban-micro" or URBAN["channel"].exists()]
     if unknown := set(options.names) - set(possible):
         parser.error(f"cannot measure {', '.join(unknown)}; choose from {', '.join(possible)}")
-    for table, rows in ((one_scenario, ONE_SCENARIO), (many_scenarios, MANY_SCENARIOS)):
+    for measure, rows in ((shipped, SHIPPED), (stock, TWINS)):
         if names := [name for name in options.names or possible if name in rows]:
-            print()
-            table(names, options)
+            measure(names, options.jobs)

@@ -259,10 +259,5 @@ def test_flat_keeps_the_whole_observation_and_action():
 @pytest.mark.parametrize(("algo", "steps"), [("ppo", 20_000), ("sac", 14_000)])
 def test_the_shipped_settings_learn(algo, steps):
     pytest.importorskip("stable_baselines3")
-    from rsma_agents.sb3.training import build
-
-    model, callbacks = build(ID, algo, {}, 1000)
-    untrained = rsma_agents.from_sb3(model)
-    trained = rsma_agents.from_sb3(model.learn(steps, callback=callbacks))
-    got = rewards([untrained, trained], n_slots=50)
-    assert got[trained] > got[untrained] + 1.5
+    results = rsma_agents.evaluate(ID, [f"{algo},steps={steps},runs=1"], 4, {"max_episode_steps": 50}, n_jobs=1)
+    assert results["reward"].mean() > results["untrained"].mean() + 1.5

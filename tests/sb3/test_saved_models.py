@@ -122,7 +122,9 @@ def test_a_model_sees_what_it_saw_in_training(guess, n_lanes, monkeypatch):
     """With a transform that has a memory, episodes that end at different times, and a withheld key."""
     venv = SB3VecEnv(wrap(gym.make_vec(guess, n_lanes, autoreset_mode="Disabled"), "tally"), first_seed=0)
     model, seen = sb3.PPO("MlpPolicy", venv, **QUICK), []
-    monkeypatch.setattr(type(model.policy), "predict", lambda _, obs, *a, **k: (seen.append(obs) or np.array(1), None))
+    monkeypatch.setattr(
+        type(model.policy), "predict", lambda _, obs, *a, **k: (seen.extend(obs) or np.ones(1, int), None)
+    )
     env = gym.make(guess) if n_lanes == 1 else gym.make_vec(guess, n_lanes, autoreset_mode="Disabled")
     agent = rsma_agents.from_sb3(model)(env, 2)
     for _ in range(2):

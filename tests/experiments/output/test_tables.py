@@ -169,7 +169,7 @@ def test_a_wide_table_is_cut_and_loses_no_column():
 
 def test_the_objective_and_a_models_training_are_named():
     results = precoding({"ppo": (3, 20)}, reward_label=("efficiency", "bit/J"), training_steps={"ppo": 20_000})
-    row = cells(tabulate(results, "markdown"))["ppo (20,000 training steps)"]
+    row = cells(tabulate(results, "markdown"))["ppo (one run, 20,000 training steps)"]
     assert list(row)[1:] == ["efficiency (bit/J)", "power (W)", "regret (bit/J)"]
 
 
