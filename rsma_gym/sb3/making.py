@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from rsma_gym import wrappers
+from rsma_gym.core import InputError
 from rsma_gym.sb3.vec_env import SB3VecEnv
+from rsma_gym.training import twins
 from rsma_gym.training.lanes import find_spec, training_envs
 
 
@@ -35,8 +37,15 @@ def make_vec_env(
         vary_scenario: Draw a new `scenario_seed` for every episode of every lane. None is a scored one.
         first_seed: If given, lane i plays the plain seed `first_seed` + `seed` + i, as is wanted for scoring.
     """
-    source = find_spec(env_id), {**(env_kwargs or {}), **kwargs}
-    envs = training_envs([source], n_envs, action=action, price=price, wrap=wrap, vary_scenario=vary_scenario)
+    spec, arguments = find_spec(env_id), {**(env_kwargs or {}), **kwargs}
+    if bare_id := spec.kwargs.get("twin_of"):
+        if (action, price, wrap) != (None, True, True):
+            raise InputError(f"{env_id} has its wrappers already; name {bare_id} to choose action, price or wrap")
+        envs = training_envs([(find_spec(bare_id), arguments)], n_envs, wrap=False, vary_scenario=vary_scenario)
+        envs = twins.wrapped(envs)
+    else:
+        sources = [(spec, arguments)]
+        envs = training_envs(sources, n_envs, action=action, price=price, wrap=wrap, vary_scenario=vary_scenario)
     venv = SB3VecEnv(envs, first_seed)
     venv.seed(seed)
     return venv

@@ -30,7 +30,7 @@ def make(twin_of: str, **kwargs: Any) -> "TrainingSeeds":
     # episode's length now, so they are built on the id's limit, which is then taken out again.
     limited = gym.wrappers.TimeLimit(bare, spec.max_episode_steps) if spec.max_episode_steps else bare
     episode_steps = bare.episode_steps
-    env = innermost = _wrapped(limited)
+    env = innermost = wrapped(limited)
     while innermost.env is not limited:
         innermost = innermost.env
     innermost.env, bare.episode_steps = bare, episode_steps
@@ -42,7 +42,7 @@ make.metadata = METADATA  # type: ignore[attr-defined]  # where `gym.make` looks
 
 def make_vector(twin_of: str, **kwargs: Any) -> "VectorTrainingSeeds":
     """The twin's vector entry point."""
-    return VectorTrainingSeeds(_wrapped(load(gym.spec(twin_of).vector_entry_point)(**kwargs)))
+    return VectorTrainingSeeds(wrapped(load(gym.spec(twin_of).vector_entry_point)(**kwargs)))
 
 
 class TrainingSeeds(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -76,7 +76,8 @@ class VectorTrainingSeeds(VectorWrapper):
         return self.env.reset(seed=seeds, options=options)
 
 
-def _wrapped(env: Any) -> Any:
+def wrapped(env: Any) -> Any:
+    """A bare env, single or vector, under the wrappers of its twin."""
     return wrap(for_rl(env, family(env).stock_action, PRICE), "stock")
 
 

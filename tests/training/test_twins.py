@@ -196,3 +196,26 @@ def test_make_vec_env_adds_nothing_to_a_twin(sb3):
     venv, lanes = make_vec_env(SMALL_TWIN, 2, seed=5), gym.make_vec(SMALL_TWIN, 2)
     assert_same(venv.reset(), lanes.reset(seed=5)[0])
     assert venv.observation_space.recipe["wrappers"] == lanes.single_observation_space.recipe["wrappers"]
+
+
+def test_make_vec_env_plays_a_twin_as_its_own_vector_env_does(sb3):
+    from rsma_gym.sb3 import make_vec_env
+
+    venv, envs = make_vec_env(SMALL_TWIN, 2, seed=3), gym.make_vec(SMALL_TWIN, 2)
+    np.testing.assert_array_equal(venv.reset(), envs.reset(seed=3)[0])
+    actions = np.full(envs.action_space.shape, 0.5, np.float32)
+    np.testing.assert_allclose(venv.step(actions)[1], envs.step(actions)[1], rtol=1e-6)
+    with pytest.raises(ValueError, match=f"name {SMALL}"):
+        make_vec_env(SMALL_TWIN, action="scores")
+
+
+def test_a_twins_price_outlasts_its_scenarios(sb3):
+    from rsma_gym.sb3 import make_vec_env
+    from rsma_gym.training.lanes import prices_of
+
+    venv = make_vec_env(SMALL_TWIN, 2, seed=0, vary_scenario=True, max_episode_steps=2)
+    venv.reset()
+    (price,) = prices_of(venv.vector_env)
+    price.multiplier = 0.25
+    assert sum(venv.step(np.zeros((2, *venv.action_space.shape), np.float32))[2].sum() for _ in range(4)) == 4
+    assert price.multiplier == 0.25
