@@ -118,7 +118,9 @@ class Optimizer:
             subsets = starts.user_subsets(means, block.weights / (1 + variances))
         begun = []
         for scheme in ("rsma", "sdma") if self.scheme == "rsma" else (self.scheme,):
-            groups = starts.candidates(means, variances, subsets, np.array(_START_SPLITS[scheme]), self._levels())
+            # With no common stream, leaving a user out makes the least rate 0.
+            served = subsets[:, -1:, :1] if (scheme, self.objective.name) == ("sdma", "max-min") else subsets
+            groups = starts.candidates(means, variances, served, np.array(_START_SPLITS[scheme]), self._levels())
             values = self._improve(self.method, samples, weights, groups.reshape(len(means), -1, *groups.shape[3:]), 0)
             values = values.reshape(groups.shape[:3])
             leading = np.argsort(-values.max(axis=2), kind="stable")[:, : self.n_starts]
