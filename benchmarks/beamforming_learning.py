@@ -1,22 +1,18 @@
-"""Trains PPO and SAC on the `powers` action with the shipped settings, and prints the table of docs/beamforming.md.
+"""Trains learners on the `powers` action with the shipped settings, and prints the table of docs/beamforming.md.
 
-Each is set against the best fixed split of power over the same beams, on seeds 0–29. Training uses seeds from 1000 up.
-Options name other algorithms, training seeds or another id, as in `--algo ppo --seed 1000 --id RSMA-Aging-v0`.
+Each is set against the best fixed split of power over the same beams, on seeds 0–29. Options name other learners or
+another id, as in `--algo ppo sac --id RSMA-Aging-v0`.
 """
 
 import argparse
-import time
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
-import torch
-from rsma_agents.sb3.training import build, shipped_settings
 from scipy.optimize import minimize
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.core.intervals import estimate
 from rsma_gym.radio.beams import split_beams, squared
 from rsma_gym.wrappers import for_rl
 from timing import row, table
@@ -24,8 +20,8 @@ from timing import row, table
 N_SEEDS, N_FITTED_EPISODES = 30, 100
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--id", default="RSMA-Beamforming-v0")
-parser.add_argument("--algo", nargs="+", default=["ppo", "sac"])
-parser.add_argument("--seed", nargs="+", type=int, default=[1000, 2000, 3000])
+parser.add_argument("--algo", nargs="+", default=["ppo"])
+parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
 OPTIONS = parser.parse_args()
 ENV_ID = OPTIONS.id
 
@@ -60,28 +56,14 @@ def fixed_rewards(shares):
     return np.mean([envs.step(actions)[1] for _ in range(rsma_gym.problem(envs).horizon)], axis=0)
 
 
-def rewards(agent):
-    envs = gym.make_vec(ENV_ID, N_SEEDS)
-    return rsma_agents.run(envs, rsma_agents.make(agent, envs, 0), 0)["reward"].mean(axis=0)
-
-
-def report(name, steps, values, fixed, seconds=""):
-    gain = estimate(pd.Series(values - fixed))
-    row(name, steps, f"{values.mean():.2f}", f"{gain.mean:+.2f} ± {gain.ci95:.2f}", seconds)
-
-
 if __name__ == "__main__":
-    torch.set_num_threads(1)
     shares = best_fixed_shares()
-    fixed = fixed_rewards(shares)
-    table("Policy", "Steps", "Sum-rate", "Gain over the fixed split", "Core seconds")
-    row(f"the best fixed split ({shares[0]:.1%} common)", "", f"{fixed.mean():.2f}", "", "")
-    report("`rs-rzf`", "", rewards("rs-rzf"), fixed)
-    for algo in OPTIONS.algo:
-        steps = shipped_settings("beamforming", algo).steps
-        for seed in OPTIONS.seed:
-            began = time.process_time()
-            model, callbacks = build(ENV_ID, algo, {}, seed)
-            model.learn(steps, callback=callbacks)
-            seconds = f"{time.process_time() - began:.0f}"
-            report(f"{algo.upper()}, seed {seed}", f"{steps:,}", rewards(rsma_agents.from_sb3(model)), fixed, seconds)
+    fixed_name = f"the best fixed split ({shares[0]:.1%} common)"
+    fixed = pd.DataFrame({"agent": fixed_name, "seed": range(N_SEEDS), "reward": fixed_rewards(shares)})
+    results = rsma_agents.evaluate(ENV_ID, ["rs-rzf", *OPTIONS.algo], N_SEEDS, n_jobs=OPTIONS.jobs)
+    seconds = rsma_agents.Context.of(results).training_seconds
+    summary = rsma_agents.summarize(pd.concat([fixed, results[["agent", "run", "seed", "reward"]]], ignore_index=True))
+    table("Policy", "Sum-rate", "Gain over the fixed split", "CPU seconds of a run")
+    for name, found in summary.iterrows():
+        gain = "" if name == fixed_name else "{mean:+.2f} ± {ci95:.2f}".format(**found["difference"])
+        row(name, f"{found['reward', 'mean']:.2f}", gain, f"{seconds[name]:.0f}" if name in seconds else "")

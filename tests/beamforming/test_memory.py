@@ -58,7 +58,7 @@ def total(rates, power):
         ("direct,n_steps=2", 1, {"n_users": 48, "n_antennas": 2}),
         ("direct,n_steps=2", 40, {"n_users": 8, "n_antennas": 8}),
         ("direct,n_steps=2", 1, {"n_users": 2, "n_antennas": 400}),
-        ("direct,n_steps=2,n_samples=1000", 1, {"objective": total}),
+        pytest.param("direct,n_steps=2,n_samples=1000", 1, {"objective": total}, id="own objective"),
         ("genie,n_steps=2", 1, {"n_users": 20, "n_antennas": 20, "objective": "energy-efficiency"}),
         ("genie,n_steps=10000", 1, {"n_users": 8, "n_antennas": 8}),
         ("rs-wmmse,n_steps=2", 1, {"n_users": 150, "n_antennas": 4, "csi_error": 0}),
