@@ -22,7 +22,8 @@ _SAC = {"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_st
 TRAINING = {
     "ppo": Training(
         wrapping={"action": "indices"},
-        model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4},
+        # Without `ent_coef`, some runs settle on a poor set of precoders before the price has found its level.
+        model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01},
         varied=_ANY_CODEBOOK,
     ),
     "sac": Training(
