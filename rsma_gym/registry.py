@@ -11,7 +11,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.family import Family
 from rsma_gym.core.lazy import load
 
-BUILT_IN = ("precoding", "beamforming", "streaming", "ladder")
+BUILT_IN = ("precoding", "beamforming", "scheduling", "streaming", "ladder")
 FAMILIES: dict[str, Family] = {}
 
 _EntryPoint = str | Callable[..., Any]
@@ -26,11 +26,12 @@ def register_family(family: Family) -> None:
         if other.name != family.name and (taken := _all_ids(family) & _all_ids(other)):
             raise InputError(f"the id {min(taken)} belongs to the family {other.name!r}; choose another")
     FAMILIES[family.name] = family
+    horizons = {env_id: variant.horizon or family.horizon for env_id, variant in family.ids.items()}
     for twin_id, env_id in family.rl_ids.items():
         kwargs = {"twin_of": env_id, **family.ids[env_id].kwargs}
-        _register(family, twin_id, _TWIN, _VECTOR_TWIN if family.vector_env else None, kwargs)
+        _register(family, twin_id, _TWIN, _VECTOR_TWIN if family.vector_env else None, kwargs, horizons[env_id])
     for env_id, variant in family.ids.items():
-        _register(family, env_id, family.env, family.vector_env, dict(variant.kwargs))
+        _register(family, env_id, family.env, family.vector_env, dict(variant.kwargs), horizons[env_id])
     for env_id, parallel in family.parallel_ids.items():
         pettingzoo.register("parallel", env_id, parallel.env, max_cycles=family.horizon)
         pettingzoo.register("aec", env_id, partial(_aec_env, parallel.env), max_cycles=family.horizon)
@@ -55,14 +56,19 @@ def _all_ids(family: Family) -> set[str]:
 
 
 def _register(
-    family: Family, env_id: str, env: _EntryPoint, vector_env: _EntryPoint | None, kwargs: dict[str, Any]
+    family: Family,
+    env_id: str,
+    env: _EntryPoint,
+    vector_env: _EntryPoint | None,
+    kwargs: dict[str, Any],
+    horizon: int | None,
 ) -> None:
     gym.registry.pop(env_id, None)
     gym.register(
         env_id,
         entry_point=env,
         vector_entry_point=vector_env,
-        max_episode_steps=family.horizon,
+        max_episode_steps=horizon,
         kwargs=kwargs,
         disable_env_checker=family.name in BUILT_IN,  # the tests check those, and the wrapper slows every step
     )

@@ -1,18 +1,16 @@
 """The beamforming family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Family, Metric, Variant
-from rsma_gym.radio.metrics import CODE_ARGUMENTS, FILE_ARGUMENTS, RATE_DETAILS, RATE_METRICS, RECORDINGS
+from rsma_gym.radio.metrics import AGING, CODE_ARGUMENTS, FILE_ARGUMENTS, RATE_DETAILS, RATE_METRICS, RECORDINGS
 
 _OVERLOADED = {"n_users": 6, "objective": "max-min", "gain_spread_db": 10.0, "csi_error": 0.05}
-_MOVING = {"channel": "moving", "angular_spread_deg": 30.0, "speed_mps": 8.0, "slot_s": 0.001}
-_AGING = _MOVING | {"csi_delay": 1, "csi_error": 0.01, "history": 8}
 
 FAMILY = Family(
     name="beamforming",
     ids={
         "RSMA-Beamforming-v0": Variant("a precoder for four users from a noisy channel estimate"),
         "RSMA-Overloaded-v0": Variant("more users than antennas, for the weakest user's rate", _OVERLOADED),
-        "RSMA-Aging-v0": Variant("moving users, whose estimates are a slot old", _AGING),
+        "RSMA-Aging-v0": Variant("moving users, whose estimates are a slot old", AGING),
     },
     env="rsma_gym.beamforming.env:BeamformingEnv",
     vector_env="rsma_gym.beamforming.env:BeamformingVectorEnv",

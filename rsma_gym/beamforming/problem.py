@@ -1,6 +1,5 @@
 """What agents may know of a beamforming environment."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -36,11 +35,7 @@ class BeamformingProblem(EstimateModel, Problem):
 
         The common stream's column comes first. A power above `max_power` is scaled down to it.
         """
-        columns = np.array(precoder, complex, order="C")
-        self._check_precoder(columns.shape)
-        parts = columns[..., None].view(float)
-        norms = np.sqrt(np.square(parts).sum(axis=(-3, -2, -1), keepdims=True))
-        return (parts / np.maximum(norms, math.sqrt(self.max_power))).astype(np.float32)
+        return self._precoder_parts(precoder, self.max_power)
 
     def reward(self, channels: Array, precoders: Array) -> Array:
         """What the env pays (...) for complex precoders (..., L, K+1) on channels (..., K, L), which broadcast.
@@ -57,13 +52,6 @@ class BeamformingProblem(EstimateModel, Problem):
         asked = squared(precoders).sum(axis=(-2, -1))
         granted = self.max_power / maximum(asked, self.max_power)
         return self.objective.of_gains(squared(channels @ precoders) * granted[..., None, None], asked * granted)
-
-    def _check_precoder(self, shape: tuple[int, ...]) -> None:
-        if shape[-2:] != (self.n_antennas, self.n_users + 1):
-            raise InputError(
-                f"a precoder of shape {shape} is not allowed; give ({self.n_antennas}, {self.n_users + 1}), "
-                "with a row for each antenna, the common stream's column first (zeros for none) and one for each user"
-            )
 
     def reward_label(self) -> tuple[str, str]:
         """The objective's name and unit."""

@@ -16,7 +16,7 @@ from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
 from rsma_gym.numerics.binding import Specialised
-from rsma_gym.radio.channels.base import from_planes
+from rsma_gym.radio.downlink import lane_bytes
 from rsma_gym.radio.estimation import Estimator
 from rsma_gym.radio.forecast.covariance import Covariance
 from rsma_gym.radio.forecast.kalman import Statistics
@@ -29,7 +29,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
 
     def __init__(self, n_lanes: int, settings: BeamformingSettings) -> None:
         problem, self._channel = scenario.build(settings)
-        per_lane = scenario.lane_bytes(self._channel, self._channel.cell.lead_in)
+        per_lane = lane_bytes(self._channel, self._channel.cell.lead_in)
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
         widths = dict.fromkeys(["power", "cost", "common_rate"])
         widths |= dict.fromkeys(["private_rates", "user_rates", "common_rates"], problem.n_users)
@@ -53,12 +53,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
     ) -> dict[str, np.ndarray]:
         for state in (self.actions, self.reward, self.elapsed, self.info.floats):
             state[lanes] = 0
-        self._playback.start(lanes, seeds, self.time_limit)
-        self.length[lanes] = self._playback.steps[lanes]
-        self._estimator.start(lanes, seeds)
-        for _ in range(self._channel.cell.lead_in):
-            self._playback.advance(lanes)
-            self._estimator.measure(lanes)
+        self.length[lanes] = self._estimator.lead_in(lanes, seeds, self.time_limit)
         return {}
 
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
@@ -81,7 +76,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
 
     def channels(self) -> np.ndarray:
         """The true channels (lanes, K, L) of the coming slot."""
-        return from_planes(self._playback.planes) * np.sqrt(self._estimator.spreads)[..., None]
+        return self._estimator.true_channels()
 
     def statistics(self) -> Statistics | None:
         """Those of each lane's episode, if the channel is Gaussian fading."""

@@ -70,6 +70,8 @@ class Variant:
 
     summary: str
     kwargs: Mapping[str, Any] = field(default_factory=dict)
+    horizon: int | None = None
+    """Its `max_episode_steps`, where that is not the family's."""
 
 
 @dataclass(frozen=True)

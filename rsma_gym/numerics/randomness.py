@@ -38,6 +38,7 @@ class Purpose(IntEnum):
     VIDEO = 14
     CROWD = 15
     WORLD = 17  # for users' own simulators
+    TRAFFIC = 18
 
 
 def generator(seed: int | None, purpose: Purpose) -> np.random.Generator:

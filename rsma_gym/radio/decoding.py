@@ -58,5 +58,12 @@ def coded_slope(sinr: float, decoding: Decoding) -> float:
 
 
 @formula
+def failure_probability(rate: float, capacity: float, sinr: float, blocklength: int) -> float:
+    """The ε at which a code of this length has this `rate`, by the same approximation."""
+    deviation = BITS_PER_NAT * _root_dispersion(sinr) / math.sqrt(blocklength)
+    return math.erfc((capacity - rate) / (deviation * math.sqrt(2))) / 2
+
+
+@formula
 def _root_dispersion(sinr: Array) -> Array:
     return maximum(1 - (1 / (1 + sinr)) ** 2, _LEAST_DISPERSION) ** 0.5

@@ -10,7 +10,7 @@ from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal
 from rsma_gym.radio.belief import EstimateModel
-from rsma_gym.radio.channels.base import Playback
+from rsma_gym.radio.channels.base import Playback, from_planes
 
 _DRAWS_AT_ONCE = 256  # a draw costs half as much among this many as among one small slot's
 
@@ -54,6 +54,16 @@ class Estimator:
         )
         self._measure = Specialised(_measure)
 
+    def lead_in(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> np.ndarray:
+        """Start the channels, and play them until the first estimates arrive. Returns the steps that they allow."""
+        self._playback.start(lanes, seeds, n_steps)
+        steps = self._playback.steps[lanes]
+        self.start(lanes, seeds)
+        for _ in range(self._playback.cell.lead_in):
+            self._playback.advance(lanes)
+            self.measure(lanes)
+        return steps
+
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Draw the users' gains, and measure the first slot, which the playback has just started."""
         model, error = self._model, self._model.csi_errors
@@ -71,6 +81,10 @@ class Estimator:
     def measure(self, lanes: np.ndarray) -> None:
         """Estimate the present slot, and show the estimate that arrives now."""
         self._measure.call(self._streams.handles, lanes, self._records)
+
+    def true_channels(self) -> np.ndarray:
+        """What it estimates: the present slot's channels (lanes, K, L), with the spread of the users' gains."""
+        return from_planes(self._playback.planes) * np.sqrt(self.spreads)[..., None]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What both radio families declare in their `Family`. This module loads no Numba."""
+"""What the radio families declare in their `Family`. This module loads no Numba."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -13,6 +13,9 @@ CHANNEL_NAMES = ("rayleigh", "clustered", "moving")
 FILE_ARGUMENTS = {"channel": CHANNEL_NAMES}
 CODE_ARGUMENTS = ("channel", "objective")
 RECORDINGS = ("channel",)
+_MOVING = {"channel": "moving", "angular_spread_deg": 30.0, "speed_mps": 8.0, "slot_s": 0.001}
+AGING = _MOVING | {"csi_delay": 1, "csi_error": 0.01, "history": 8}
+"""Moving users, whose estimates are a slot old."""
 
 
 class RadioProblem(Protocol):

@@ -1,7 +1,7 @@
-"""The arguments that both radio families take."""
+"""The arguments that the radio families share."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,6 +65,24 @@ class ChannelSettings(Settings):
     """Whether to replay your own channel when it ends. By default a short file gives a short episode."""
     normalize: str | None = None
     """`"all"` or `"user"` scales your own channel to a mean gain of 1 per antenna, over all users or for each."""
+
+
+@dataclass(kw_only=True, eq=False)
+class EstimateSettings(ChannelSettings):
+    """The power, and the base station's estimates of the channel."""
+
+    snr_db: float = 30.0
+    """P, the most power that a slot may spend, in dB over a noise power of 1."""
+    gain_spread_db: float = 0.0
+    """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
+    csi_error: float | Sequence[float] = 0.1
+    """σ², the share of the channel's variance that an estimate misses, from 0 to 1, or a list with each user's."""
+    csi_error_exponent: float | None = None
+    """α, for an error that shrinks as the power grows: σ² = min(1, P^−α). Give it in place of `csi_error`."""
+    csi_delay: int = 0
+    """How many slots old the newest estimate is."""
+    history: int = 1
+    """How many estimates, of consecutive slots, the observation shows."""
 
 
 @dataclass(kw_only=True, eq=False)

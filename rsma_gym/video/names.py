@@ -1,11 +1,9 @@
 """The names under which recordings appear in results and are split. They do not depend on where the data is kept."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
-from rsma_gym.video.traces import LinkTrace, Viewing
+from rsma_gym.video.traces import Viewing
 
 
 def labelled(viewings: Sequence[Viewing]) -> list[Viewing]:
@@ -27,16 +25,3 @@ def viewing_names(viewings: Sequence[Viewing]) -> list[str]:
             names[identity] = name if seen[name] == 1 else f"{name} ({seen[name]})"
         ordered.append(names[identity])
     return ordered
-
-
-def trace_names(traces: Sequence[LinkTrace]) -> list[str]:
-    """Each trace's file name, with its folders where two files share a name. A trace with no file has its position."""
-    namesakes: dict[str, set[str]] = {}
-    for trace in traces:
-        namesakes.setdefault(Path(trace.file).name, set()).add(trace.file)
-    names = {}
-    for name, files in namesakes.items():
-        root = os.path.commonpath([Path(file).absolute() for file in files])
-        for file in files:
-            names[file] = name if len(files) == 1 else Path(file).absolute().relative_to(root).as_posix()
-    return [names[trace.file] if trace.file else f"#{index}" for index, trace in enumerate(traces)]

@@ -9,7 +9,8 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.core.recorded import Recorded, mark_of
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.video.names import trace_names, viewing_names
+from rsma_gym.tables.parts import trace_names
+from rsma_gym.video.names import viewing_names
 from rsma_gym.video.predictors import ViewingInfo
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace, Viewing

@@ -1,9 +1,6 @@
 """Dividing recordings into a training part and a test part, by video, viewer or link trace."""
 
-import hashlib
 import itertools
-import math
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.video.names import labelled, trace_names
+from rsma_gym.tables.parts import PARTS, checked_fraction, held_out, trace_names
+from rsma_gym.video.names import labelled
 from rsma_gym.video.traces import LinkTrace, Viewing
 
 R = TypeVar("R", Viewing, LinkTrace)
 
-PARTS = ("train", "test")
 KINDS = ("video", "viewer", "trace")
 
 
@@ -39,12 +36,10 @@ class Split:
         kinds = [kind.strip() for kind in by.split(",")] if isinstance(by, str) else by
         if not isinstance(kinds, list | tuple) or not kinds:
             raise InputError(f"split_by={by!r} is not allowed; give one or more of {', '.join(KINDS)}")
-        if not 0 < checks.number("test_fraction", test_fraction) < 1:
-            raise InputError(f"test_fraction={test_fraction!r} is not allowed; give a number above 0 and below 1")
         return cls(
             checks.choice("split", part, PARTS),
             tuple(checks.choice("split_by", kind, KINDS) for kind in kinds),
-            float(test_fraction),
+            checked_fraction(test_fraction),
             checks.integer("split_seed", seed, 0),
         )
 
@@ -78,18 +73,8 @@ class Split:
     def _within(self, part: str, kind: str, names: Sequence[str]) -> np.ndarray:
         if kind not in self.by:
             return np.ones(len(names), bool)
-        distinct = sorted(set(names), key=lambda name: self._digest(kind, name))
-        if len(distinct) < 2:
-            remedy = "add files" if kind == "trace" else "add some, or say with head_names how the files are named"
-            raise InputError(f"a split by {kind} needs two or more {kind}s, but the data has only {distinct}; {remedy}")
-        n_test = min(max(math.floor(self.test_fraction * len(distinct) + 0.5), 1), len(distinct) - 1)
-        held_out = set(distinct[:n_test])
-        return np.array([(name in held_out) == (part == "test") for name in names])
-
-    def _digest(self, kind: str, name: str) -> bytes:
-        # File systems differ in how they compose an accent with its letter.
-        text = unicodedata.normalize("NFC", f"{self.seed}/{kind}/{name}")
-        return hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+        remedy = "add files" if kind == "trace" else "add some, or say with head_names how the files are named"
+        return held_out(kind, names, self.test_fraction, self.seed, remedy) == (part == "test")
 
 
 def train_test_split(

@@ -10,7 +10,8 @@ import pytest
 
 from rsma_gym.access import describe
 from rsma_gym.streaming import LinkTrace, Viewing, read_head_traces, train_test_split
-from rsma_gym.video.names import trace_names, viewing_names
+from rsma_gym.tables.parts import trace_names
+from rsma_gym.video.names import viewing_names
 from rsma_gym.video.splits import Split
 
 ROWS = "time_s,yaw_rad,pitch_rad\n0,0,0\n1,1,0\n"

@@ -34,6 +34,7 @@ def build_channel(
     *,
     default_antennas: int,
     power: float,
+    default_users: int = DEFAULT_USERS,
     noise_power: float = 1.0,
     double: bool = False,
     new_users: bool = False,
@@ -46,6 +47,7 @@ def build_channel(
         settings: The env's arguments.
         default_antennas: L where nothing else sets it.
         power: A typical transmit power, at which a given channel must have a usable SNR.
+        default_users: K where nothing else sets it, unless a given channel has fewer.
         noise_power: What the played channels are measured against.
         double: Whether to play a generated channel as float64. A given one always is, since a precoder designed
             for it may cancel interference to more digits than float32 has.
@@ -56,7 +58,7 @@ def build_channel(
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     drawing = _given_function(settings.channel)
     given = _given_slots(settings, drawing, seed, lead_in)
-    n_users, n_antennas, shape = _sizes(settings, given, drawing, default_antennas, codebook_sizes)
+    n_users, n_antennas, shape = _sizes(settings, given, drawing, default_antennas, default_users, codebook_sizes)
     cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
 
     channel: Channel
@@ -114,12 +116,12 @@ def _given_slots(
     return function.call(drawing, generator(seed, Purpose.CHANNEL_SAMPLES), lead_in + 1)
 
 
-def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None) -> int:
+def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None, most: int) -> int:
     """A function's first few slots cannot tell which of its users will have a path in an episode."""
     if given is None:
-        return DEFAULT_USERS
+        return most
     usable = given.shape[1] if drawing is not None else int(has_path(given).sum())
-    return min(DEFAULT_USERS, max(usable, 1))
+    return min(most, max(usable, 1))
 
 
 def _sizes(
@@ -127,6 +129,7 @@ def _sizes(
     given: np.ndarray | None,
     drawing: ChannelFunction | None,
     default_antennas: int,
+    default_users: int,
     in_codebook: tuple[int, int] | None,
 ) -> tuple[int, int, Shape | None]:
     shape = layout.array_shape(settings)
@@ -134,7 +137,9 @@ def _sizes(
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    n_users = agreed_size("n_users", settings.n_users, _default_users(given, drawing), {"the codebook": users})
+    n_users = agreed_size(
+        "n_users", settings.n_users, _default_users(given, drawing, default_users), {"the codebook": users}
+    )
     if available is not None and n_users > available:
         raise InputError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape

@@ -1,18 +1,14 @@
 """From an environment's arguments to recordings, parsing each file once."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.core.cache import by_file_version, sized_cache
 from rsma_gym.tables.errors import LayoutError, excerpt
-from rsma_gym.tables.paths import read_each, trace_files
-from rsma_gym.tables.text import read_text
+from rsma_gym.tables.reading import read_recordings
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.heads.directions import checked_axes
 from rsma_gym.video.traces.heads.formats import HEAD_FORMATS
@@ -26,7 +22,6 @@ from rsma_gym.video.traces.viewing import Viewing
 Location = str | os.PathLike[str]
 HeadSource = Location | Viewing | Sequence[Location | Viewing]
 LinkSource = Location | LinkTrace | Sequence[Location | LinkTrace]
-R = TypeVar("R", Viewing, LinkTrace)
 
 _LINK_TABLES = ("csv", "pensieve")
 _FORMATS = {"head": ("csv", *HEAD_FORMATS), "link": (*_LINK_TABLES, *LINK_FORMATS)}
@@ -68,7 +63,7 @@ def read_head_traces(
         None if names is None else checked_pattern(names),
     )
     _refuse_unless("head", reader.format, ["csv"], columns=columns, frame_rate=frame_rate, axes=axes)
-    return _read(path, Viewing, "head_traces", reader, reader.turned)
+    return read_recordings(path, Viewing, "head_traces", reader, reader.turned)
 
 
 def read_link_traces(
@@ -95,7 +90,7 @@ def read_link_traces(
         checks.flag("link_trust_units", trust_units),
     )
     _refuse_unless("link", format, _LINK_TABLES, columns=columns, pauses=pauses, trust_units=trust_units)
-    return _read(path, LinkTrace, "link_traces", _LinkReader(format, options), lambda trace: trace)
+    return read_recordings(path, LinkTrace, "link_traces", _LinkReader(format, options), lambda trace: trace)
 
 
 @dataclass(frozen=True)
@@ -160,33 +155,3 @@ def _refuse_unless(kind: str, format: str, formats: Collection[str], **arguments
 def _with_other_formats(error: LayoutError, kind: str, format: str) -> ValueError:
     others = ", ".join(name for name in _FORMATS[kind] if name != format)
     return InputError(f"{error}; if it is not {format}, set {kind}_format ({others})")
-
-
-def _read(
-    given: object, kind: type[R], argument: str, reader: Callable[[str, str], list[R]], adopt: Callable[[R], R]
-) -> list[R]:
-    """`adopt` is applied to the recordings that were given already parsed."""
-    entries: list[R | Path] = []
-    for source in given if isinstance(given, list | tuple) and given else [given]:
-        if isinstance(source, kind):
-            entries.append(adopt(source))
-        elif isinstance(source, str | os.PathLike):
-            entries += trace_files(source)
-        else:
-            raise InputError(
-                f"{argument} holds {excerpt(source)}; expected a file, a folder, a {kind.__name__} "
-                "or a non-empty list of these"
-            )
-    files = [entry for entry in entries if isinstance(entry, Path)]
-    # Links are not followed, since a file's own name tells its viewer and video.
-    parsed = read_each(files, lambda file: _parse(os.path.abspath(file), reader))  # noqa: PTH100
-    return [each for entry in entries for each in (parsed[entry] if isinstance(entry, Path) else [entry])]
-
-
-@sized_cache(512 * 2**20, lambda recordings: sum(each.n_bytes for each in recordings), by_file_version)
-def _parse(file: str, reader: Callable[[str, str], list[R]]) -> list[R]:
-    text = read_text(Path(file))
-    try:
-        return reader(text, file)
-    except ValueError as error:
-        raise InputError(f"{file}, {error}") from None

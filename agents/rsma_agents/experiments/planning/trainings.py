@@ -97,7 +97,7 @@ def training_part(scenario: Scenario, train_on: Mapping[str, Any]) -> dict[str, 
         return {"channel_slots": None} if start or stop else {}
     if start or stop:
         return {"channel_slots": (0, start) if start else (stop, None)}
-    remedy = "channel_slots=START,STOP" if "channel_slots" in scenario.arguments else "split=test"
+    remedy = "channel_slots=START,STOP" if "channel slot" in scenario.recipe["recorded"] else "split=test"
     raise InputError(
         "a learner would be scored on the recordings that it trains on; hold a part out for the test with "
         f"{remedy}, or say with train_on what it is to train on"

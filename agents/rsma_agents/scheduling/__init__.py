@@ -1,0 +1,1 @@
+"""Agents that choose whom to serve, and at what rates."""

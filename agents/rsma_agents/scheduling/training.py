@@ -1,0 +1,22 @@
+"""Stable-Baselines3 settings that learn the users' weights and back-offs."""
+
+from rsma_agents.core.suite import Training
+
+TRAINING = {
+    "ppo": Training(
+        wrapping={"action": "rows"},
+        policy="rsma_gym.sb3:RowPolicy",
+        model={
+            "gamma": 0.95,
+            "gae_lambda": 0.8,
+            "learning_rate": 3e-3,
+            "n_steps": 64,
+            "batch_size": 2048,
+            "n_epochs": 3,
+            "policy_kwargs": {"net_arch": [32], "log_std_init": -1.6},
+        },
+        n_envs=256,
+        anneal=True,
+        steps=3_000_000,
+    ),
+}

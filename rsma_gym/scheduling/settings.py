@@ -1,0 +1,54 @@
+"""The arguments of the scheduling environments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rsma_gym.radio.settings import EstimateSettings, ObjectiveSettings
+from rsma_gym.scheduling.traces import TrafficSource
+
+FRAME_TRACE = "frame trace"
+
+
+@dataclass(kw_only=True, eq=False)
+class SchedulingSettings(ObjectiveSettings, EstimateSettings):
+    """The traffic and the receivers, and the radio's arguments whose defaults are not those of beamforming."""
+
+    traffic: TrafficSource = "xr"
+    """`"xr"` for 3GPP's model of VR frames, or `"full"` for users who always have data. Or recorded frames: a file, a
+    folder, a dict of arrays, a `FrameTrace` or a list of those."""
+    traffic_mbps: float = 30.0
+    """For `"xr"`: each user's mean bit rate."""
+    frame_rate: float = 60.0
+    """For `"xr"`: each user's frames per second."""
+    deadline_s: float = 0.01
+    """How long a frame may wait, from its arrival to the end of its last slot."""
+    traffic_columns: Mapping[str, str | int] | None = None
+    """For files, the heading or the position from 0 of each column, as in `{"bytes": 0, "gap_s": 1}`."""
+    split: str | None = None
+    """`"train"` or `"test"` plays only that part of the frame traces."""
+    test_fraction: float = 0.25
+    """The share of the traces that is held out for testing."""
+    split_seed: int = 0
+    """Chooses which are held out."""
+    bandwidth_mhz: float = 30.0
+    """B. A rate of 1 bit/s/Hz carries B·`slot_s` bits in a slot."""
+    slot_s: float = 0.001
+    """The length of a slot, on any channel."""
+    sic_error: float = 0.0
+    """The share of the common stream's power that is left after a user removes it, from 0 to 1."""
+    blocklength: int | None = None
+    """n, the symbols in a codeword. By default codes are endless, and fail exactly above Shannon's rate."""
+    n_users: int | None = None
+    """K, the users. By default 8, or all that your own channel has if they are fewer."""
+    gain_spread_db: float = 20.0
+    """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
+    slot_correlation: float | None = None  # type: ignore[assignment]
+    """For `"rayleigh"` and `"clustered"`: the fading's correlation from one slot to the next, by default 0.98."""
+    csi_error: float | Sequence[float] = 0.01
+    """σ², the share of the channel's variance that an estimate misses, from 0 to 1, or a list with each user's."""
+    csi_delay: int = 1
+    """How many slots old the newest estimate is."""
+
+    def held_out(self) -> tuple[str, ...]:
+        """The frame traces of a test part."""
+        return (FRAME_TRACE,) if self.split == "test" else ()

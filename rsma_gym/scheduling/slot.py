@@ -1,0 +1,172 @@
+"""One slot of scheduling: which streams each user decodes, and what that does to its queue."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.randomness import uniform
+from rsma_gym.radio.decoding import failure_probability
+from rsma_gym.radio.logarithm import log2
+from rsma_gym.radio.objectives import slot_value
+from rsma_gym.radio.rates import sense, user_sinrs
+from rsma_gym.scheduling.problem import COMMON, MAX_RATE, PRIVATE
+from rsma_gym.scheduling.queues import BITS_PER_MBIT, Queues, advance, serve
+from rsma_gym.scheduling.traffic import Sources
+
+_LARGEST_ENTRY = 1e40  # beyond any float32 action, and far from where a gain overflows
+_MS_PER_S = 1000
+
+
+class Columns(NamedTuple):
+    """Where each info key starts in the table."""
+
+    power: int
+    common_rate: int
+    sent: int
+    failed: int
+    delay_ms: int
+    delivered_mbit: int
+    user_rates: int
+    frames_done: int
+    frames_lost: int
+    frames_by_delay: int
+
+
+class Slot(NamedTuple):
+    """What a step reads and writes, each with the lanes first."""
+
+    actions: np.ndarray
+    channels: np.ndarray
+    """(K, 2, L), before the spread of the users' gains."""
+    spreads: np.ndarray
+    rates: np.ndarray
+    """(K, 2): what was sent to each user in the `COMMON` and in its `PRIVATE` stream."""
+    acks: np.ndarray
+    reward: np.ndarray
+    elapsed: np.ndarray
+    info: np.ndarray
+
+
+class Link(NamedTuple):
+    """What turns an action into bits."""
+
+    max_power: float
+    sic_error: float
+    blocklength: int
+    """0 for endless codes."""
+    slot_bits: float
+    """What a rate of 1 bit/s/Hz carries."""
+
+
+@kernel
+def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Columns, link: Link) -> bool:
+    """Send one slot in `lanes`, as to full queues. Returns False, having changed nothing, for a bad action."""
+    actions, channels, spreads, rates, acks, _, elapsed, info = slot
+    for lane in lanes:
+        for i in range(actions.shape[1]):
+            if not abs(actions[lane, i]) < _LARGEST_ENTRY:  # which also refuses NaN
+                return False
+    _, n_users, _, n_antennas = channels.shape
+    precoder, gains = np.empty((1, n_users + 1, 2, n_antennas)), np.empty((n_users, n_users + 1))
+    for lane in lanes:
+        norm, common_rate = _load(actions, lane, precoder, rates)
+        sense(channels, lane, precoder, 0, gains)
+        for i in range(info.shape[1]):
+            info[lane, i] = 0
+        info[lane, columns.power] = link.max_power * min(norm, 1.0)
+        for user in range(n_users):
+            scale, others = link.max_power / max(norm, 1.0) * spreads[lane, user], 0.0
+            for other in range(n_users):
+                others += gains[user, other + 1] if other != user else 0.0
+            common, own, disturbance = scale * gains[user, 0], scale * gains[user, user + 1], 1 + scale * others
+            common_sinr, private_sinr = user_sinrs(common, own, disturbance, link.sic_error)
+            removed = _decodes(handles, lane, common_rate, common_sinr, link.blocklength)
+            if not removed:
+                _, private_sinr = user_sinrs(common, own, disturbance, 1.0)
+            got_own = _decodes(handles, lane, rates[lane, user, PRIVATE], private_sinr, link.blocklength)
+            for stream, decoded in ((COMMON, removed), (PRIVATE, got_own)):
+                is_sent = rates[lane, user, stream] > 0
+                acks[lane, user, stream] = (1 if decoded else -1) * is_sent
+                info[lane, columns.sent] += is_sent
+                info[lane, columns.failed] += is_sent and not decoded
+                info[lane, columns.user_rates + user] += rates[lane, user, stream] * decoded
+            info[lane, columns.common_rate] += rates[lane, user, COMMON] * removed
+            info[lane, columns.delivered_mbit + user] = (
+                info[lane, columns.user_rates + user] * link.slot_bits / BITS_PER_MBIT
+            )
+        elapsed[lane] += 1
+    return True
+
+
+@kernel
+def value_rates(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray) -> None:
+    """After `transmit`, reward the rates by `Objective.terms`."""
+    first, n_users = columns.user_rates, slot.spreads.shape[1]
+    for lane in lanes:
+        slot.reward[lane] = slot_value(terms, slot.info[lane, first : first + n_users], slot.info[lane, columns.power])
+
+
+@kernel
+def deliver(
+    handles: np.ndarray,
+    lanes: np.ndarray,
+    slot: Slot,
+    columns: Columns,
+    slot_bits: float,
+    sources: Sources,
+    queues: Queues,
+    frames_per_slot: np.ndarray,
+) -> None:
+    """After `transmit`, give the bits to the frames, take the padding off the info, and reward the frames on time."""
+    info = slot.info
+    for lane in lanes:
+        now, n_lost, delays = slot.elapsed[lane], 0, info[lane, columns.frames_by_delay :]
+        info[lane, columns.common_rate] = 0
+        for user in range(slot.spreads.shape[1]):
+            rate = info[lane, columns.user_rates + user]
+            if rate:
+                used, n_done, waited = serve(queues, lane, user, now - 1, rate * slot_bits, delays)
+                info[lane, columns.user_rates + user] = used / slot_bits
+                info[lane, columns.delivered_mbit + user] = used / BITS_PER_MBIT
+                info[lane, columns.frames_done + user] = n_done
+                info[lane, columns.delay_ms] += waited * queues.slot_s * _MS_PER_S
+                if slot.acks[lane, user, COMMON] > 0:
+                    info[lane, columns.common_rate] += slot.rates[lane, user, COMMON] / rate * used / slot_bits
+            info[lane, columns.frames_lost + user] = lost = advance(handles, sources, queues, lane, user, now)
+            n_lost += lost
+        slot.reward[lane] = 1 - n_lost / frames_per_slot[lane]
+
+
+@kernel
+def open_queues(handles: np.ndarray, lanes: np.ndarray, sources: Sources, queues: Queues) -> None:
+    """Empty the queues for new episodes."""
+    for lane in lanes:
+        for user in range(queues.counts.shape[1]):
+            queues.counts[lane, user], queues.latest[lane, user] = 0, -np.inf
+            advance(handles, sources, queues, lane, user, 0)
+
+
+@kernel
+def _load(actions: np.ndarray, lane: int, precoder: np.ndarray, rates: np.ndarray) -> tuple[float, float]:
+    """Write a lane's precoder as planes, and its rates. Returns the precoder's squared norm and the common rate."""
+    _, n_streams, _, n_antennas = precoder.shape
+    place, norm, common_rate = 0, 0.0, 0.0
+    for i in range(n_antennas):
+        for stream in range(n_streams):
+            real, imag = actions[lane, place], actions[lane, place + 1]
+            precoder[0, stream, 0, i], precoder[0, stream, 1, i] = real, imag
+            place, norm = place + 2, norm + (real * real + imag * imag)
+    for user in range(n_streams - 1):
+        rates[lane, user, COMMON] = MAX_RATE * max(actions[lane, place + user], 0.0)
+        rates[lane, user, PRIVATE] = MAX_RATE * max(actions[lane, place + n_streams - 1 + user], 0.0)
+        common_rate += rates[lane, user, COMMON]
+    return norm, common_rate
+
+
+@kernel
+def _decodes(handles: np.ndarray, lane: int, rate: float, sinr: float, blocklength: int) -> bool:
+    """A short code takes one draw whatever the rate, so that no action changes the later ones."""
+    if blocklength:
+        return uniform(handles, lane) >= failure_probability(rate, log2(1 + sinr), sinr, blocklength) or rate == 0
+    return rate == 0 or rate <= log2(1 + sinr)
