@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.ticker import EngFormatter
 
 from rsma_agents.core.intervals import estimate
 from rsma_agents.core.measures import marked_label, overspends
@@ -15,6 +16,7 @@ from rsma_agents.experiments.results.learning import learning_table
 from rsma_agents.experiments.running.validation import OVERSPEND
 
 STEM = "learning"
+_MARGIN = 0.1
 
 
 def save_learning(context: Context, folder: Path) -> None:
@@ -38,7 +40,15 @@ def save_curves(rows: Sequence[Mapping[str, Any]], reward: str, title: str, fold
     if len(lines) > MAX_LINES:
         caption += f" These are the first {MAX_LINES} of {len(lines)} learners."
     labels = Labels("training step", f"validation {reward}", title, caption)
-    save_plot(mean_figure(dict(list(lines.items())[:MAX_LINES]), labels, levels), folder, stem)
+    shown = dict(list(lines.items())[:MAX_LINES])
+    figure = mean_figure(shown, labels, levels)
+    (axes,) = figure.axes
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    means = pd.concat([*(line["mean"] for line in shown.values()), pd.Series(levels, dtype=float)])
+    if margin := _MARGIN * (means.max() - means.min()):  # the band of a few untrained networks can be far wider
+        axes.set_yscale("linear")
+        axes.set_ylim(means.min() - margin, means.max() + margin)
+    save_plot(figure, folder, stem)
 
 
 def _line(checks: pd.DataFrame) -> pd.DataFrame:
