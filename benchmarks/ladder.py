@@ -1,6 +1,6 @@
-"""Measures the claims of docs/ladder.md: how `blend` and PPO compare with the baselines.
+"""Measures the claims of docs/ladder-agents.md: how `blend` and PPO compare with the baselines.
 
-    python benchmarks/ladder.py DATA [blend] [ppo]
+    python benchmarks/ladder.py DATA [blend] [penalties] [ppo]
 
 DATA holds video/wu and link/ghent4g. Nothing was tuned on the seeds or the real videos that are scored here.
 Intervals are 95%, paired, and on real data clustered by viewing and by link trace.
@@ -9,15 +9,21 @@ Intervals are 95%, paired, and on real data clustered by viewing and by link tra
 import sys
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
+
 import rsma_agents
+import rsma_gym
 import timing
 from ladder_tuning import BASELINES, ENV_ID, TUNING_VIDEO, real_data
 from rsma_agents.core.intervals import estimate, indexed, ratio_samples
 from rsma_gym.ladder.family import FAMILY
 
 HELD_OUT = ("conan", "front")
-SYNTHETIC_SEEDS, REAL_SEEDS = 30, 96  # three episodes of each of the 32 real viewings
-TRAINING_SEEDS = (0, 1, 2)
+SYNTHETIC_SEEDS, REAL_SEEDS = 30, 96  # six episodes of each of a real video's 16 viewings
+PLANNERS = ("mpc", "blend", "clairvoyant")
+# The penalties for stalls and for variation. MANSY's preferences reach 7 for either.
+PENALTIES = [(7, 1), (100, 1), (3, 5), (1, 7), (1, 100)]
 HALF_OF_THE_TRACES = {"split_by": "trace", "test_fraction": 0.5}
 
 
@@ -35,7 +41,7 @@ def shown(samples, form="+.3f"):
 def blend(data):
     headings = "Best baseline", "`blend`'s gain in QoE", "Its regret over the baseline's", "Change in stall ratio"
     timing.table("Scenario", *headings)
-    scenarios = {"synthetic": (SYNTHETIC_SEEDS, {}), " and ".join(HELD_OUT): (REAL_SEEDS, real_data(data, *HELD_OUT))}
+    scenarios = {"synthetic": (SYNTHETIC_SEEDS, {})} | {name: (REAL_SEEDS, real_data(data, name)) for name in HELD_OUT}
     for title, (seeds, arguments) in scenarios.items():
         runs = scored([*BASELINES, "blend"], seeds, arguments)
         best = max(BASELINES, key=lambda name: runs[name]["reward"].mean())
@@ -45,28 +51,36 @@ def blend(data):
         timing.row(title, f"`{best}`", shown(gain), shown(regret, ".2f"), shown(stalls, "+.4f"))
 
 
+def constant_reward(envs, level):
+    envs.reset(seed=0)
+    action = np.full(envs.action_space.shape, level)
+    return np.mean([envs.step(action)[1] for _ in range(rsma_gym.problem(envs).horizon)])
+
+
+def penalties(data):
+    """On the synthetic default. The best constant level is chosen in hindsight."""
+    timing.table("`stall_penalty`, `variation_penalty`", "Best constant level", *(f"`{name}`" for name in PLANNERS))
+    for stall, variation in PENALTIES:
+        envs = gym.make_vec(ENV_ID, SYNTHETIC_SEEDS, stall_penalty=stall, variation_penalty=variation)
+        constant = max(constant_reward(envs, level) for level in range(rsma_gym.problem(envs).n_levels))
+        planned = [rsma_agents.run(envs, rsma_agents.make(name, envs, 0), 0)["reward"].mean() for name in PLANNERS]
+        timing.row(f"{stall}, {variation}", *(f"{reward:.3f}" for reward in (constant, *planned)))
+
+
 def ppo(data):
-    import torch
-
-    from rsma_agents.sb3.training import build, shipped_settings
-
-    torch.set_num_threads(1)
-    train_on = real_data(data, TUNING_VIDEO) | HALF_OF_THE_TRACES | {"split": "train"}
-    score_on = real_data(data, *HELD_OUT) | HALF_OF_THE_TRACES | {"split": "test"}
-    agents = {f"`{name}`": name for name in ("pyramid", "knapsack", "blend")}
-    agents["PPO, untrained"] = rsma_agents.from_sb3(build(ENV_ID, "ppo", train_on, TRAINING_SEEDS[0])[0])
-    for seed in TRAINING_SEEDS:
-        model, callbacks = build(ENV_ID, "ppo", train_on, seed)
-        model.learn(shipped_settings(FAMILY.name, "ppo").steps, callback=callbacks)
-        agents[f"PPO, seed {seed}"] = rsma_agents.from_sb3(model)
-    runs = scored(agents, REAL_SEEDS, score_on)
-    timing.table("Agent", "QoE", "Gain over `pyramid`", "Stall ratio")
-    for name, rows in runs.items():
-        gain = "" if name == "`pyramid`" else shown(rows["reward"] - runs["`pyramid`"]["reward"])
-        timing.row(name, f"{rows['reward'].mean():.3f}", gain, f"{rows['stall_ratio'].mean():.3f}")
+    """The learner trains on the other half of the traces."""
+    learner = "ppo,train_on=" + repr({"videos": str(real_data(data, TUNING_VIDEO)["videos"][0])})
+    arguments = real_data(data, *HELD_OUT) | HALF_OF_THE_TRACES | {"split": "test"}
+    runs = scored({"ppo": learner, "knapsack": "knapsack"}, REAL_SEEDS, arguments)
+    trained, baseline = runs["ppo"], runs["knapsack"]["reward"]
+    timing.table("Agent", "QoE", "Gain over `knapsack`")
+    timing.row("`knapsack`", f"{baseline.mean():.3f}", "")
+    for title, rewards in (("PPO, untrained", trained["untrained"]), ("PPO", trained["reward"])):
+        paired = baseline.to_numpy()[rewards.index.get_level_values("seed")]
+        timing.row(title, f"{rewards.mean():.3f}", shown(rewards - paired))
 
 
 if __name__ == "__main__":
-    for part in (blend, ppo):
+    for part in (blend, penalties, ppo):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part(Path(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Finds the defaults of the quality ladder's baselines.
+"""Finds the defaults of the quality ladder's baselines, and of `blend`.
 
     python benchmarks/ladder_tuning.py DATA [AGENT...]
 
@@ -25,16 +25,22 @@ TUNING_VIDEO = "football"
 FIRST_SEED, N_SEEDS = 1000, 64
 LEAST_GAIN = 2e-4
 VALUES = {
-    "view": ["predicted", "crowd"],
+    "view": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1],
     "safety": [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0],
-    "buffer_gain": [0, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6],
+    "buffer_gain": [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6],
     "window": [1, 2, 3, 5, 8],
     "radius_deg": [0, 15, 30, 45, 60, 75, 90],
     "step_deg": [5, 10, 15, 20, 25, 30, 45],
     "caution": [0, 0.1, 0.25, 0.5, 1],
     "buffer_value": [0, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5],
-    "v": [10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 500, 700, 1000, 1500],
-    "gamma": [0, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.007, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1],
+    # With less of these two, mpc falls far below a constant level once variation is dear.
+    "doubt": [0.025, 0.05, 0.1, 0.15, 0.2, 0.3],
+    "noise": [0.25, 0.5, 1],
+    "v": [0.6, 0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.3, 1.5, 2.0, 3.0],
+    "gamma": [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7, 1.0, 2.0],
+    "link_spread": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+    "habit": [0, 0.1, 0.2, 0.3, 0.4, 0.5],
+    "blur": [0, 0.15, 0.3, 0.45, 0.6, 0.8],
 }
 # These trade against each other along a ridge, so they also move together.
 PAIRS = [("safety", "buffer_gain"), ("radius_deg", "step_deg"), ("v", "gamma")]
@@ -83,7 +89,7 @@ def main(data, *names):
     scenarios = {}, real_data(Path(data), TUNING_VIDEO)
     envs = [gym.make_vec(ENV_ID, N_SEEDS, autoreset_mode="Disabled", **scenario) for scenario in scenarios]
     timing.table("agent", "arguments", "synthetic", TUNING_VIDEO)
-    for name in names or BASELINES:
+    for name in names or (*BASELINES, "blend"):
         setting, rewards = tune(name, envs)
         arguments = ",".join(f"{key}={value}" for key, value in setting.items())
         timing.row(f"`{name}`", arguments, *(f"{reward:.4f}" for reward in rewards))

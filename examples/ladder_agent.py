@@ -21,10 +21,10 @@ class Mixer(rsma_agents.Agent):
         rate_mbps = len(measured) / (1 / measured).sum() if len(measured) else 0
         time_s = self.problem.segment_s + 0.2 * (obs["buffer_s"][0] - RESERVE_S)
         weights = CROWD_SHARE * obs["crowd"] + (1 - CROWD_SHARE) * obs["predicted"]
-        return knapsack(weights, obs["sizes_mbit"], self.utility, rate_mbps * time_s)
+        return knapsack(weights, obs["sizes_mbit"], obs.get("utility", self.utility), rate_mbps * time_s)
 
 
 if __name__ == "__main__":
-    agents = {"mixer": Mixer, "knapsack": "knapsack", "blend": "blend"}
+    agents = {"mixer": Mixer, "pyramid": "pyramid", "blend": "blend"}
     results = rsma_agents.evaluate("VR-Ladder-v0", agents, seeds=SEEDS, n_jobs=1)
     print(results.groupby("agent", sort=False)[["reward", "quality", "stall_ratio", "variation"]].mean().round(3))

@@ -23,18 +23,20 @@ def knapsack(weights: ArrayLike, sizes_mbit: ArrayLike, utility: ArrayLike, budg
     Args:
         weights: (rows, columns), how much of the view each tile is expected to hold.
         sizes_mbit: (rows, columns, levels), as observed.
-        utility: (levels,)
+        utility: (levels,), or each tile's own in the shape of `sizes_mbit`.
         budget_mbit: The most that the segment may take.
     """
     sizes = np.array(sizes_mbit, np.float64, order="C")
-    if sizes.ndim < 3 or np.shape(weights) != sizes.shape[:-1] or np.shape(utility)[-1:] != sizes.shape[-1:]:
+    by_tile = np.shape(utility) == sizes.shape
+    by_level = np.shape(utility)[-1:] == sizes.shape[-1:] and np.ndim(utility) <= sizes.ndim - 2
+    if sizes.ndim < 3 or np.shape(weights) != sizes.shape[:-1] or not (by_tile or by_level):
         raise InputError(
             f"weights, sizes_mbit and utility have shapes {np.shape(weights)}, {sizes.shape} and {np.shape(utility)}; "
-            "expected (rows, columns), (rows, columns, levels) and (levels,)"
+            "expected (rows, columns), (rows, columns, levels) and either (levels,) or the sizes' shape"
         )
     *lead, n_rows, n_columns, n_levels = sizes.shape
     values, budgets = np.empty_like(sizes), np.empty(lead)
-    values[...] = np.asarray(weights)[..., None] * np.asarray(utility)[..., None, None, :]
+    values[...] = np.asarray(weights)[..., None] * np.expand_dims(utility, () if by_tile else (-3, -2))
     budgets[...] = budget_mbit
     shape = (-1, n_rows * n_columns, n_levels)
     levels = np.zeros((budgets.size, n_rows * n_columns), np.int64)

@@ -1,13 +1,14 @@
 """What episodes play, in the arrays that the player's kernels read, and how recorded videos fill them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from rsma_gym.core import InputError, checks
-from rsma_gym.ladder.video import Video, utility_of
+from rsma_gym.ladder.utility import SCORES, Utility, level_utility, tile_utility
+from rsma_gym.ladder.video import Video
 from rsma_gym.video.names import labelled
 from rsma_gym.video.sources import ViewingPlaylist
 from rsma_gym.video.splits import Split
@@ -24,6 +25,10 @@ class Content(NamedTuple):
 
     sizes_mbit: np.ndarray
     """(segments of all videos, tiles, levels)"""
+    scores: np.ndarray
+    """The same for the picture's scores. It has no segments if the videos have no scores."""
+    tile_utility: np.ndarray
+    """The same for the utilities. It has no segments unless they come from the scores."""
     weights: np.ndarray
     """(segments of all viewings, tiles): the viewer's mean weights."""
     crowd: np.ndarray
@@ -47,7 +52,13 @@ class RecordedVideos(ViewingPlaylist):
     """Plays one viewing of one video in each episode."""
 
     def __init__(
-        self, n_lanes: int, videos: Sequence[Video], grid: TileGrid, n_segments: int | None, split: Split
+        self,
+        n_lanes: int,
+        videos: Sequence[Video],
+        grid: TileGrid,
+        n_segments: int | None,
+        split: Split,
+        utility: Utility,
     ) -> None:
         _require_alike(videos, grid)
         self.segment_s = videos[0].segment_s
@@ -59,7 +70,9 @@ class RecordedVideos(ViewingPlaylist):
         super().__init__(n_lanes, viewings, split)
         played, known = split.played(viewings), split.known(viewings)
         used, self._owners = np.unique(owners[played], return_inverse=True)
-        sizes = [videos[index].sizes_bits[:n_segments] for index in used]
+        shown = [videos[index] for index in used]
+        sizes = [video.sizes_bits[:n_segments] for video in shown]
+        scores = [video.scores for video in shown if video.scores is not None]
         weights: list[np.ndarray] = []
         crowds: list[np.ndarray] = []
         for index, video_sizes in zip(used, sizes, strict=True):
@@ -72,10 +85,17 @@ class RecordedVideos(ViewingPlaylist):
         self._lengths = np.array([len(each) for each in weights])
         self._viewing_starts = self._lengths.cumsum() - self._lengths
         self._video_starts = np.cumsum([0, *map(len, sizes)])
-        self._utilities = np.array([utility_of(videos[index].level_mbps) for index in used])
+        self._utilities = np.array([level_utility(utility, video.level_mbps, video) for video in shown])
         self.horizon, self.mean_utility = int(self._lengths.max()), self._utilities.mean(axis=0)
+        shape = grid.n_rows * grid.n_columns, len(self.mean_utility)
+
+        def end_to_end(arrays: Iterable[np.ndarray]) -> np.ndarray:
+            return np.concatenate([np.empty((0, *shape)), *(each[:n_segments].reshape(-1, *shape) for each in arrays)])
+
         self.content = Content(
-            sizes_mbit=np.concatenate(sizes).reshape(-1, grid.n_rows * grid.n_columns, len(self.mean_utility)) / 1e6,
+            sizes_mbit=end_to_end(sizes) / 1e6,
+            scores=end_to_end(scores),
+            tile_utility=end_to_end(map(tile_utility, scores if utility == SCORES else [])),
             weights=np.concatenate(weights),
             crowd=np.concatenate(crowds),
             poses=np.concatenate(list(map(self._reported_poses, self._viewings, self._lengths))),
@@ -149,5 +169,9 @@ def _require_alike(videos: Sequence[Video], grid: TileGrid) -> None:
             raise InputError(
                 f"the video {video.name} has {n_levels} levels and segments of {video.segment_s:g} s, but "
                 f"{first.name} has {first.sizes_bits.shape[-1]} and {first.segment_s:g} s; an env's videos must "
-                "agree in both, so make an env for each"
+                "agree in both, so pick as many levels of each with levels=, or make an env for each"
+            )
+        if (video.scores is None) != (first.scores is None):
+            raise InputError(
+                f"only one of the videos {first.name} and {video.name} has scores; give them to all or none"
             )

@@ -28,6 +28,11 @@ def _bitrate_mbps(steps: Steps, problem: LadderProblem) -> float:
     return float(steps["megabits"].mean() / problem.segment_s)
 
 
+def _viewport_score(steps: Steps, problem: LadderProblem) -> float | dict[str, float]:
+    """Videos without scores get no column."""
+    return float(steps["viewport_score"].mean()) if problem.has_scores else {}
+
+
 def _overlap_by_lead(steps: Steps, problem: LadderProblem) -> dict[int, float]:
     """The mean overlap of the predictions made so many segments ahead, with the lead rounded up.
 
@@ -54,6 +59,7 @@ FAMILY = Family(
     reward=Metric("reward", "QoE", better="higher", headline=True),
     metrics=(
         Metric("quality", "quality", better="higher", headline=True),
+        Metric("viewport_score", "viewport score", better="higher", measure=_viewport_score, headline=True),
         Metric("stall_ratio", "stall ratio", better="lower", measure=_stall_ratio, headline=True),
         Metric("variation", "variation", better="lower", measure=_variation, headline=True),
         Metric("spatial_variation", "spatial variation", better="lower"),
@@ -64,8 +70,15 @@ FAMILY = Family(
         Metric("overlap_at_lead", "prediction overlap at lead", better="higher", measure=_overlap_by_lead),
     ),
     series=("quality", "stall_s", "spatial_variation", "temporal_variation", "buffer_s", "megabits"),
-    details=("startup_s", "wasted_megabits", "prediction_overlap"),
-    withheld=("quality", "spatial_variation", "temporal_variation", "wasted_megabits", "prediction_overlap"),
+    details=("startup_s", "wasted_megabits", "prediction_overlap", "viewport_score"),
+    withheld=(
+        "quality",
+        "viewport_score",
+        "spatial_variation",
+        "temporal_variation",
+        "wasted_megabits",
+        "prediction_overlap",
+    ),
     recordings=("video", "viewer", "viewing", "link_trace"),
     file_arguments={"videos": (), "link_traces": ()},
     code_arguments=("predictor",),

@@ -21,6 +21,8 @@ class Rules(NamedTuple):
     max_lead_s: float
     rtt_s: float
     stall_penalty: float
+    startup_penalty: float
+    switch_penalty: float
     variation_penalty: float
 
 
@@ -67,6 +69,7 @@ class InfoColumns(NamedTuple):
     megabits: int
     wasted_megabits: int
     prediction_overlap: int
+    viewport_score: int
 
 
 COLUMN = InfoColumns(*range(len(InfoColumns._fields)))
@@ -93,35 +96,44 @@ def download(
     if n_illegal:
         return False
 
+    utilities = np.empty(n_tiles)
     for lane in lanes:
         segment, info = progress.elapsed[lane], progress.info[lane]
-        sizes = content.sizes_mbit[content.video_start[lane] + segment]
+        row = content.video_start[lane] + segment
+        sizes = content.sizes_mbit[row]
         weights = content.weights[content.viewing_start[lane] + segment]
-        megabits = wasted = overlap = 0.0
+        megabits = wasted = overlap = score = 0.0
         for tile in range(n_tiles):
             size = sizes[tile, levels[lane, tile]]
             megabits += size
             wasted += size * (weights[tile] == 0)
             overlap += float(min(weights[tile], forecast[lane, tile]))
             last_levels[lane, tile] = levels[lane, tile]
-        quality, spatial = seen_quality(weights, content.utility[lane], levels[lane])
+            utilities[tile] = content.utility[lane, levels[lane, tile]]
+        for tile in range(n_tiles if len(content.tile_utility) else 0):
+            utilities[tile] = content.tile_utility[row, tile, levels[lane, tile]]
+        for tile in range(n_tiles if len(content.scores) else 0):
+            score += weights[tile] * content.scores[row, tile, levels[lane, tile]]
+        quality, spatial = seen_quality(weights, utilities)
         temporal = abs(quality - info[COLUMN.quality]) if segment else 0.0
 
         first, stop = link.span[lane, 0], link.span[lane, 1]
         start_s = link.position_s[lane] + rules.rtt_s
         download_s = rules.rtt_s + transfer_s(link.time_s[first:stop], link.megabits[first:stop], start_s, megabits)
         late_s = max(download_s - progress.buffer_s[lane], 0.0)
-        stall_s = late_s if segment else 0.0
+        stall_s, startup_s = (late_s, 0.0) if segment else (0.0, late_s)
         buffer_s = max(progress.buffer_s[lane] - download_s, 0.0) + rules.segment_s
         progress.buffer_s[lane] = min(buffer_s, rules.max_lead_s)
         link.position_s[lane] += download_s + (buffer_s - progress.buffer_s[lane])
 
-        progress.reward[lane] = quality - rules.stall_penalty * stall_s - rules.variation_penalty * (spatial + temporal)
+        # The picture lasts for the segment, while these happen once. So they are spread over its seconds.
+        events = rules.stall_penalty * stall_s + rules.startup_penalty * startup_s + rules.switch_penalty * temporal
+        progress.reward[lane] = quality - rules.variation_penalty * spatial - events / rules.segment_s
         progress.elapsed[lane] = segment + 1
         progress.terminated[lane] = segment + 1 == progress.length[lane]
-        info[COLUMN.quality], info[COLUMN.prediction_overlap] = quality, overlap
+        info[COLUMN.quality], info[COLUMN.viewport_score], info[COLUMN.prediction_overlap] = quality, score, overlap
         info[COLUMN.spatial_variation], info[COLUMN.temporal_variation] = spatial, temporal
-        info[COLUMN.stall_s], info[COLUMN.startup_s] = stall_s, late_s - stall_s
+        info[COLUMN.stall_s], info[COLUMN.startup_s] = stall_s, startup_s
         info[COLUMN.download_s], info[COLUMN.buffer_s] = download_s, buffer_s
         info[COLUMN.megabits], info[COLUMN.wasted_megabits] = megabits, wasted
 
@@ -135,13 +147,13 @@ def download(
 
 
 @kernel
-def seen_quality(weights: np.ndarray, utility: np.ndarray, levels: np.ndarray) -> tuple[float, float]:
-    """The quality q = Σ w·u(level) and the spatial variation Σ w·|u(level) − q|, over the tiles of one segment."""
+def seen_quality(weights: np.ndarray, utilities: np.ndarray) -> tuple[float, float]:
+    """The quality q = Σ w·u and the spatial variation Σ w·|u − q|, over the tiles of one segment."""
     quality = spatial = 0.0
-    for tile in range(len(levels)):
-        quality += weights[tile] * utility[levels[tile]]
-    for tile in range(len(levels)):
-        spatial += weights[tile] * abs(utility[levels[tile]] - quality)
+    for tile in range(len(utilities)):
+        quality += weights[tile] * utilities[tile]
+    for tile in range(len(utilities)):
+        spatial += weights[tile] * abs(utilities[tile] - quality)
     return quality, spatial
 
 

@@ -35,9 +35,15 @@ class LadderProblem(Problem):
     rtt_s: float
     """The round-trip time, which passes before the first bit of each download."""
     stall_penalty: float
-    """The reward lost for each second of a stall."""
+    """The cost of a second of stall. A step's reward loses it over `segment_s`."""
+    startup_penalty: float
+    """The same for a second of start-up delay."""
+    switch_penalty: float
+    """The same for a unit of temporal variation."""
     variation_penalty: float
-    """The reward lost for each unit of spatial or temporal variation."""
+    """The reward lost for each unit of spatial variation."""
+    has_scores: bool
+    """Whether the videos carry scores of the picture's quality."""
 
     @property
     def n_tiles(self) -> int:

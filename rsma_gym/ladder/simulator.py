@@ -31,6 +31,7 @@ class LadderSimulator(Simulator[LadderProblem]):
 
     def __init__(self, n_lanes: int, settings: LadderSettings) -> None:
         self._predictor, self._damping = predictors.resolve(settings.predictor)
+        self._has_crowd = checks.flag("crowd", settings.crowd)
         problem, self.videos, self.links = scenario.build(settings, n_lanes)
         info = InfoTable(n_lanes, dict.fromkeys(player.InfoColumns._fields))
         super().__init__(n_lanes, settings, problem, info, self.videos.recorded | self.links.recorded)
@@ -80,8 +81,7 @@ class LadderSimulator(Simulator[LadderProblem]):
     def true_weights(self) -> np.ndarray:
         """The viewer's weights (lanes, rows, columns) in the coming segment, or after the end in the last."""
         content = self.videos.content
-        segments = np.minimum(self.elapsed, self.length - 1)
-        return content.weights[content.viewing_start + segments].reshape(self._outlook.weights.shape)
+        return content.weights[content.viewing_start + self._coming_segments()].reshape(self._outlook.weights.shape)
 
     def describe(self, lane: int) -> dict[str, str]:
         """The `video`, `viewer`, `viewing` and `link_trace` of a lane, where they are recorded ones."""
@@ -102,15 +102,38 @@ class LadderSimulator(Simulator[LadderProblem]):
         return drawing.Painter(self, lane, name)
 
     def _look_ahead(self, lanes: np.ndarray) -> None:
+        by_probabilities = {}
         if self._predictor:
             for lane in lanes[self.elapsed[lanes] < self.length[lanes]].tolist():
-                self._ask_predictor(self._predictor, lane)
+                if (probabilities := self._ask_predictor(self._predictor, lane)) is not None:
+                    by_probabilities[lane] = probabilities
         self._show_ahead.call(lanes, self.problem.segment_s, self._damping, self._forecasts, *self._outlook_parts)
+        for lane, probabilities in by_probabilities.items():
+            n_frames = self._forecasts.shape[1]
+            known = (n_frames - len(probabilities)) * self._outlook.weights[lane]  # the playhead's frame, if it is one
+            self._outlook.predicted[lane] = (known + probabilities.sum(axis=0)) / n_frames
+        if not self._has_crowd:
+            self._show(lanes, "crowd", 1 / self.problem.n_tiles)
+        if "utility" in self.observation:
+            content = self.videos.content
+            rows = (content.video_start + self._coming_segments())[lanes]
+            self._show(lanes, "utility", content.tile_utility[rows].reshape(-1, *self._outlook.sizes_mbit.shape[1:]))
 
-    def _ask_predictor(self, predictor: predictors.Predictor, lane: int) -> None:
+    def _show(self, lanes: np.ndarray, key: str, value: np.ndarray | float) -> None:
+        """Set a part of the observation that describes the coming segment, and so is zero after the last."""
+        self.observation[key][lanes] = value
+        self.observation[key][lanes[self.elapsed[lanes] == self.length[lanes]]] = 0
+
+    def _coming_segments(self) -> np.ndarray:
+        return np.minimum(self.elapsed, self.length - 1)
+
+    def _ask_predictor(self, predictor: predictors.Predictor, lane: int) -> np.ndarray | None:
         content, segment_s = self.videos.content, self.problem.segment_s
         segment, n_frames = int(self.elapsed[lane]), self._forecasts.shape[1]
         played = player.playhead_frame(segment, self._progress.buffer_s[lane] / segment_s, n_frames)
         first, lag = content.viewing_start[lane] * n_frames, segment * n_frames - played
-        viewing = self.videos.info(lane, played * segment_s / n_frames)
-        predictors.ask(predictor, content.poses[first : first + played + 1], lag, viewing, self._forecasts[lane])
+        known, viewing = (
+            content.poses[first : first + played + 1],
+            self.videos.info(lane, played * segment_s / n_frames),
+        )
+        return predictors.ask(predictor, known, lag, viewing, self._forecasts[lane], self._outlook.weights.shape[1:])

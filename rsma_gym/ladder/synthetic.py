@@ -11,7 +11,7 @@ import numpy as np
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.content import Content, frames_per_segment
-from rsma_gym.ladder.video import utility_of
+from rsma_gym.ladder.utility import Utility, level_utility
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, uniform
 from rsma_gym.video.sources import ViewerSource
@@ -43,9 +43,9 @@ _PITCH_STEPS = _YAW_STEPS // 2 + 1
 class SyntheticVideos(ViewerSource):
     """Has the methods of `RecordedVideos`. Each lane has its own stretch of the content, which a reset draws anew."""
 
-    def __init__(self, n_lanes: int, grid: TileGrid, n_segments: int, segment_s: float) -> None:
+    def __init__(self, n_lanes: int, grid: TileGrid, n_segments: int, segment_s: float, utility: Utility) -> None:
         super().__init__(n_lanes, Purpose.VIEWER)
-        self.horizon, self.segment_s, self.mean_utility = n_segments, segment_s, utility_of(LEVEL_MBPS)
+        self.horizon, self.segment_s, self.mean_utility = n_segments, segment_s, level_utility(utility, LEVEL_MBPS)
         self._grid = grid
         n_tiles, n_frames, total = grid.n_rows * grid.n_columns, frames_per_segment(segment_s), n_lanes * n_segments
         n_bytes = (
@@ -55,6 +55,8 @@ class SyntheticVideos(ViewerSource):
         checks.fits_in_memory(what, n_bytes, "lower num_envs, n_segments or the grid")
         self.content = Content(
             sizes_mbit=np.zeros((total, n_tiles, len(LEVEL_MBPS))),
+            scores=np.zeros((0, n_tiles, len(LEVEL_MBPS))),
+            tile_utility=np.zeros((0, n_tiles, len(LEVEL_MBPS))),
             weights=np.zeros((total, n_tiles), np.float32),
             crowd=np.zeros((total, n_tiles), np.float32),
             poses=np.zeros((total * n_frames, 2)),

@@ -28,7 +28,8 @@ class ViewingInfo(NamedTuple):
 
 
 Predictor = Callable[[np.ndarray, np.ndarray, ViewingInfo], ArrayLike]
-"""Takes the known poses (n, 2), oldest first, the slots ahead (m,) and the viewing. Returns poses (m, 2)."""
+"""Takes the known poses (n, 2), oldest first, the slots ahead (m,) and the viewing. Returns poses (m, 2), or for an
+env that can use them, tile probabilities (m, rows, columns)."""
 
 
 def resolve(predictor: str | Predictor) -> tuple[Predictor | None, float]:
@@ -42,23 +43,47 @@ def resolve(predictor: str | Predictor) -> tuple[Predictor | None, float]:
     return None, DAMPING[predictor]
 
 
-def ask(predictor: Predictor, known: np.ndarray, lag: int, viewing: ViewingInfo, out: np.ndarray) -> None:
-    """As `extrapolate`, by a user's predictor. A pitch past a pole is clipped later, as the built-in ones' is."""
+def ask(
+    predictor: Predictor,
+    known: np.ndarray,
+    lag: int,
+    viewing: ViewingInfo,
+    out: np.ndarray,
+    tiles: tuple[int, ...] | None = None,
+) -> np.ndarray | None:
+    """As `extrapolate`, by a user's predictor. A pitch past a pole is clipped later, as the built-in ones' is.
+
+    A caller that can use tile probabilities gives `tiles`, its rows and columns. If the predictor answers with them,
+    they are returned for the slots that are not known, each slot's scaled to sum to 1.
+    """
     out[:] = known[-1]
     ahead = np.arange(max(lag, 1), lag + len(out))
     if not len(ahead):
-        return
+        return None
     answer = np.asarray(predictor(read_only(known.copy()), ahead, viewing))  # a view's base would hold the future
     if (
-        answer.shape != (len(ahead), 2)
-        or answer.dtype.kind not in "iuf"
-        or not (np.abs(answer, dtype=float) <= MOST_ANGLE).all()
+        answer.shape == (len(ahead), 2)
+        and answer.dtype.kind in "iuf"
+        and (np.abs(answer, dtype=float) <= MOST_ANGLE).all()
     ):
-        raise InputError(
-            f"the predictor returned {answer.tolist()!r:.80}; return yaw and pitch in radians, "
-            f"finite and within ±{MOST_ANGLE:g}, in shape ({len(ahead)}, 2)"
-        )
-    out[-len(answer) :] = answer
+        out[-len(answer) :] = answer
+        return None
+    poses = f"yaw and pitch in radians, finite and within ±{MOST_ANGLE:g}, in shape ({len(ahead)}, 2)"
+    if tiles is None:
+        refusal = "this env cannot use tile probabilities, so " if answer.ndim == 3 else ""
+        raise InputError(f"the predictor returned {_described(answer)}; {refusal}return {poses}")
+    if answer.shape == (len(ahead), *tiles) and answer.dtype.kind in "biuf" and (answer >= 0).all():
+        totals = answer.sum(axis=(1, 2), keepdims=True, dtype=float)
+        if np.isfinite(totals).all() and totals.all():
+            return answer / totals
+    raise InputError(
+        f"the predictor returned {_described(answer)}; return {poses}, or tile probabilities in shape "
+        f"{(len(ahead), *tiles)}, finite, not negative and in no slot all zero"
+    )
+
+
+def _described(answer: np.ndarray) -> str:
+    return f"{answer.tolist()!r:.80} in shape {answer.shape}"
 
 
 @kernel

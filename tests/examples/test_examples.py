@@ -97,7 +97,7 @@ def test_example_train_predictor(run_example):
 
 def test_example_ladder_agent(run_example):
     output = run_example("ladder_agent", 6)
-    mixer, baseline = (float(re.search(rf"^{name} +(\S+)", output, re.MULTILINE)[1]) for name in ("mixer", "knapsack"))
+    mixer, baseline = (float(re.search(rf"^{name} +(\S+)", output, re.MULTILINE)[1]) for name in ("mixer", "pyramid"))
     assert mixer > baseline
 
 

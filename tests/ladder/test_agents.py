@@ -7,9 +7,9 @@ import pytest
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.ladder.belief import GUESSES, ViewBelief
+from rsma_agents.ladder.belief import ViewBelief
 from rsma_agents.ladder.forecast import LinkForecast
-from rsma_agents.ladder.lookahead import LookAhead
+from rsma_agents.ladder.lookahead import _HOLD_SPREAD, _OUTAGE_RISK, _RATE_DOUBT, LookAhead
 from rsma_agents.ladder.pyramids import Pyramids
 from rsma_gym.ladder import LinkTrace, Viewing, knapsack
 from rsma_gym.wrappers import for_rl
@@ -76,10 +76,23 @@ def test_uniform_takes_the_highest_level_that_the_rate_rule_allows(make):
     assert len(levels) > 2
 
 
-@pytest.mark.parametrize("view", ["predicted", "crowd"])
-def test_knapsack_spends_the_rate_rule_on_its_view(make, view):
+@pytest.mark.parametrize(("view", "share"), [("predicted", 0), ("crowd", 1), (0.25, 0.25)])
+def test_knapsack_spends_the_rate_rule_on_its_view(make, view, share):
     for obs, action, utility in decisions(make(n_segments=10), f"knapsack,view={view},{RULE}"):
-        np.testing.assert_array_equal(action, knapsack(obs[view], obs["sizes_mbit"], utility, allowed_mbit(obs)))
+        weights = share * obs["crowd"] + (1 - share) * obs["predicted"]
+        np.testing.assert_array_equal(action, knapsack(weights, obs["sizes_mbit"], utility, allowed_mbit(obs)))
+
+
+@pytest.mark.parametrize("name", ["pyramid", "knapsack", "bola360", "mpc", "blend"])
+def test_an_agent_that_aims_at_a_view_needs_both_a_good_predictor_and_the_crowd(make, name):
+    def reward(**arguments):
+        envs = make(8, n_segments=40, **arguments)
+        return rsma_agents.run(envs, rsma_agents.make(name, envs), 0)["reward"].mean()
+
+    def backward(known, ahead, about):
+        return np.tile(known[-1] + [np.pi, 0], (len(ahead), 1))
+
+    assert reward() > reward(predictor=backward) + 0.02 and reward() > reward(crowd=False)
 
 
 @pytest.mark.parametrize(("view", "peak"), [("predicted", (2, 7)), ("crowd", (4, 3))])
@@ -104,47 +117,87 @@ def test_a_pyramid_is_flat_within_its_radius(make):
     assert {(0,) * 8, (1, 2, 3, 3, 3, 3, 3, 2), (5,) * 8} <= equator
 
 
-def test_bola360_takes_each_tiles_best_score_per_bit(make):
-    levels = set()
-    for obs, action, utility in decisions(make(n_segments=12), "bola360,v=80,gamma=0.02"):
-        for weight, sizes, level in zip(obs["crowd"].ravel(), obs["sizes_mbit"].reshape(64, 6), action, strict=True):
-            scores = (80 * (weight * utility + 0.02) - obs["buffer_s"][0]) / sizes
-            assert level == (scores.argmax() if scores.max() > 0 else 0)
-        levels.update(action)
-    assert len(levels) == 6
+def test_bola360_takes_the_layout_with_the_best_ratio(make):
+    layouts, chosen = np.array(list(itertools.product(range(6), repeat=4))), set()
+    for obs, action, utility in decisions(
+        make(n_rows=1, n_columns=4, n_segments=40), "bola360,view=0.3,v=1.2,gamma=0.5"
+    ):
+        weights = (0.3 * obs["crowd"] + 0.7 * obs["predicted"]).ravel()
+        surplus = 1.2 * 3 / 1.5 * (utility[layouts] @ weights + 0.5) - obs["buffer_s"][0]
+        ratios = surplus / obs["sizes_mbit"][0, np.arange(4), layouts].sum(axis=1)
+        np.testing.assert_array_equal(action, layouts[ratios.argmax()])
+        chosen.update(action)
+    assert len(chosen) > 4
+
+
+def test_bola360_takes_the_best_quality_where_its_authors_would_wait(make):
+    *_, (obs, action, _) = decisions(make(link_scale=100, n_segments=9), "bola360,view=predicted,v=0.5")
+    np.testing.assert_array_equal(action, 5 * (obs["predicted"].ravel() > 0))
 
 
 @pytest.mark.parametrize("remaining", [1, 2, 9])
 def test_looking_ahead_equals_a_search_of_every_plan(make, remaining):
     """The times are multiples of the planner's buffer step, 0.25 s, so that it interpolates nothing."""
-    problem = rsma_gym.problem(make(n_rows=1, n_columns=2, rtt_s=0.25, stall_penalty=0.6))
+    problem = rsma_gym.problem(make(n_rows=1, n_columns=2, rtt_s=0.25, stall_penalty=0.6, switch_penalty=0.8))
     rng, offers, picks = np.random.default_rng(0), np.array([[0, 0], [1, 0], [1, 1], [2, 1], [2, 2]]), set()
-    planner, last = LookAhead(problem, 1, buffer_value=0.15, lead_cost=0.03, noise=0.05), 0.0
+
+    def switching(offer, before):
+        return 0.8 * np.linalg.norm([quality[offer] - quality[before], 0.4 * spatial[offer], 0.4 * spatial[before]])
+
+    def outages(download_s, buffer_s):
+        return _OUTAGE_RISK * download_s**2 / (download_s + buffer_s)
+
+    def held(offer, before):
+        seconds = (
+            megabits[[offer, np.argmin(abs(quality - quality[first]) + spatial)], None]
+            / usual_mbps
+            * np.exp([-_RATE_DOUBT, _RATE_DOUBT])
+        )
+        late = [np.maximum(seconds * (1 + sign * _HOLD_SPREAD) - 1, 0) for sign in (-1, 1)]
+        own, present = np.mean(late, axis=0) + outages(seconds, 3)
+        each = quality[offer] - 0.5 * spatial[offer] - 0.6 * max(own - present) - switching(offer, offer)
+        return (remaining - 3) * each - switching(offer, before)
 
     def value(offer, stage, buffer_s, before):
-        quality = utility[offers[offer]] @ weights
-        variation = abs(utility[offers[offer]] - quality) @ weights + np.hypot(quality - before, 0.05)
-        outcomes = []
-        for rate in rates[stage]:
-            left_s = buffer_s - 0.25 - sizes[[0, 1], offers[offer]].sum() / rate
-            after_s = min(max(left_s, 0) + 1, 3)
-            later = 0.15 * after_s * (remaining > 3)
+        seconds, outcomes = 0.25 + megabits[offer] / rates[stage], []
+        for left_s in buffer_s - seconds:
+            after_s, later = min(max(left_s, 0) + 1, 3), 0
             if stage + 1 < min(remaining, 3):
-                later = max(value(each, stage + 1, after_s, quality) for each in range(5)) - 0.03 * after_s
+                later = max(value(each, stage + 1, after_s, offer) for each in range(5))
+            elif remaining > 3:
+                later = 0.15 * after_s + ending[offer]
             outcomes.append(later + 0.6 * min(left_s, 0))
-        return quality - 0.5 * variation + np.mean(outcomes)
+        now = quality[offer] - 0.5 * spatial[offer] - switching(offer, before)
+        return now + np.mean(outcomes) - 0.6 * outages(seconds.mean(), buffer_s)
+
+    def choose(**obs):
+        obs = {key: np.array([[each]]) for key, each in obs.items()} | {"sizes_mbit": sizes}
+        (levels,) = planner.choose(obs, *(np.array([each]) for each in (offers, weights, [utility] * 2, rates)))
+        return offers.tolist().index(levels.tolist())
 
     for _ in range(25):
         sizes, utility = rng.integers(1, 3, (2, 3)).cumsum(axis=1), np.array([0, rng.uniform(0.4, 0.8), 1])
         weights, rates, buffer_s = rng.dirichlet([2, 2]), rng.choice([2.0, 4.0], (3, 2)), rng.integers(13) / 4
-        obs = {"sizes_mbit": sizes, "buffer_s": [buffer_s], "remaining": [remaining], "throughput_mbps": [1]}
-        lane = [np.array([each]) for each in (offers, weights, utility, rates)]
-        (chosen,) = planner.choose({key: np.array([each]) for key, each in obs.items()}, *lane)
-        best = max(range(5), key=lambda offer: value(offer, 0, buffer_s, last))
-        np.testing.assert_array_equal(chosen, offers[best])
-        last = utility[chosen] @ weights
+        quality, megabits = utility[offers] @ weights, sizes[[0, 1], offers].sum(axis=1)
+        spatial = abs(utility[offers] - quality[:, None]) @ weights
+        planner = LookAhead(problem, 1, buffer_value=0.15, view_noise=0.4)
+        first = choose(buffer_s=0, remaining=remaining + 1, throughput_mbps=0)
+        usual_mbps = (np.sqrt(megabits[0] * megabits[-1]) + 3) / 2
+        ending = [max(held(offer, before) for offer in range(5)) for before in range(5)]
+        best = max(range(5), key=lambda offer: value(offer, 0, buffer_s, first))
+        assert choose(buffer_s=buffer_s, remaining=remaining, throughput_mbps=3) == best
         picks.add(best)
     assert len(picks) > 2
+
+
+@pytest.mark.parametrize(("stall", "variation"), [(1, 4), (1, 7), (3, 5), (7, 1), (100, 1), (0, 7), (1, 20), (1, 1000)])
+def test_no_planner_falls_below_the_best_constant_level(make, stall, variation):
+    envs, constants = make(30, stall_penalty=stall, variation_penalty=variation), []
+    for level in range(6):
+        envs.reset(seed=0)
+        constants.append(np.mean([envs.step(np.full((30, 64), level))[1] for _ in range(120)]))
+    for name in ("mpc", "blend", "clairvoyant"):
+        assert rsma_agents.run(envs, rsma_agents.make(name, envs), 0)["reward"].mean() > max(constants) - 1e-4, name
 
 
 def test_a_cautious_mpc_spends_less_only_after_its_forecast_has_erred(make):
@@ -169,32 +222,23 @@ def test_the_link_forecast_leaves_out_the_round_trip_and_widens_when_the_link_sl
     assert np.ptp(np.log(slowed[0])) > 1.1 * np.ptp(np.log(steady[0]))
 
 
-@pytest.mark.parametrize("follows_the_crowd", [True, False])
-def test_blend_learns_whether_to_trust_the_crowd(make, film, follows_the_crowd):
-    time_s = np.arange(0, 61, 0.2)
-    yaws = np.random.default_rng(0).uniform(-3, 3, 61)[(time_s + 1e-6).astype(int)]
-    jumping, still = (Viewing(time_s, yaw, 0 * time_s) for yaw in (yaws, 0 * yaws))
-    viewings = [jumping if follows_the_crowd else still, jumping]
-    env = make(videos=film(viewings=viewings, n_segments=60), link_traces=LinkTrace([1], [60]))
-    agent = rsma_agents.make("blend", env, 0)
-    rsma_agents.run(env, agent, 0, {"viewing": 0})
-    crowd_share = agent.belief.shares[0, 3, ["crowd" in name for name in GUESSES]].sum()
-    assert crowd_share == pytest.approx(float(follows_the_crowd), abs=0.2)  # from a third
+def seeing(own, crowd):
+    return {key: each.reshape(1, 8, 8) for key, each in (("weights", own), ("predicted", own), ("crowd", crowd))}
+
+
+def test_blend_trusts_the_part_of_the_crowd_that_is_near_the_prediction(make):
+    belief, (own, near, far) = ViewBelief(rsma_gym.problem(make()), 1, 0.4, 0, 0), np.eye(64)[[24, 25, 28]]
+    (expected,) = belief.expect(seeing(own, (near + far) / 2))
+    assert expected @ own == pytest.approx(0.6) and expected @ near > 10 * expected @ far > 0
+    assert expected.sum() == pytest.approx(1)
 
 
 def test_blend_expects_a_viewer_back_where_it_has_mostly_looked(make):
-    belief, (first, usual, now) = ViewBelief(rsma_gym.problem(make()), 1), np.eye(64)[[24, 26, 30]]
-
-    def seeing(weights):
-        return dict.fromkeys(["weights", "predicted", "crowd"], weights.reshape(1, 8, 8)) | {
-            "buffer_s": np.ones((1, 1))
-        }
-
-    belief.start(np.arange(1), seeing(first))
+    belief, (first, usual, now) = ViewBelief(rsma_gym.problem(make()), 1, 0.5, 0.3, 0), np.eye(64)[[24, 26, 30]]
+    belief.start(np.arange(1), seeing(first, first))
     for weights in [usual] * 30 + [now]:
-        belief.expect(seeing(usual))
-        belief.learn(seeing(weights))
-    (expected,) = belief.expect(seeing(now))
+        belief.learn(seeing(weights, weights))
+    (expected,) = belief.expect(seeing(now, now))
     assert expected @ now > expected @ usual > 10 * expected @ first
 
 
@@ -204,7 +248,7 @@ def test_blend_follows_the_penalties(make):
         return {key: np.mean(each) for key, each in rsma_agents.run(envs, rsma_agents.make("blend", envs), 0).items()}
 
     assert totals(stall_penalty=0.2)["stall_s"] > 2 * totals(stall_penalty=5)["stall_s"]
-    uneven, even = (totals(variation_penalty=penalty) for penalty in (0, 2))
+    uneven, even = (totals(variation_penalty=penalty, switch_penalty=0.5) for penalty in (0, 2))
     assert uneven["spatial_variation"] > 1.2 * even["spatial_variation"] and uneven["quality"] > even["quality"]
 
 
@@ -270,16 +314,7 @@ def test_the_pair_wrapper_offers_every_inside_level_with_each_outside_one_below_
 
 def test_ppo_learns_with_the_shipped_settings():
     pytest.importorskip("stable_baselines3")
-    from rsma_agents.sb3.training import build
-
     # The untrained policy asks for what the link carries, but with free stalls it pays to ask for more.
     arguments = {"stall_penalty": 0, "link_scale": 0.5, "n_segments": 30}
-    model, callbacks = build("VR-Ladder-v0", "ppo", arguments, 0)
-
-    def reward():
-        agents = {"ppo": rsma_agents.from_sb3(model)}
-        return rsma_agents.evaluate("VR-Ladder-v0", agents, 8, arguments, n_jobs=1)["reward"].mean()
-
-    before = reward()
-    model.learn(10_000, callback=callbacks)
-    assert reward() > before + 0.05
+    results = rsma_agents.evaluate("VR-Ladder-v0", ["ppo,steps=10000,runs=1"], 8, arguments, n_jobs=1)
+    assert results["reward"].mean() > results["untrained"].mean() + 0.05

@@ -1,12 +1,14 @@
 """Manifests and video folders, written here as their publishers and users save them."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
-from rsma_gym.access import describe
+from rsma_gym.access import describe, privileged
 from rsma_gym.ladder import read_manifest
+from rsma_gym.ladder.manifests import read_listed
 
 GRID = {"n_rows": 2, "n_columns": 3}
 SIZES = 8000.0 * np.arange(1, 25).reshape(2, 2, 3, 2)
@@ -131,6 +133,97 @@ def test_a_folder_that_is_no_video_is_refused(make, tmp_path):
     refused(tmp_path, "zoo has no manifest")
     refused(write(tmp_path / "park" / "manifest.csv", table()).parent, "park has no folder heads/")
     refused(write(reef / "manifest.csv", table()).parent, "has both")
+
+
+def test_all_faults_of_a_folder_of_videos_are_named_at_once(make, tmp_path):
+    for name in ("bay", "cove", "fine", "reef"):
+        write_video(tmp_path / name)
+    (tmp_path / "bay/manifest.json").unlink()
+    write(tmp_path / "cove/manifest.json", "{}")
+    for name in ("cove", "reef"):
+        write(tmp_path / name / "heads/ada.csv", "")
+    with pytest.raises(
+        ValueError, match=r"(?s)bay has no manifest.*cove.manifest.*cove.heads.ada.*reef.heads.ada"
+    ) as error:
+        make(videos=tmp_path, **GRID, tile_order="rows")
+    assert str(tmp_path / "fine") not in str(error.value)
+
+
+def ladder(*sizes):
+    return table([f"{segment},0,0,{level},{size}" for segment in range(2) for level, size in enumerate(sizes)])
+
+
+@pytest.mark.parametrize(
+    ("sizes", "levels"),
+    [((1000, 3000, 5000, 4900), [0, 1, 2]), ((1000, 3000, 3000, 5000), [0, 1, 3]), ((5000, 3000, 1000), [2, 1, 0])],
+)
+def test_levels_that_do_not_rise_are_refused_with_the_levels_that_do(tmp_path, sizes, levels):
+    file = write(tmp_path / "m.csv", ladder(*sizes))
+    with pytest.raises(ValueError, match=re.escape(f"levels={levels}")):
+        read_manifest(file, segment_s=1)
+    assert read_manifest(file, segment_s=1, levels=levels).sizes_bits[0, 0, 0].tolist() == [8000, 24000, 40000]
+
+
+def test_levels_let_videos_with_different_ladders_share_an_env(make, tmp_path):
+    for name, sizes in (("long", (1000, 2000, 3000, 4000)), ("short", (1000, 3000, 5000))):
+        (write_video(tmp_path / name) / "manifest.json").unlink()
+        write(tmp_path / name / "manifest.csv", ladder(*sizes))
+
+    def sizes_bytes(levels):
+        envs = make(4, videos=tmp_path, n_rows=1, n_columns=1, segment_s=0.5, levels=levels)
+        sizes = (envs.reset(seed=0)[0]["sizes_mbit"][:, 0, 0] * 1e6 / 8).round().tolist()
+        return dict(zip([each["video"] for each in describe(envs)], sizes, strict=True))
+
+    assert sizes_bytes([0, -1]) == {"long": [1000, 4000], "short": [1000, 5000]}
+    assert sizes_bytes({"long": [0, 2, 3]}) == {"long": [1000, 3000, 4000], "short": [1000, 3000, 5000]}
+    for levels, message in [
+        (None, "pick as many levels of each with levels="),
+        ([0, 3], r"short.manifest.csv, levels\[1\]=3"),
+        ([0, 2, -1], "names one of the 3 levels twice"),
+        (2, "give a list"),
+        ({"lung": [0, 1]}, "did you mean 'long'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            sizes_bytes(levels)
+
+
+SCORES = 30 + np.random.default_rng(0).integers(100, size=SIZES.shape) / 4
+SCORED_ROWS = [f"{row},{score},0.9" for row, score in zip(ROWS, SCORES.ravel(), strict=True)]
+
+
+def scored_json(scores):
+    return json.dumps(json.loads(sabre(SIZES.swapaxes(1, 2).reshape(2, 6, 2).tolist())) | {"psnr": scores})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("manifest.csv", table(SCORED_ROWS[::-1], HEADER + ",PSNR,ssim")),
+        ("manifest.json", scored_json(SCORES.swapaxes(1, 2).reshape(2, 6, 2).tolist())),
+    ],
+)
+def test_a_manifests_scores_reach_the_viewport(make, tmp_path, name, text):
+    (write_video(tmp_path) / "manifest.json").unlink()
+    write(tmp_path / name, text)
+    env = make(videos=tmp_path, **GRID, tile_order="columns", segment_s=0.5, score_name="psnr")
+    env.reset(seed=0)
+    weights = privileged(env).true_weights()[0]
+    assert env.step([1] * 6)[4]["viewport_score"] == pytest.approx((weights * SCORES[0, ..., 1]).sum())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("m.csv", table(), "expected a header with 'psnr'"),
+        ("m.csv", table([*SCORED_ROWS[1:], ROWS[0] + ",inf,1"], HEADER + ",psnr,ssim"), "inf"),
+        ("m.json", sabre([TILES]), "psnr"),
+        ("m.json", scored_json([TILES]), "psnr: found the shape"),
+        ("m.json", scored_json([TILES, [[1, None]] * 6]), "psnr, segment 1, tile 0"),
+    ],
+)
+def test_bad_scores_are_refused_with_their_cause(tmp_path, name, text, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        read_listed(write(tmp_path / name, text), None, (2, 3), "rows", 1, "psnr")
 
 
 def test_the_published_manifest_of_sabre360(data):

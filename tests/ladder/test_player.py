@@ -2,6 +2,7 @@
 
 import itertools
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -134,11 +135,11 @@ def test_the_reward_and_info_follow_their_definitions(make, film, wander, segmen
         "wasted_megabits": (sizes * (w == 0)).sum(axis=1),
         "prediction_overlap": np.minimum(w, seen["predicted"]).sum(axis=1),
     }
-    assert set(info) == {*expected, "stall_s", "startup_s", "download_s", "buffer_s"}
+    assert set(info) == {*expected, "stall_s", "startup_s", "download_s", "buffer_s", "viewport_score"}
     for key, values in expected.items():
         np.testing.assert_allclose(info[key], values, atol=1e-6, err_msg=key)
-    variation = expected["spatial_variation"] + expected["temporal_variation"]
-    np.testing.assert_allclose(rewards, quality - 0.7 * info["stall_s"] - 0.3 * variation, atol=1e-6)
+    events = 0.7 * (info["stall_s"] + info["startup_s"]) + 0.3 * expected["temporal_variation"]
+    np.testing.assert_allclose(rewards, quality - 0.3 * expected["spatial_variation"] - events / segment_s, atol=1e-6)
     assert info["stall_s"].any()
 
     np.testing.assert_allclose(env.reset()[1]["utility"], utility)
@@ -150,6 +151,74 @@ def test_the_reward_and_info_follow_their_definitions(make, film, wander, segmen
     throughput = np.append(np.zeros(8), info["megabits"] / info["download_s"])
     np.testing.assert_allclose(seen["throughput_mbps"], [throughput[n : n + 8] for n in range(12)], rtol=1e-6)
     assert not any(observations[-1][key].any() for key in ("remaining", "sizes_mbit", "predicted", "crowd"))
+
+
+def test_each_penalty_has_its_own_term(make):
+    env = make(stall_penalty=2, startup_penalty=3, variation_penalty=5, switch_penalty=7, n_segments=30)
+    _, _, rewards, info = play(env)
+    costs = 2 * info["stall_s"] + 3 * info["startup_s"] + 5 * info["spatial_variation"] + 7 * info["temporal_variation"]
+    np.testing.assert_allclose(rewards, info["quality"] - costs)
+
+
+def test_a_first_segment_at_the_top_level_pays_only_if_the_start_up_is_free(make):
+    def reward(first_level, **arguments):
+        env = make(link_traces=STEADY, n_segments=2, variation_penalty=0, **arguments)
+        env.reset(seed=0)
+        return env.step([first_level] * 64)[1] + env.step([0] * 64)[1]
+
+    assert reward(5) < reward(0) and reward(5, startup_penalty=0) > reward(0, startup_penalty=0)
+
+
+@pytest.mark.parametrize("segment_s", [0.25, 1, 4])
+def test_one_session_has_one_mean_reward_however_it_is_cut(make, segment_s):
+    """In 16 s of video, level 0 takes 2 s a second to download and level 1 takes 3 s. There is one switch, half-way."""
+    n_segments = round(16 / segment_s)
+    sizes = np.ones((n_segments, 1, 1, 1)) * [2e6, 3e6] * segment_s
+    video = Video(sizes, segment_s, [Viewing([0, 20], [0, 0], [0, 0])])
+    env = make(videos=video, n_rows=1, n_columns=1, link_traces=LinkTrace([1], [1]), rtt_s=0, max_buffer_s=segment_s)
+    env.reset(seed=0)
+    rewards = [env.step([int(segment >= n_segments / 2)])[1] for segment in range(n_segments)]
+    assert np.mean(rewards) == pytest.approx((8 - (8 * 2 + 8 * 3) - 0.5) / 16)
+
+
+@pytest.mark.parametrize(("segment_s", "max_buffer_s"), [(0.25, 4), (1, 4), (4, 16)])
+def test_the_default_buffer_follows_the_segment(make, segment_s, max_buffer_s):
+    env = make(segment_s=segment_s, link_traces=STEADY, n_segments=20)
+    assert rsma_gym.problem(env).max_buffer_s == max_buffer_s
+    assert rsma_agents.run(env, rsma_agents.make("blend", env), 0)["reward"].mean() > 0.4
+
+
+def test_a_live_video_shows_no_crowd_and_changes_nothing_else(make, film):
+    for videos in (None, film()):
+        (usual, *steps), (live, *live_steps) = (play(make(videos=videos, crowd=each)) for each in (True, False))
+        assert_same(tuple(steps), tuple(live_steps))
+        assert all((obs["crowd"] == 1 / 64).all() for obs in live[:-1]) and not live[-1]["crowd"].any()
+        assert_same(*(tuple(obs | {"crowd": 0} for obs in each) for each in (usual, live)))
+
+
+@pytest.mark.parametrize("max_buffer_s", [1, 4])
+def test_tile_probabilities_stand_for_the_poses_that_they_come_from(make, max_buffer_s):
+    def poses(known, ahead, about):
+        return known[-1] + np.outer(ahead, [0.1, 0])
+
+    def probabilities(known, ahead, about):
+        return tile_weights(poses(known, ahead, about), 8, 8) * ahead[:, None, None]
+
+    envs = [make(predictor=each, n_segments=10, max_buffer_s=max_buffer_s) for each in (poses, probabilities)]
+    by_poses, by_probabilities = ([obs["predicted"] for obs in play(env)[0]] for env in envs)
+    np.testing.assert_allclose(by_probabilities, by_poses, atol=1e-6)
+
+
+@pytest.mark.parametrize("frame", [np.zeros((8, 8)), np.eye(8) - 0.01, np.full((8, 8), np.inf), np.ones((4, 6))])
+def test_what_are_no_tile_probabilities_is_refused(make, frame):
+    with pytest.raises(ValueError, match=r"or tile probabilities in shape \(4, 8, 8\)"):
+        make(predictor=lambda known, ahead, about: [frame] * len(ahead)).reset(seed=0)
+
+
+def test_tile_allocation_says_that_it_cannot_use_tile_probabilities():
+    env = gym.make("VR-Tiles-v0", predictor=lambda known, ahead, about: np.ones((len(ahead), 4, 6)))
+    with pytest.raises(ValueError, match="cannot use tile probabilities, so return yaw and pitch"):
+        env.reset(seed=0)
 
 
 def test_the_pose_is_the_playheads_and_a_predictor_is_asked_for_the_coming_segment(make, film, wander):

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 import rsma_gym
-from rsma_agents.ladder.base import VIEWS, LadderAgent, Observations
+from rsma_agents.ladder.base import LadderAgent, Observations, crowd_share, mixed
 from rsma_agents.ladder.lookahead import LookAhead
+from rsma_agents.ladder.offers import best_level, flat_offers
 from rsma_agents.ladder.pyramids import Pyramids
 from rsma_gym.core import checks
 from rsma_gym.ladder.allocation import harmonic_mean, knapsack
+from rsma_gym.numerics.kernels import kernel
 
 _MPC_HORIZON = 5
-_DEFAULT_TILES, _DEFAULT_LEAD_S = 64, 3.0
 
 
 class RateRule(LadderAgent):
@@ -68,21 +69,21 @@ class Pyramid(RateRule):
         self,
         env: rsma_gym.AnyEnv,
         seed: int | None = None,
-        view: str = "predicted",
+        view: float | str = 0.5,
         radius_deg: float = 60.0,
         step_deg: float = 15.0,
-        safety: float = 0.5,
-        buffer_gain: float = 0.35,
+        safety: float = 0.4,
+        buffer_gain: float = 0.4,
         window: int = 8,
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
-        self._view = checks.choice("view", view, VIEWS)
+        self._crowd_share = crowd_share(view)
         self._pyramids = Pyramids(self.problem, radius_deg, step_deg)
 
     def choose(self, obs: Observations) -> np.ndarray:
         """One pyramid."""
         obs = self.lanes_of(obs)
-        offers = self._pyramids.around(self.by_tile(obs[self._view]))
+        offers = self._pyramids.around(self.view(obs, self._crowd_share))
         sizes = np.take_along_axis(self.by_tile(obs["sizes_mbit"])[:, None], offers[..., None], axis=3)
         return offers[np.arange(self.n_lanes), self.highest_within(sizes[..., 0].sum(axis=2), obs)]
 
@@ -94,79 +95,107 @@ class Knapsack(RateRule):
         self,
         env: rsma_gym.AnyEnv,
         seed: int | None = None,
-        view: str = "crowd",
+        view: float | str = 0.5,
         safety: float = 0.8,
         buffer_gain: float = 0.1,
         window: int = 5,
     ) -> None:
         super().__init__(env, seed, safety, buffer_gain, window)
-        self._view = checks.choice("view", view, VIEWS)
+        self._crowd_share = crowd_share(view)
 
     def choose(self, obs: Observations) -> np.ndarray:
         """The knapsack's levels."""
         obs = self.lanes_of(obs)
-        return knapsack(obs[self._view], obs["sizes_mbit"], self.utility, self.budget_mbit(obs))
+        weights = mixed(obs["predicted"], obs["crowd"], self._crowd_share)
+        return knapsack(weights, obs["sizes_mbit"], obs.get("utility", self.utility), self.budget_mbit(obs))
 
 
 class Bola360(LadderAgent):
-    """Our reading of BOLA360 (Zeynali et al., arXiv 2309.04023), without skipping.
+    """BOLA360 in the form with one ratio for the whole segment. docs/ladder-agents.md says where it differs.
 
-    Each tile gets the level with the most (V·(weight·utility + γ·segment_s) − buffer_s) per bit, or the lowest where
-    none is positive. `v` is V on the default grid and buffer. It grows in step with the tiles, whose weights shrink
-    as they multiply, and with the most that the buffer holds at a request. `gamma` is γ on the default grid and
-    segment, and shrinks as the tiles multiply or the segments lengthen.
-    """
-
-    def __init__(
-        self, env: rsma_gym.AnyEnv, seed: int | None = None, view: str = "crowd", v: float = 100.0, gamma: float = 0.015
-    ) -> None:
-        super().__init__(env, seed)
-        self._view = checks.choice("view", view, VIEWS)
-        tiles, lead = self.problem.n_tiles / _DEFAULT_TILES, self.problem.max_lead_s / _DEFAULT_LEAD_S
-        self._v = checks.positive("v", v) * tiles * lead
-        self._smoothness = checks.number("gamma", gamma, 0) / tiles
-
-    def choose(self, obs: Observations) -> np.ndarray:
-        """Each tile's level by its own score."""
-        obs = self.lanes_of(obs)
-        expected = self.by_tile(obs[self._view])[..., None] * self.utility[:, None]
-        surplus = self._v * (expected + self._smoothness) - obs["buffer_s"][..., None]
-        sizes = self.by_tile(obs["sizes_mbit"])
-        return np.divide(surplus, sizes, out=np.zeros_like(sizes), where=(surplus > 0) & (sizes > 0)).argmax(axis=2)
-
-
-class RobustMPC(LadderAgent):
-    """Model-predictive control over pyramids, five segments ahead.
-
-    It plans on the harmonic mean of the last `window` throughputs, divided by 1 + `caution` times the largest relative
-    error of that forecast over the same downloads. Each segment left in the buffer afterwards is worth `buffer_value`.
+    It takes the levels with the most (V·(Σ weight·utility + `gamma`) − buffer_s) / Σ size. V is such that the best
+    quality is asked for once the buffer holds `v` times the most that it can at a request.
     """
 
     def __init__(
         self,
         env: rsma_gym.AnyEnv,
         seed: int | None = None,
-        view: str = "predicted",
-        radius_deg: float = 75.0,
-        step_deg: float = 15.0,
-        window: int = 3,
-        caution: float = 0.0,
-        buffer_value: float = 0.25,
+        view: float | str = 0.6,
+        v: float = 1.05,
+        gamma: float = 0.2,
     ) -> None:
         super().__init__(env, seed)
-        self._view = checks.choice("view", view, VIEWS)
+        self._crowd_share, self._gamma = crowd_share(view), checks.number("gamma", gamma, 0)
+        lead_s = self.problem.max_lead_s or self.problem.segment_s  # with no lead the buffer is 0, and any V will do
+        self._v = checks.positive("v", v) * lead_s / (1 + self._gamma)
+
+    def choose(self, obs: Observations) -> np.ndarray:
+        """The levels with the best ratio."""
+        obs = self.lanes_of(obs)
+        values = self.view(obs, self._crowd_share)[..., None] * self.tile_utility(obs)
+        levels = np.zeros(values.shape[:2], np.int64)
+        offsets = self._gamma - obs["buffer_s"][:, 0].astype(np.float64) / self._v
+        _best_ratio(values, self.by_tile(obs["sizes_mbit"]), offsets, levels)
+        return levels
+
+
+@kernel
+def _best_ratio(values: np.ndarray, sizes: np.ndarray, offsets: np.ndarray, levels: np.ndarray) -> None:
+    """Fill `levels` for the most (Σ value + offset) / Σ size, or for the most value if no ratio is above 0.
+
+    This is Dinkelbach's iteration: the ratio so far is the price of a bit at which each tile picks its next level.
+    """
+    for lane in range(len(levels)):
+        price = 0.0
+        while True:
+            value, size = offsets[lane], 0.0
+            for tile in range(levels.shape[1]):
+                level = best_level(values[lane, tile], 1.0, sizes[lane, tile], price)
+                levels[lane, tile] = level
+                value, size = value + values[lane, tile, level], size + sizes[lane, tile, level]
+            if size == 0 or value / size <= price:
+                break
+            price = value / size
+
+
+class RobustMPC(LadderAgent):
+    """Model-predictive control over pyramids and flat layouts, five segments ahead.
+
+    It plans on the harmonic mean of the last `window` throughputs, divided by 1 + `caution` times the largest relative
+    error of that forecast over the same downloads. Each segment left in the buffer afterwards is worth `buffer_value`.
+    It values a layout on its `view` with the share `doubt` spread evenly, since the viewer may look anywhere, and
+    expects the quality to miss by `noise` times the spatial variation.
+    """
+
+    def __init__(
+        self,
+        env: rsma_gym.AnyEnv,
+        seed: int | None = None,
+        view: float | str = 0.3,
+        radius_deg: float = 75.0,
+        step_deg: float = 10.0,
+        window: int = 5,
+        caution: float = 0.0,
+        buffer_value: float = 0.25,
+        doubt: float = 0.025,
+        noise: float = 0.25,
+    ) -> None:
+        super().__init__(env, seed)
+        self._crowd_share = crowd_share(view)
         self._pyramids = Pyramids(self.problem, radius_deg, step_deg)
         self._window = checks.integer("window", window, 1, self.problem.n_throughputs)
         self._caution = checks.number("caution", caution, 0)
+        self._doubt = checks.number("doubt", doubt, 0, 1)
         # The observed throughputs already allow for the round trip.
-        self._planner = LookAhead(
-            replace(self.problem, rtt_s=0.0), self.n_lanes, checks.number("buffer_value", buffer_value, 0)
-        )
+        problem, buffer_value = replace(self.problem, rtt_s=0.0), checks.number("buffer_value", buffer_value, 0)
+        self._planner = LookAhead(problem, self.n_lanes, buffer_value, checks.number("noise", noise, 0))
         self._forecast, self._errors = np.zeros(self.n_lanes), np.zeros((self.n_lanes, self._window))
 
     def start(self, lanes: np.ndarray, obs: Observations, info: dict[str, Any]) -> None:
         """Forget the forecast and its errors."""
         super().start(lanes, obs, info)
+        self._planner.start(lanes)
         self._forecast[lanes] = self._errors[lanes] = 0
 
     def update(self, obs: Observations, info: dict[str, Any]) -> None:
@@ -177,9 +206,11 @@ class RobustMPC(LadderAgent):
         self._forecast = harmonic_mean(throughput[:, -self._window :])
 
     def choose(self, obs: Observations) -> np.ndarray:
-        """The first pyramid of the best plan."""
+        """The first layout of the best plan."""
         obs = self.lanes_of(obs)
-        weights = self.by_tile(obs[self._view])
+        view = self.view(obs, self._crowd_share)
+        weights = mixed(view, np.array(1 / self.problem.n_tiles), self._doubt)
+        offers = np.concatenate([self._pyramids.around(view), flat_offers(weights, self.problem.n_levels)], axis=1)
         rate = self._forecast / (1 + self._caution * self._errors.max(axis=1))
         rates = np.repeat(rate[:, None, None], _MPC_HORIZON, axis=1)
-        return self._planner.choose(obs, self._pyramids.around(weights), weights, self.utility, rates)
+        return self._planner.choose(obs, offers, weights, self.tile_utility(obs), rates)

@@ -9,7 +9,7 @@ SUITE = Suite(
         "knapsack": Listing(f"{__package__}.baselines:Knapsack", "the most expected quality within a rate rule"),
         "uniform": Listing(f"{__package__}.baselines:Uniform", "one level for all tiles, by a rate rule"),
         "pyramid": Listing(f"{__package__}.baselines:Pyramid", "levels that fall away from the expected view"),
-        "bola360": Listing(f"{__package__}.baselines:Bola360", "each tile's level from the buffer alone"),
+        "bola360": Listing(f"{__package__}.baselines:Bola360", "the most quality per bit, given the buffer alone"),
         "mpc": Listing(f"{__package__}.baselines:RobustMPC", "robust model-predictive control over pyramids"),
         "blend": Listing(f"{__package__}.blend:Blend", "ours: mixes the viewer with the crowd, and plans the reward"),
         "random": Listing(f"{__package__}.base:RandomLevels", "random levels"),

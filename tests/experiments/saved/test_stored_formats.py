@@ -20,6 +20,8 @@ from rsma_gym.wrappers import for_rl
 FORMAT_1 = Path(__file__).parents[2] / "stored/format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
 MODELS_2 = json.loads((FORMAT_2 / "models/scores.json").read_text(encoding="utf-8"))
+# The arguments that give the results of the release that stored the model.
+AS_THEN = {"ladder": {"startup_penalty": 0}}
 METRICS = ["reward", "power", "regret"]
 
 
@@ -124,5 +126,5 @@ def test_a_sweep_into_format_2_keeps_its_runs(tmp_path, cli, no_plots):
 def test_models_of_format_2_score_what_they_did(name):
     pytest.importorskip("stable_baselines3")
     stored, agent = MODELS_2[name], f"sb3:{FORMAT_2 / 'models' / name}.zip"
-    results = rsma_agents.evaluate(stored["env"], [agent], 2, stored["arguments"], n_jobs=1)
+    results = rsma_agents.evaluate(stored["env"], [agent], 2, stored["arguments"] | AS_THEN.get(name, {}), n_jobs=1)
     assert results["reward"].tolist() == pytest.approx(stored["rewards"], rel=1e-5)
