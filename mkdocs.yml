@@ -38,7 +38,7 @@ nav:
   - Overview: index.md
   - tutorial.md
   - Problems: [precoding.md, beamforming.md, streaming.md, ladder.md, multi-agent.md]
-  - Agents: [agents.md, precoding-agents.md, covariance.md, calibrated.md, rl.md, libraries.md]
+  - Agents: [agents.md, precoding-agents.md, covariance.md, calibrated.md, ladder-agents.md, rl.md, libraries.md]
   - Experiments: [experiments.md, tables.md, benchmark.md, results.md, reproduce.md]
   - How to: [own-data.md, own-channel.md, own-objective.md, own-family.md]
   - Reference: [glossary.md, file-formats.md, api.md, speed.md, architecture.md]
