@@ -33,15 +33,11 @@ QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
 SALIENT = {"head_traces": "head/salient360", "head_format": "salient360"}
 RAY_TRACED = {"channel": "channels/Channels_B_16_U_16_Ch_100.mat", "channel_axes": "antenna,user,slot"}
 URBAN = {"channel": "channels/umi_3p5GHz_ula64.npz", "channel_key": "H", "channel_axes": "user,slot,antenna"}
-UNTUNED_VIDEOS = ["video/wu/conan", "video/wu/front"]
-WU = {"videos": UNTUNED_VIDEOS, "head_format": "sabre360", "tile_order": "rows", "n_segments": 160}
-GHENT = {"link_traces": "link/ghent4g", "link_format": "sabre", "link_scale": 0.5}
 RECORDED = {
     "ray-traced": ("RSMA-PBR-v0", RAY_TRACED | {"normalize": "user"}),
     "urban-micro": ("RSMA-PBR-v0", URBAN | {"normalize": "user"}),
     "salient360": ("VR-Tiles-v0", SALIENT),
     "lumos5g": ("VR-Tiles-v0", SALIENT | {"link_traces": "link/lumos5g", "link_format": "pensieve"}),
-    "ladder": ("VR-Ladder-v0", WU | GHENT),
 }
 HEADLINE_FIGURES = ["4", "budget-loss", "6", "9", "12", "ceiling", "vr-viewer"]
 PICTURED_AGENTS = ["pbr", "covariance", "fast-ucb", "mexp3", "random", "oracle"]
@@ -60,7 +56,7 @@ def benchmark(options, scratch):
 
 
 def recorded(options, scratch):
-    """Every agent on published channels, viewers, videos and links."""
+    """Every agent on published channels, viewers and links."""
     seeds = QUICK_SEEDS if options.quick else SEEDS
     with contextlib.chdir(os.environ["RSMA_GYM_DATA"]):
         results = {
