@@ -1,8 +1,11 @@
 """A picture of a scheduling slot: the frames that wait, against their deadlines, and the streams that were sent."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -17,7 +20,12 @@ if TYPE_CHECKING:
 _MS_PER_S = 1000
 _AREA_PER_RATE, _LARGEST_AREA = 16, 600  # in points², for what 1 bit/s/Hz carries in a slot
 _LEAST_SCALE = 10.0  # in bit/s/Hz
-_LEGEND = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False, "fontsize": 9, "columnspacing": 1.0}
+
+
+def _legend_above(axes: Axes, keys: Sequence[Artist]) -> None:
+    axes.legend(
+        handles=keys, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, fontsize=9, columnspacing=1
+    )
 
 
 class Painter:
@@ -40,14 +48,14 @@ class Painter:
             Line2D([], [], color=BLUE, marker="o", linestyle="", label="frame (area: bits left)"),
             Line2D([], [], color=ORANGE, marker="X", linestyle="", label="frame lost"),
         ]
-        queues.legend(handles=keys, ncols=2, **_LEGEND)
+        _legend_above(queues, keys)
 
         left = 0.6 if problem.has_frames else 0.06
         self._rates = rates = figure.add_axes((left, 0.14, 0.98 - left, 0.66))
         self._bars = {stream: rates.barh(users, 0 * users) for stream in (PRIVATE, COMMON)}
         rates.set(xlabel="rate sent (bit/s/Hz)", xlim=(0, _LEAST_SCALE))
         labels = {BLUE: "private stream", GREY: "common stream", ORANGE: "failed"}
-        rates.legend(handles=[Patch(color=colour, label=label) for colour, label in labels.items()], ncols=3, **_LEGEND)
+        _legend_above(rates, [Patch(color=colour, label=label) for colour, label in labels.items()])
         for axes in (queues, rates):
             axes.set(ylabel="user", ylim=(problem.n_users + 0.6, 0.4))
             axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

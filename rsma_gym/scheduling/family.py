@@ -33,6 +33,6 @@ FAMILY = Family(
     file_arguments=FILE_ARGUMENTS | {"traffic": TRAFFIC_NAMES},
     code_arguments=CODE_ARGUMENTS,
     wrappers={"rows": "rsma_gym.scheduling.rl:UserRows"},
-    rl_actions={"rows": ("rows",), "weights": ("rows", "weights")},
+    rl_actions={"weights": ("rows", "weights"), "rows": ("rows",)},
     fixed_weights=dict.fromkeys(range(4, 10), 0.0),  # a linear score reads only the first four columns
 )

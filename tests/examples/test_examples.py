@@ -173,3 +173,10 @@ def test_example_sionna_channel(run_example, tmp_path):
     rows = re.findall(r"^(\w+) +(\d+\.\d+)", run_example("sionna_channel", 100), re.MULTILINE)
     rewards = {agent: float(reward) for agent, reward in rows}
     assert rewards["genie"] > rewards["pbr"] > 1.5 * rewards["random"]
+
+
+def test_example_xr_capacity(run_example, tmp_path):
+    output = run_example("xr_capacity", "--seeds", 6, "--most-users", 7, "--slots", 300)
+    table = rows(output)
+    assert table["RSMA"][0] == 100 > table["RSMA"][-1] > table["SDMA"][-1]
+    assert re.search("capacity of RSMA is [1-6] users", output) and (tmp_path / "xr-capacity.png").exists()

@@ -129,7 +129,7 @@ def test_agents_refuse_what_they_cannot_use():
 
 
 def test_the_rows_can_express_a_rule_and_pay_its_losses():
-    env, bare = for_rl(gym.make(XR)), gym.make(XR)
+    env, bare = for_rl(gym.make(XR), "rows"), gym.make(XR)
     agent = rsma_agents.make("edf", bare, 0, backoff=1.5, give_up=1e9)
     (shown, _), (obs, info) = env.reset(seed=1), bare.reset(seed=1)
     agent.reset(obs, info)
@@ -147,7 +147,7 @@ def test_a_row_model_plays_other_users_and_other_traffic(tmp_path):
     sb3 = pytest.importorskip("stable_baselines3")
     from rsma_gym.sb3 import RowPolicy, make_vec_env
 
-    sb3.PPO(RowPolicy, make_vec_env(XR, 2), n_steps=4, batch_size=8).learn(8).save(tmp_path / "model")
+    sb3.PPO(RowPolicy, make_vec_env(XR, 2, action="rows"), n_steps=4, batch_size=8).learn(8).save(tmp_path / "model")
     for arguments in ({"n_users": 6}, {"n_users": 10}, {"traffic": {"bits": [5e5], "gap_s": [0.02]}}):
         arguments["max_episode_steps"] = 40
         results = rsma_agents.evaluate(XR, [f"sb3:{tmp_path / 'model'}"], 1, arguments, n_jobs=1)

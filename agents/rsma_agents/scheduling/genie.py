@@ -9,11 +9,14 @@ from rsma_agents.scheduling.rules import Index
 from rsma_gym import AnyEnv
 from rsma_gym.radio.belief import Belief, Forecast
 from rsma_gym.scheduling.privileged import TrueChannels
+from rsma_gym.scheduling.problem import SchedulingProblem
 
 
 def genie(env: AnyEnv, seed: int | None = None, rate_splitting: bool = True) -> SchedulingAgent:
     """`index` where there are frames, and otherwise `direct`."""
-    return (ToldIndex if rsma_gym.problem(env).has_frames else ToldDirect)(env, seed, rate_splitting)
+    problem = rsma_gym.problem(env)
+    has_frames = isinstance(problem, SchedulingProblem) and problem.has_frames
+    return (ToldIndex if has_frames else ToldDirect)(env, seed, rate_splitting)
 
 
 def _certain(truth: TrueChannels) -> Belief:

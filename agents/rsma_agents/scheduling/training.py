@@ -17,6 +17,6 @@ TRAINING = {
         },
         n_envs=256,
         anneal=True,
-        steps=3_000_000,
+        steps=4_000_000,
     ),
 }
