@@ -23,6 +23,7 @@ from rsma_gym.scheduling.scheduler import Scheduler
 
 _N_STARTS, _N_STEPS = 3, 30
 _N_TRIALS = 200
+_CAUTION = 2.0  # for the objectives that it is not tuned on
 _COMMON_OUTAGES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.12, 0.2])  # the common rates tried, by how often one fails
 _LEAST_SERVED = 0.1  # a user with a lower private rate need not decode the common stream
 _CODE_FAILURE = 0.02  # what is allowed for a short code's own failures
@@ -38,8 +39,7 @@ class Direct(SchedulingAgent):
     Args:
         rate_splitting: False sends no common stream and changes nothing else.
         forecast: False learns nothing, and goes by the newest estimate.
-        caution: The precoder is fitted to errors of this many times their variance, since a rate must suit the bad
-            draws and not the mean. By default it is tuned.
+        caution: The precoder is fitted to errors of this many times their variance.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Direct(SchedulingAgent):
         problem, splitting = self.problem, checks.flag("rate_splitting", rate_splitting)
         if problem.has_frames:
             raise NotApplicableError("direct knows nothing of frames; it is for traffic='full'")
-        tuned = TUNED["full"]["direct", splitting]["caution"]
+        tuned = TUNED["full"]["direct", splitting]["caution"] if problem.objective.is_sum_rate else _CAUTION
         self._caution = checks.number("caution", tuned if caution is None else caution, 0, 100)
         receivers = DecodingSettings(sic_error=problem.sic_error)
         if problem.blocklength:

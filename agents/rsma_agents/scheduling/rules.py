@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -84,21 +85,20 @@ class ProportionalFair(Rule):
     """1 over the user's mean rate."""
 
     name, needs_frames = "pf", False
-    _mean_rates: np.ndarray | None = None
+
+    @cached_property
+    def _mean_rates(self) -> np.ndarray:
+        return np.ones((self.n_lanes, self.problem.n_users))
 
     def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:
         super().start(lanes, obs, info)
-        if self._mean_rates is None:
-            self._mean_rates = np.ones((self.n_lanes, self.problem.n_users))
         self._mean_rates[lanes] = 1
 
     def update(self, obs: Observation, info: Info) -> None:
         super().update(obs, info)
-        assert self._mean_rates is not None
-        self._mean_rates += (info["user_rates"] - self._mean_rates) / self.constants["window"]
+        self._mean_rates[...] += (info["user_rates"] - self._mean_rates) / self.constants["window"]
 
     def weights(self, seen: Scheduler) -> np.ndarray:
-        assert self._mean_rates is not None
         return 1 / (self._mean_rates + _LEAST_MEAN_RATE)
 
 
