@@ -15,12 +15,13 @@ SUITE = Suite(
         "wmmse": Listing(f"{_OPTIMIZING}:WMMSE", "sample-average WMMSE with no common stream"),
         "rs-wmmse": Listing(f"{_OPTIMIZING}:SplitWMMSE", "sample-average WMMSE with a common stream"),
         "noma": Listing(f"{_OPTIMIZING}:NOMA", "two users; the weaker one's message is the common stream"),
-        "direct": Listing(f"{_OPTIMIZING}:Direct", "ours: learns the channel, then optimises the objective"),
+        "direct": Listing(f"{_OPTIMIZING}:Direct", "ours: learns the channel, then optimises the objective", ours=True),
         "random": Listing(f"{_BASELINES}:RandomPrecoder", "a random precoder at full power"),
         "oracle": Listing(
             f"{_OPTIMIZING}:Oracle",
             "knows the channel's statistics, and searches harder; the reference",
             knows="the channel's statistics",
+            learnable=True,
         ),
         "genie": Listing(
             f"{_OPTIMIZING}:Genie",

@@ -12,7 +12,9 @@ from rsma_agents.cli.options import AGENT_HELP, Jobs, OutFolder, Overwrite, Sche
 
 def benchmark(
     env_ids: Annotated[list[str] | None, typer.Argument(metavar="[ENV_ID]...", help="All by default.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all by default.")] = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all, the default, is every built-in agent.")
+    ] = None,
     out: OutFolder = Path("benchmark"),
     table: TableFormat = None,
     quick: Annotated[bool, typer.Option("--quick", help="A trial on 3 seeds, which is not the protocol.")] = False,

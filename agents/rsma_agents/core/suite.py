@@ -18,6 +18,10 @@ class Listing(NamedTuple):
     summary: str = ""
     knows: str = ""
     """For a reference, what it is told that no agent can know, such as "the true poses"."""
+    learnable: bool = False
+    """Whether an agent could learn what this reference `knows`, as it can a distribution but not the future."""
+    ours: bool = False
+    """Whether the suite's authors designed it. The other agents are the classic baselines."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,9 @@ SUITE = Suite(
         "pyramid": Listing(f"{__package__}.baselines:Pyramid", "levels that fall away from the expected view"),
         "bola360": Listing(f"{__package__}.baselines:Bola360", "the most quality per bit, given the buffer alone"),
         "mpc": Listing(f"{__package__}.baselines:RobustMPC", "robust model-predictive control over pyramids"),
-        "blend": Listing(f"{__package__}.blend:Blend", "ours: mixes the viewer with the crowd, and plans the reward"),
+        "blend": Listing(
+            f"{__package__}.blend:Blend", "ours: mixes the viewer with the crowd, and plans the reward", ours=True
+        ),
         "random": Listing(f"{__package__}.base:RandomLevels", "random levels"),
         "clairvoyant": Listing(
             f"{__package__}.blend:Clairvoyant",

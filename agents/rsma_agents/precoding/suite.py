@@ -13,13 +13,16 @@ SUITE = Suite(
         "fast-ucb": Listing(f"{__package__}.unconstrained:FastUCB", "UCB with elimination; ignores power"),
         "mexp3": Listing(f"{__package__}.unconstrained:MEXP3", "exponential weights; ignores power"),
         "thompson": Listing(f"{__package__}.pbr:Thompson", "PBR with posterior sampling"),
-        "covariance": Listing(f"{__package__}.covariance.agent:Covariance", "ours: learns the channels from the gains"),
-        "prior": Listing(f"{__package__}.planned:Prior", "plans for Rayleigh fading and learns nothing"),
+        "covariance": Listing(
+            f"{__package__}.covariance.agent:Covariance", "ours: learns the channels from the gains", ours=True
+        ),
+        "prior": Listing(f"{__package__}.planned:Prior", "plans for Rayleigh fading and learns nothing", ours=True),
         "random": Listing(f"{__package__}.unconstrained:RandomPrecoders", "distinct precoders at random"),
         "oracle": Listing(
             f"{__package__}.planned:Oracle",
             "knows the channel's distribution; the reference",
             knows="the channel's distribution",
+            learnable=True,
         ),
         "genie": Listing(
             f"{__package__}.genie:Genie",

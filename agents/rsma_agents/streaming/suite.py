@@ -10,8 +10,8 @@ SUITE = Suite(
         "reactive": Listing(f"{__package__}.planned:Reactive", "frame t only, split optimally"),
         "probdash": Listing(f"{__package__}.heuristics:ProbDASH", "by viewing probability, in playback order"),
         "flare": Listing(f"{__package__}.heuristics:Flare", "by class of angle, then playback order"),
-        "predicted": Listing(f"{__package__}.planned:Predicted", "the planner on the predicted poses"),
-        "calibrated": Listing(f"{__package__}.calibrated:Calibrated", "ours: learns the predictor's errors"),
+        "predicted": Listing(f"{__package__}.planned:Predicted", "the planner on the predicted poses", ours=True),
+        "calibrated": Listing(f"{__package__}.calibrated:Calibrated", "ours: learns the predictor's errors", ours=True),
         "random": Listing(f"{__package__}.heuristics:RandomTiles", "feasible allocations to random tiles"),
         "clairvoyant": Listing(
             f"{__package__}.planned:Clairvoyant",

@@ -20,17 +20,27 @@ from rsma_agents.experiments.results.context import Context
 TRIAL = "benchmark RSMA-Small-v0 --quick --jobs 1 --agent pbr"
 
 
-def standings(**agents):
-    """Each agent is its true score, that score's deviation over 30 seeds, and its power."""
+def standings(reference="oracle", all_played=True, trained=None, **agents):
+    """Each agent is its true score, that score's deviation over 30 seeds, and its power.
+
+    `trained` gives the runs and the steps of some.
+    """
     rng = np.random.default_rng(0)
-    agents = {"random": (0, 0, 23), "oracle": (1, 0, 20)} | agents
+    agents = {"random": (0, 0, 23), reference: (1, 0, 20)} | agents
     floor, noise = rng.normal(3, 0.5, 30), np.tile([-1, 1], 15)
     parts = [
         pd.DataFrame({"agent": name, "seed": range(30), "reward": floor + 2 * (mean + spread * noise), "power": power})
         for name, (mean, spread, power) in agents.items()
     ]
-    context = Context(env_id="RSMA-PBR-v0", family_name="precoding", budget=20, metrics=["reward", "power"])
-    return Standings.of(context.attach(pd.concat(parts).assign(budget=20)), "oracle")
+    trained = trained or {}
+    for n, name in enumerate(agents):
+        if name in trained:
+            parts[n] = pd.concat(parts[n].assign(run=run) for run in range(trained[name][0]))
+    steps = {name: each[1] for name, each in trained.items()}
+    context = Context(
+        env_id="RSMA-PBR-v0", family_name="precoding", budget=20, metrics=["reward", "power"], training_steps=steps
+    )
+    return Standings.of(context.attach(pd.concat(parts, ignore_index=True).assign(budget=20)), reference, all_played)
 
 
 def test_the_scores_interval_misses_one_time_in_twenty():
@@ -48,7 +58,7 @@ def test_only_the_floor_may_overspend():
     found = standings(greedy=(1.2, 0, 20.2), fair=(0.5, 0, 20.05), worse=(-0.25, 0, 10))
     assert found.rows["agent"].tolist() == ["oracle", "fair", "random", "worse", "greedy"]
     np.testing.assert_allclose(found.rows["score_mean"], [1, 0.5, 0, -0.25, np.nan], atol=1e-12)
-    assert (found.best["agent"], found.status) == ("fair", "headroom")
+    assert (found.best()["agent"], found.status) == ("fair", "headroom")
 
 
 @pytest.mark.parametrize(
@@ -66,8 +76,42 @@ def test_an_ids_status_follows_the_intervals(agents, status):
     assert standings(**agents).status == status
 
 
-def test_version_1_is_fixed_and_covers_every_id():
-    assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (1, 30, "random", 0.98)
+@pytest.mark.parametrize(("mean", "status"), [(0.5, "open"), (0.98, "open"), (1, "solved")])
+def test_a_gap_to_a_reference_that_sees_the_truth_is_no_headroom(mean, status):
+    assert standings("genie", a=(mean, 0.02, 20)).status == status
+
+
+def test_there_is_no_status_unless_all_built_in_agents_played():
+    board = Leaderboard({"RSMA-PBR-v0": standings(all_played=False, a=(0.5, 0, 20))}, 30)
+    assert "status" not in board.overview().headings and "headroom" not in board.written("text")
+
+
+def test_the_overview_names_the_best_of_each_kind_within_the_protocol():
+    trained = {"ppo": (3, 2_000_000), "lucky": (1, 1000), "long": (3, 2_000_001)}
+    scores = {"pbr": 0.3, "thompson": 0.4, "ppo": 0.6, "covariance": 0.7, "lucky": 0.8, "long": 0.9}
+    found = standings(trained=trained, **{name: (mean, 0, 20) for name, mean in scores.items()})
+    board = Leaderboard({"RSMA-PBR-v0": found}, 30)
+    (row,) = board.overview().rows
+    assert [cell.text.split(" ±")[0] for cell in row[2:]] == ["thompson 0.400", "covariance 0.700", "ppo 0.600"]
+    assert "these do not compete: long, lucky." in " ".join(board.table("RSMA-PBR-v0").notes)
+
+
+def test_all_stands_for_the_built_in_agents_that_can_play():
+    (sweep,) = protocol.descriptions(["RSMA-Overloaded-v0"], ["all", "ppo"], 30).values()
+    assert {"ppo", "mrt", "direct", "oracle"} <= set(sweep["agents"]) and "noma" not in sweep["agents"]
+
+
+def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
+    pytest.importorskip("stable_baselines3")
+    status, output, _ = cli("benchmark VR-Tiles-v0 --quick --jobs 1 --agent ppo,steps=1024")
+    assert status == 0 and "best learner" in output and "(3 runs, 1,024 training steps)" in output
+    assert len(list(tmp_path.glob("benchmark/models/*/run-*.zip"))) == 3
+    assert (tmp_path / "benchmark/leaderboard.html").read_text(encoding="utf-8").count('<img src="data:image/png') == 2
+
+
+def test_version_2_is_fixed_and_covers_every_id():
+    assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (2, 30, "random", 0.98)
+    assert (protocol.N_RUNS, protocol.MOST_STEPS) == (3, 2_000_000)
     assert {env_id: reference_for(gym.make(env_id)) for env_id in rsma_gym.ENV_IDS} == protocol.REFERENCES
 
 
@@ -86,7 +130,7 @@ def test_a_trial_varies_the_scenario_and_resumes(cli, tmp_path):
     scores = pd.read_csv(tmp_path / "benchmark/scores.csv", index_col="agent")
     assert status == 0 and scores["score_mean"]["pbr"] == pytest.approx((pbr - floor) / (oracle - floor))
     for text in (output, *((tmp_path / f"benchmark/leaderboard.{kind}").read_text() for kind in ("md", "html"))):
-        assert f"{scores['score_mean']['pbr']:.3f} ± " in text and "which is not benchmark v1" in text
+        assert f"{scores['score_mean']['pbr']:.3f} ± " in text and "which is not benchmark v2" in text
         assert "distribution" in text and "Each seed has its own" in text
 
     with closing(sqlite3.connect(tmp_path / "benchmark/runs.sqlite")) as store, store:
@@ -99,7 +143,7 @@ def test_a_trial_varies_the_scenario_and_resumes(cli, tmp_path):
 
 def test_the_page_stands_alone_and_text_stays_text(tmp_path):
     board = Leaderboard({"RSMA-PBR-v0": standings(**{"<i>": (0.5, 0.1, 20)})}, 30)
-    write_page(tmp_path / "page.html", "leaderboard.html", board=board)
+    write_page(tmp_path / "page.html", "leaderboard.html", board=board, pictures={"RSMA-PBR-v0": {}})
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<i>" not in page and "&lt;i&gt;" in page and "<b>0.500 ± 0.038</b>" in page
     assert not re.search(r'(src|href)="(?!#)', page) and "not benchmark" not in page

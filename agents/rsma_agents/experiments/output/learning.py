@@ -19,10 +19,10 @@ STEM = "learning"
 _MARGIN = 0.1
 
 
-def save_learning(context: Context, folder: Path) -> None:
+def save_learning(context: Context, folder: Path, stem: str = STEM) -> None:
     """The plot of the learners among some results, if there are any."""
     if context.learning:
-        save_curves(context.learning, captions.metric_of(context, "reward").heading, context.env_id, folder, STEM)
+        save_curves(context.learning, captions.metric_of(context, "reward").heading, context.env_id, folder, stem)
 
 
 def save_curves(rows: Sequence[Mapping[str, Any]], reward: str, title: str, folder: Path, stem: str) -> None:

@@ -42,7 +42,11 @@ class Labels(NamedTuple):
 
 
 def mean_figure(
-    lines: Mapping[str, pd.DataFrame], labels: Labels, levels: Mapping[str, float] | None = None, log_y: bool = False
+    lines: Mapping[str, pd.DataFrame],
+    labels: Labels,
+    levels: Mapping[str, float] | None = None,
+    log_y: bool = False,
+    log_x: bool = False,
 ) -> Figure:
     """Means against x, and `levels` as horizontal lines.
 
@@ -68,6 +72,8 @@ def mean_figure(
 
     if categories:
         _name_ticks(axes, categories)
+    elif log_x:
+        axes.set_xscale("log")
     else:
         _scale_x(axes, xs)
     lows = np.concatenate([*(line["mean"] - line["ci95"].fillna(0) for line in lines.values()), [*levels.values()]])

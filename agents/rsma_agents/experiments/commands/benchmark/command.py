@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from rsma_agents.experiments.commands.benchmark import protocol
+from rsma_agents.experiments.commands.benchmark import pictures, protocol
 from rsma_agents.experiments.commands.benchmark.leaderboard import Leaderboard
 from rsma_agents.experiments.commands.benchmark.scores import Standings
 from rsma_agents.experiments.output.pages import write_page
+from rsma_agents.experiments.output.plots import figure_files
 from rsma_agents.experiments.planning.grid import plan_sweep
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.provenance.arguments import header
@@ -38,19 +39,22 @@ def run_benchmark(
     settings = {"benchmark": protocol.VERSION, "sweeps": [plan.settings() for plan in plans.values()]}
     models = {env_id: model_files(plan, env_id) for env_id, plan in plans.items()}
     names = [*_FILES, *(name for each in models.values() for name in each.values())]
+    for env_id, plan in plans.items():
+        names += figure_files(pictures.stems(env_id, bool(plan.trainings)))
     with files.result_folder(out, header() | settings, names, overwrite, resume=True) as stage:
         with Runner(out, scheduler, n_jobs) as runner:
             runner.run(*plans.values(), title="benchmark runs").check()
             results = {env_id: runner.results(plan) for env_id, plan in plans.items()}
             for each in models.values():
                 files.write_files(stage, runner.models(each))
-        board = Leaderboard(
-            {key: Standings.of(rows, protocol.REFERENCES[key]) for key, rows in results.items()}, n_seeds
-        )
+        all_played = not agents or protocol.ALL in agents
+        standings = {key: Standings.of(rows, protocol.REFERENCES[key], all_played) for key, rows in results.items()}
+        board = Leaderboard(standings, n_seeds)
         files.write_csv(stage / "results.csv", pd.concat(results.values()))
         files.write_csv(stage / "scores.csv", board.scores())
         (stage / "leaderboard.md").write_text(board.written("markdown"), encoding="utf-8")
-        write_page(stage / PAGE, "leaderboard.html", board=board)
+        drawn = {env_id: pictures.save_pictures(env_id, each, stage) for env_id, each in standings.items()}
+        write_page(stage / PAGE, "leaderboard.html", board=board, pictures=drawn)
     return board
 
 

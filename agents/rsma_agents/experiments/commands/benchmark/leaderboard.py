@@ -7,7 +7,7 @@ import pandas as pd
 
 import rsma_gym
 from rsma_agents.core.measures import with_interval
-from rsma_agents.experiments.commands.benchmark.protocol import FLOOR, N_SEEDS, SOLVED, VERSION
+from rsma_agents.experiments.commands.benchmark.protocol import FLOOR, MOST_STEPS, N_RUNS, N_SEEDS, SOLVED, VERSION
 from rsma_agents.experiments.commands.benchmark.scores import Standings
 from rsma_agents.experiments.output.tables import layout
 from rsma_agents.experiments.output.tables.formats import described, written
@@ -16,6 +16,13 @@ from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import Context
 from rsma_agents.experiments.results.summary import summarized_keys
 from rsma_agents.experiments.saved import files
+
+_STATUS_NOTES = (
+    f"An id is solved when some agent's whole 95% interval is at {SOLVED} or above.",
+    "Otherwise it is open if its reference sees the truth or the future, so that nobody knows how much can be won.",
+    "Against a reference whose knowledge can be learned, it has headroom when every interval is wholly below, and is "
+    "otherwise undecided.",
+)
 
 
 @dataclass(frozen=True)
@@ -32,36 +39,39 @@ class Leaderboard:
         return name if self.n_seeds == N_SEEDS else f"a trial on {self.n_seeds} seeds, which is not {name}"
 
     def overview(self) -> Table:
-        """A row for each id: its best agent, and whether there is anything left to win."""
+        """A row for each id: its best agents, and whether there is anything left to win. No column is empty."""
         standings = self.standings.values()
-        best = [each.best for each in standings]
-        labels = [
-            words("id", self.standings),
-            words("status", [each.status for each in standings]),
-            words("reference", [each.reference for each in standings]),
-            words("which is told", [each.reference_knows for each in standings]),
-            words("best agent", ["none" if row is None else row["agent"] for row in best]),
-        ]
-        notes = [
-            f"{FLOOR} scores 0 and the reference 1.",
-            f"Among the agents here, an id is solved when one's whole 95% interval is at {SOLVED} or above, has "
-            "headroom when every interval is wholly below, and is otherwise undecided.",
-            "The reference is told what no agent is, so some of the headroom may be out of any agent's reach.",
-        ]
-        scores = words("score", ["" if row is None else _score_text(row) for row in best])
-        return Table(f"rsma-gym {rsma_gym.__version__}, {self.protocol}.", labels, [scores], notes)
+        cells = {
+            "status": [each.status for each in standings],
+            "best classic baseline": [_name_and_score(each.best(each.classic)) for each in standings],
+            "best agent": [_name_and_score(each.best()) for each in standings],
+            "best learner": [_name_and_score(each.best(each.trained)) for each in standings],
+        }
+        columns = [words(heading, texts) for heading, texts in cells.items() if any(texts)]
+        notes = [f"{FLOOR} scores 0 and the id's reference 1."]
+        notes += _STATUS_NOTES if any(cells["status"]) else ["Ids get a status only when all built-in agents play."]
+        title = f"rsma-gym {rsma_gym.__version__}, {self.protocol}."
+        return Table(title, [words("id", self.standings), *columns], [], notes)
 
     def table(self, env_id: str) -> Table:
         """One id's agents, best first."""
         standings = self.standings[env_id]
-        rows, results, best = standings.rows, standings.results, standings.best
+        rows, results, best = standings.rows, standings.results, standings.best()
         context = Context.of(results)
         scores = [
             Cell(_score_text(row), best is not None and row["agent"] == best["agent"]) for _, row in rows.iterrows()
         ]
         keys = layout.shown_keys(context.family, summarized_keys(rows), ())
         metrics = layout.metric_columns(context, rows, keys, competing=pd.Series(False, rows.index))
-        notes = [f"This is {self.protocol}: {FLOOR} scores 0 and {standings.reference} 1."]
+        notes = [
+            f"This is {self.protocol}: {FLOOR} scores 0, and {standings.reference}, which is told "
+            f"{standings.reference_knows}, scores 1."
+        ]
+        if outside := ", ".join(rows.loc[standings.off_protocol, "agent"]):
+            notes.append(
+                f"The protocol has {N_RUNS} training runs of at most {MOST_STEPS:,} steps, so these do not compete: "
+                f"{outside}."
+            )
         if rows["overspends"].any():
             notes.append(
                 f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}. Such an agent has no score, "
@@ -98,6 +108,10 @@ class Leaderboard:
         if format == "csv":
             return files.csv_text(self.scores())
         return written([self.overview(), *map(self.table, self.standings)], format)
+
+
+def _name_and_score(row: pd.Series | None) -> str:
+    return "" if row is None else f"{row['agent']} {_score_text(row)}"
 
 
 def _score_text(row: pd.Series) -> str:
