@@ -10,7 +10,7 @@ import pytest
 
 import rsma_agents
 import rsma_gym
-from rsma_agents.core.catalogue import reference_for
+from rsma_agents.core.catalogue import reference_for, suite_named
 from rsma_agents.experiments.commands.benchmark import protocol
 from rsma_agents.experiments.commands.benchmark.leaderboard import Leaderboard
 from rsma_agents.experiments.commands.benchmark.scores import Standings, score
@@ -87,7 +87,7 @@ def test_there_is_no_status_unless_all_built_in_agents_played():
 
 
 def test_the_overview_names_the_best_of_each_kind_within_the_protocol():
-    trained = {"ppo": (3, 2_000_000), "lucky": (1, 1000), "long": (3, 2_000_001)}
+    trained = {"ppo": (3, 5_000_000), "lucky": (1, 1000), "long": (3, 5_000_001)}
     scores = {"pbr": 0.3, "thompson": 0.4, "ppo": 0.6, "covariance": 0.7, "lucky": 0.8, "long": 0.9}
     found = standings(trained=trained, **{name: (mean, 0, 20) for name, mean in scores.items()})
     board = Leaderboard({"RSMA-PBR-v0": found}, 30)
@@ -111,8 +111,14 @@ def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
 
 def test_version_2_is_fixed_and_covers_every_id():
     assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (2, 30, "random", 0.98)
-    assert (protocol.N_RUNS, protocol.MOST_STEPS) == (3, 2_000_000)
+    assert (protocol.N_RUNS, protocol.MOST_STEPS) == (3, 5_000_000)
     assert {env_id: reference_for(gym.make(env_id)) for env_id in rsma_gym.ENV_IDS} == protocol.REFERENCES
+
+
+def test_the_shipped_settings_follow_the_protocol():
+    shipped = [each for family in rsma_gym.FAMILIES for each in suite_named(family).training.values()]
+    assert max((each.varied or each).steps for each in shipped) < protocol.MOST_STEPS
+    assert rsma_agents.Learner.runs == protocol.N_RUNS
 
 
 def test_an_agent_plays_the_ids_of_its_own_family():

@@ -28,7 +28,7 @@ REFERENCES = {
 """The ids, each with the agent that scores 1 on it."""
 SOLVED = 0.98
 """An id is solved when an agent's whole interval is at this score or above."""
-N_RUNS, MOST_STEPS = 3, 2_000_000
+N_RUNS, MOST_STEPS = 3, 5_000_000
 """A learner competes with just so many training runs, of at most so many steps each."""
 ALL = "all"
 """Among the agents, this stands for the built-in ones that can play."""
