@@ -176,7 +176,7 @@ def test_example_sionna_channel(run_example, tmp_path):
 
 
 def test_example_xr_capacity(run_example, tmp_path):
-    output = run_example("xr_capacity", "--seeds", 6, "--most-users", 7, "--slots", 300)
+    output = run_example("xr_capacity", "--seeds", 6, "--most-users", 7)
     table = rows(output)
     assert table["RSMA"][0] == 100 > table["RSMA"][-1] > table["SDMA"][-1]
     assert re.search("capacity of RSMA is [1-6] users", output) and (tmp_path / "xr-capacity.png").exists()
