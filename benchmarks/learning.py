@@ -43,11 +43,12 @@ SHIPPED = {
     "urban-micro": Comparison("RSMA-PBR-v0", ("pbr", "ppo,steps=100000"), arguments=URBAN),
     "small": Comparison("RSMA-Small-v0", ("pbr", "ppo,steps=50000", "sac,steps=50000", "dqn,steps=50000")),
     "any-rayleigh": Comparison("RSMA-PBR-v0", ("pbr", "ppo"), vary_scenario=True),
-    "any-clustered": Comparison("RSMA-Clustered-v0", ("pbr", "ppo"), vary_scenario=True),
+    "any-clustered": Comparison("RSMA-Clustered-v0", ("pbr", "ppo", "sac"), vary_scenario=True),
     "any-mobile": Comparison("RSMA-Mobile-v0", ("pbr", "pbr-discounted", "ppo"), vary_scenario=True),
     "tiles": Comparison("VR-Tiles-v0", ("cmab", "ppo")),
     "delayed": Comparison("VR-Delayed-v0", ("cmab", "ppo")),
 }
+BASELINES = {"precoding": "pbr", "beamforming": "rs-rzf", "streaming": "cmab", "ladder": "knapsack", "scheduling": "pf"}
 TWINS = {twin: bare for family in rsma_gym.FAMILIES.values() for twin, bare in family.rl_ids.items()}
 
 
@@ -79,15 +80,17 @@ def shipped(names, n_jobs):
 
 def stock(twins, n_jobs):
     """One run of PPO as Stable-Baselines3 ships it."""
-    table("Trained on", "Stock PPO", "`random`", "Power", "CPU seconds")
+    table("Trained on", "Stock PPO", "Power (W)", "`random`", "A classic baseline", "CPU seconds")
     for twin in twins:
         began = time.process_time()
-        model = PPO("MlpPolicy", gym.make(twin), seed=0).learn(STOCK_STEPS)
-        seconds = time.process_time() - began
-        agents = {"ppo": rsma_agents.from_sb3(model), "random": "random"}
+        model = PPO("MlpPolicy", env := gym.make(twin), seed=0).learn(STOCK_STEPS)
+        seconds, family = time.process_time() - began, rsma_gym.family(env)
+        first = BASELINES[family.name]
+        agents = {"ppo": rsma_agents.from_sb3(model), "random": "random", first: first}
         summary = rsma_agents.summarize(rsma_agents.evaluate(TWINS[twin], agents, SEEDS, n_jobs=n_jobs))
-        rewards = (cell(summary, agent, "reward") for agent in agents)
-        row(f"`{twin}`", *rewards, cell(summary, "ppo", "power", with_interval=False), f"{seconds:.0f}")
+        ppo, random, baseline = (cell(summary, agent, "reward") for agent in agents)
+        power = cell(summary, "ppo", "power", with_interval=False) if family.constraint else ""
+        row(f"`{twin}`", ppo, power, random, f"`{first}` {baseline}", f"{seconds:.0f}")
 
 
 if __name__ == "__main__":
