@@ -126,7 +126,7 @@ def test_compare_on_a_pettingzoo_id_gives_the_mean_and_the_worst_seat(cli):
         ("compare VR-Tiles-v0 --env max_episode_steps=500", "at most 100"),
         ("compare --env channel=none.npy", "no such file"),
         ("compare --env render_mode=human", "rsma-gym render"),
-        ("compare --seeds 0", "--seeds"),
+        ("compare --seeds 0", "seeds=0"),
         ("compare --sedes 3", "--sedes"),
         ("render VR-Tiles-v0 --out film.mp4", ".gif"),
         ("render VR-Tiles-v0 --out film.gif --env render_mode=human", "leave render_mode out"),

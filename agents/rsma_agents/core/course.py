@@ -36,6 +36,11 @@ class Course:
     def __post_init__(self) -> None:
         self._next_seed, self._n_checks = self.first_seed, 0
 
+    @property
+    def env_id(self) -> str:
+        """The id of the envs."""
+        return self.sources[0][0].id
+
     def make_envs(
         self,
         n_envs: int = 16,

@@ -44,8 +44,8 @@ class Learner(ABC):
         `(env, seed) -> agent` that can be pickled. Draw your own random numbers from `seed`.
         """
 
-    def steps_on(self, family: str, vary_scenario: bool) -> int:
-        """The length of a training in this family."""
+    def steps_on(self, course: "Course") -> int:
+        """The length of a training on the envs of this course, which has no `steps` yet."""
         return self.steps
 
     def trial(self, course: "Course") -> AgentFactory | None:

@@ -45,6 +45,8 @@ class Training:
     varied: "Training | None" = None
     """What `--vary-scenario` uses in place of these settings. It is needed where the scenario decides what the actions
     mean, as a codebook does."""
+    by_id: "Mapping[str, Training]" = field(default_factory=dict)
+    """What some of the family's ids use in place of these settings."""
 
 
 @dataclass(frozen=True, kw_only=True)

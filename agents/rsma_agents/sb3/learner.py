@@ -54,8 +54,8 @@ class SB3Learner(Learner):
         self.steps = 0  # stands for the family's own number
         self.resume: Checkpoint | None = None
 
-    def steps_on(self, family: str, vary_scenario: bool) -> int:
-        return self.steps or settings_for(self.algorithm, family, vary_scenario).steps
+    def steps_on(self, course: Course) -> int:
+        return self.steps or settings_for(self.algorithm, course).steps
 
     def trial(self, course: Course) -> TrainedModel:
         with warnings.catch_warnings(action="ignore"):  # the training gives them
@@ -92,7 +92,7 @@ class SB3Learner(Learner):
 
     def build(self, course: Course, seed: int | None) -> BaseAlgorithm:
         """The model before this sitting's training, on envs of its own."""
-        settings = settings_for(self.algorithm, course.family, course.vary_scenario)
+        settings = settings_for(self.algorithm, course)
         venv, own_wrappers = self._envs(course, settings)
         policy = self._policy(venv.observation_space, settings.policy if own_wrappers else None)
         arguments = merged({"device": "cpu", **settings.model}, self.arguments, self.algorithm, policy)

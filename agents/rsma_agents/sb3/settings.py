@@ -14,7 +14,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from rsma_agents.core.catalogue import suite_named
-from rsma_agents.core.course import PRICE_RATE
+from rsma_agents.core.course import PRICE_RATE, Course
 from rsma_agents.core.suite import Training
 from rsma_gym.core import checks
 from rsma_gym.registry import family_named
@@ -29,11 +29,12 @@ _GENERAL_GAMMA, _GENERAL_STEPS = 0.9, 100_000
 _NOT_GIVEN = ("self", "policy", "env", "seed", "observation_space", "action_space", "lr_schedule")
 
 
-def settings_for(algorithm: type[BaseAlgorithm], family: str, vary_scenario: bool) -> Training:
+def settings_for(algorithm: type[BaseAlgorithm], course: Course) -> Training:
     """What the family ships for the algorithm or for one that it extends, and otherwise general settings."""
-    shipped, stock_action = suite_named(family).training, family_named(family).stock_action
+    stock_action = family_named(course.family).stock_action
+    shipped = {name: each.by_id.get(course.env_id, each) for name, each in suite_named(course.family).training.items()}
     entry = next((shipped[name] for base in algorithm.__mro__ if (name := base.__name__.lower()) in shipped), None)
-    if entry and vary_scenario:
+    if entry and course.vary_scenario:
         # Where scenarios decide what the actions mean, only the stock action is known to mean the same on all.
         entry = entry.varied or (entry if entry.wrapping.get("action", stock_action) == stock_action else None)
     if entry is None:

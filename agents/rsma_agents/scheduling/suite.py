@@ -8,8 +8,12 @@ _RULES = f"{__package__}.rules"
 SUITE = Suite(
     family="scheduling",
     agents={
-        "index": Listing(f"{_RULES}:Index", "ours: by the bits left, the slots left and the user's usual rate"),
-        "direct": Listing(f"{__package__}.goodput:Direct", "ours, for full queues: optimises the precoder, then rates"),
+        "index": Listing(
+            f"{_RULES}:Index", "ours: by the bits left, the slots left and the user's usual rate", ours=True
+        ),
+        "direct": Listing(
+            f"{__package__}.goodput:Direct", "ours, for full queues: optimises the precoder, then rates", ours=True
+        ),
         "srpt": Listing(f"{_RULES}:SRPT", "the fewest bits left first"),
         "edf": Listing(f"{_RULES}:EDF", "the earliest deadline first"),
         "m-lwdf": Listing(f"{_RULES}:MLWDF", "by the oldest frame's wait over the user's mean rate"),

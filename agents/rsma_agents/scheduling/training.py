@@ -2,6 +2,15 @@
 
 from rsma_agents.core.suite import Training
 
+# With full queues a choice changes nothing later, and the forecast makes a step over ten times as slow.
+_FULL_QUEUES = Training(
+    wrapping={"action": "rows"},
+    policy="rsma_gym.sb3:RowPolicy",
+    model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4},
+    anneal=True,
+    steps=50_000,
+)
+
 TRAINING = {
     "ppo": Training(
         wrapping={"action": "rows"},
@@ -18,5 +27,6 @@ TRAINING = {
         n_envs=256,
         anneal=True,
         steps=4_000_000,
+        by_id={"RSMA-Goodput-v0": _FULL_QUEUES},
     ),
 }

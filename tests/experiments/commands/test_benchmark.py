@@ -109,11 +109,10 @@ def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
     assert (tmp_path / "benchmark/leaderboard.html").read_text(encoding="utf-8").count('<img src="data:image/png') == 2
 
 
-def test_version_2_is_fixed_and_covers_every_id_but_those_of_scheduling():
+def test_version_2_is_fixed_and_covers_every_id():
     assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (2, 30, "random", 0.98)
     assert (protocol.N_RUNS, protocol.MOST_STEPS) == (3, 5_000_000)
-    ids = [env_id for env_id in rsma_gym.ENV_IDS if env_id not in rsma_gym.FAMILIES["scheduling"].ids]
-    assert {env_id: reference_for(gym.make(env_id)) for env_id in ids} == protocol.REFERENCES
+    assert {env_id: reference_for(gym.make(env_id)) for env_id in rsma_gym.ENV_IDS} == protocol.REFERENCES
 
 
 def test_the_shipped_settings_follow_the_protocol():

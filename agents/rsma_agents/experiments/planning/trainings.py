@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,14 +43,14 @@ class Syllabus:
 
     def course(self, learner: Learner, seed: int) -> Course:
         """What the learner is given for the run with this seed."""
-        family = self.scenarios[0].family.name
-        return Course(
-            steps=learner.steps_on(family, self.vary_scenario),
-            family=family,
+        course = Course(
+            steps=0,
+            family=self.scenarios[0].family.name,
             vary_scenario=self.vary_scenario,
             sources=[each.setup.source for each in self.scenarios],
             first_seed=training_seed(seed),
         )
+        return replace(course, steps=learner.steps_on(course))
 
 
 @dataclass(frozen=True, eq=False)

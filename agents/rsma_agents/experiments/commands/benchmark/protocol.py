@@ -20,6 +20,8 @@ REFERENCES = {
     "RSMA-Beamforming-v0": "oracle",
     "RSMA-Overloaded-v0": "oracle",
     "RSMA-Aging-v0": "genie",
+    "RSMA-XR-v0": "genie",
+    "RSMA-Goodput-v0": "genie",
     "VR-Tiles-v0": "clairvoyant",
     "VR-Blockage-v0": "clairvoyant",
     "VR-Delayed-v0": "clairvoyant",
