@@ -60,6 +60,11 @@ class Executor:
         elif self._pool is not None:
             self._pool.close()
 
+    def start(self, plans: Sequence[Plan]) -> None:
+        """Open the workers that these plans need now, so that a failure to do so comes before any progress is shown."""
+        if not self._runs_here(plans):
+            self._pool = self._pool or self._open(plans)
+
     def train(
         self, plans: Sequence[Plan], wanted: Sequence[PlannedTraining]
     ) -> Iterator[tuple[PlannedTraining, Learned | Failure]]:

@@ -88,6 +88,8 @@ class Runner:
         report = Report(total, total - missing)
         if report.reused:
             print(f"Reusing {report.reused:,} of {total:,} runs from {self._out / STORE}.", file=sys.stderr)
+        if missing:
+            self._executor.start(plans)
         with progress_bar(bool(missing)) as bar:
             self._train(plans, report, bar)
             if missing:
