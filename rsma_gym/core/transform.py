@@ -1,6 +1,6 @@
 """What a family writes to get an RL wrapper. `rsma_gym.wrappers` puts it around single and vector envs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import gymnasium as gym
@@ -27,6 +27,10 @@ class Transform(Generic[P]):
     reads_scenario: ClassVar[bool] = True
     """Whether it uses anything of `problem` that `scenario_seed` changes. If it does, and the lanes play different
     scenarios, each lane gets a transform of its own."""
+    mixes_scenarios: ClassVar[bool] = False
+    """Whether one transform can serve such lanes after all, by asking `find_problems` when their episodes start."""
+    find_problems: Callable[[], Sequence[Any]] | None = None
+    """Under `mixes_scenarios`, gives each lane's present problem. It is None where all lanes always play `problem`."""
     fits_any_scenario: ClassVar[bool] = False
     """Whether its observations and actions mean the same in every scenario, so that a model may be scored on any."""
 

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
+from rsma_gym.radio.channels.waves import phasor
+from rsma_gym.radio.logarithm import BITS_PER_NAT, exp2, log2
 
-_DB_PER_LOG = 10 / math.log(10)
-_LARGEST_LOG = 88.0  # of a float32
+_DB_PER_BIT = 10 * math.log10(2)
+_LEAST_LEVEL, _LARGEST_LEVEL = -200.0, 127.0  # as powers of 2: what a float32 rounds to 0, and what it can hold
 _UNIFORM_BITS = 24  # as many as a float32 holds
 
 # The constants of the SplitMix64 generator.
@@ -24,10 +27,11 @@ class Feedback:
     """
 
     def __init__(self, noise_db: float, step_db: float, n_lanes: int, n_precoders: int) -> None:
-        self._deviation, self._step = noise_db / _DB_PER_LOG, step_db / _DB_PER_LOG
+        self._deviation, self._step = noise_db / _DB_PER_BIT, step_db / _DB_PER_BIT
         self._n_precoders = n_precoders
         self._streams = Streams(n_lanes, Purpose.FEEDBACK)
         self._keys = np.zeros(n_lanes, np.uint64)
+        self._report = Specialised(report)
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """Give each of these lanes' new episodes errors of its own."""
@@ -35,34 +39,55 @@ class Feedback:
         for lane in lanes:
             self._keys[lane] = self._streams.generators[lane].bit_generator.random_raw()
 
-    def reports(self, gains: np.ndarray, lanes: np.ndarray, slots: np.ndarray, precoders: np.ndarray) -> np.ndarray:
-        """The reports of the float32 `gains` (n, ...) of `precoders` (n, N), sensed in `slots` (n,) of `lanes` (n,).
+    def apply(
+        self, gains: np.ndarray, lanes: np.ndarray, precoders: np.ndarray, elapsed: np.ndarray, ahead: int
+    ) -> None:
+        """Replace the float32 `gains` (lanes, N · gains) of `precoders` (lanes, N) by their reports, in `lanes`.
 
-        The sweep is slot 0. A gain of 0, as of a stream without power, is reported as 0.
+        They were sensed in the slots `elapsed + ahead`, of which the sweep's is 0. A gain of 0 is reported as 0.
         """
-        with np.errstate(divide="ignore", over="ignore"):
-            levels = np.log(gains)
-            if self._deviation:
-                uniforms = np.empty((2, *precoders.shape, gains.size // precoders.size), np.float32)
-                _hash_uniforms(self._keys[lanes], slots[:, None] * self._n_precoders + precoders, uniforms)
-                radii, turns = uniforms.reshape(2, *gains.shape)
-                levels += np.sqrt(-2 * self._deviation**2 * np.log(radii)) * np.cos(2 * math.pi * turns)
-            if self._step:
-                levels = np.rint(levels / self._step) * self._step
-            return np.exp(np.minimum(levels, _LARGEST_LOG))
+        self._report.call(
+            gains, lanes, precoders, elapsed, ahead, self._keys, self._n_precoders, self._deviation, self._step
+        )
 
 
 @kernel
-def _hash_uniforms(keys: np.ndarray, counters: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (2, n, N, gains) with draws from (0, 1] that depend only on `keys` (n,) and `counters` (n, N)."""
-    n_gains, mask, scale = out.shape[3], np.uint64(2**_UNIFORM_BITS - 1), np.float32(2.0**-_UNIFORM_BITS)
-    for row in range(counters.shape[0]):
-        for place in range(counters.shape[1]):
-            first = np.uint64(counters[row, place] * n_gains)
+def report(
+    gains: np.ndarray,
+    lanes: np.ndarray,
+    precoders: np.ndarray,
+    elapsed: np.ndarray,
+    ahead: int,
+    keys: np.ndarray,
+    n_precoders: int,
+    deviation: float,
+    step: float,
+) -> None:
+    """The work of `Feedback.apply`. `deviation` and `step` are in powers of 2."""
+    n_gains = gains.shape[1] // precoders.shape[1]
+    counters, errors = np.empty(gains.shape[1], np.uint64), np.empty(gains.shape[1])
+    for lane in lanes:
+        for place in range(precoders.shape[1]):
+            first = ((elapsed[lane] + ahead) * n_precoders + precoders[lane, place]) * n_gains
             for i in range(n_gains):
-                bits = keys[row] + (first + np.uint64(i)) * _GAMMA
-                bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
-                bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
-                bits ^= bits >> np.uint64(31)
-                out[0, row, place, i] = np.float32(np.int32(bits >> np.uint64(64 - _UNIFORM_BITS)) + 1) * scale
-                out[1, row, place, i] = np.float32(np.int32(bits & mask) + 1) * scale
+                counters[place * n_gains + i] = first + i
+        # Each loop is flat and has no branch, so that it vectorises.
+        key, row = keys[lane], gains[lane]
+        for i in range(len(row)):
+            errors[i] = deviation * _normal(key + counters[i] * _GAMMA)
+        for i in range(len(row)):
+            level = log2(row[i]) + errors[i]
+            level = np.rint(level / step) * step if step else level
+            row[i] = exp2(min(max(level, _LEAST_LEVEL), _LARGEST_LEVEL)) * (row[i] > 0)
+
+
+@kernel
+def _normal(bits: np.uint64) -> float:
+    """A standard normal draw that depends only on `bits`, by Box and Muller's method."""
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
+    bits ^= bits >> np.uint64(31)
+    scale = np.float32(2.0**-_UNIFORM_BITS)
+    level = np.float32(np.int32(np.int32(bits >> np.uint64(64 - _UNIFORM_BITS)) + 1)) * scale
+    turns = np.float32(np.int32(np.int32(bits & np.uint64(2**_UNIFORM_BITS - 1)) + 1)) * scale
+    return math.sqrt(2 / BITS_PER_NAT * abs(log2(level))) * phasor(turns)[0]

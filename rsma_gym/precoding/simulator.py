@@ -58,7 +58,6 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         if not problem.exact_feedback:
             self._feedback = Feedback(problem.feedback_noise_db, problem.feedback_step_db, n_lanes, problem.n_precoders)
         self._run = Specialised(slot.run)
-        self._in_one_kernel = problem.exact_feedback and problem.objective.function is None
         self._one_action_shape = (n_sensed,)
         self._started = False
 
@@ -84,11 +83,11 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         rates = np.zeros((self.n_lanes, problem.n_precoders))
         gains = np.zeros((*rates.shape, problem.n_users, problem.n_users + 1), np.float32)
         sweep(self.playback.planes, lanes, self.batch.columns, problem.rate_splitting, gains, rates)
-        # A lane at a time, so that the temporary arrays stay small.
+        # The rates are found a lane at a time, so that the temporary arrays stay small.
         if self._feedback is not None:
-            everything = np.arange(problem.n_precoders)[None]
-            for lane in lanes[:, None]:
-                gains[lane] = self._feedback.reports(gains[lane], lane, np.zeros(1, np.int64), everything)
+            everything = np.tile(np.arange(problem.n_precoders), (self.n_lanes, 1))
+            self._feedback.apply(gains.reshape(self.n_lanes, -1), lanes, everything, self.elapsed, 0)
+            for lane in lanes:
                 rates[lane] = sum_rates(gains[lane], problem.rate_splitting)
         values = objective.data_share * rates
         if not objective.is_sum_rate:
@@ -103,9 +102,8 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
 
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         self._accept(actions, lanes, batched)
-        if self._in_one_kernel:
-            if not self._run.call(self.batch, lanes, slot.WHOLE_SLOT):
-                self._refuse(self.batch.actions[lanes])
+        if self.problem.objective.function is None:
+            self._sense(lanes, slot.APPRAISE | slot.CHOOSE | slot.TRANSMIT)
             self.playback.advance(lanes)
         elif len(lanes):
             self.decide(lanes)
@@ -113,21 +111,15 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
 
     def decide(self, lanes: np.ndarray) -> None:
         """The first half of a step: sense the actions that were taken in, and settle which precoder is used."""
-        batch, problem = self.batch, self.problem
-        stages = slot.MEASURE | slot.APPRAISE | slot.CHOOSE if self._in_one_kernel else slot.MEASURE
-        if not self._run.call(batch, lanes, stages):
-            self._refuse(batch.actions[lanes])
-        if self._in_one_kernel:
+        problem = self.problem
+        if problem.objective.function is None:
+            self._sense(lanes, slot.APPRAISE | slot.CHOOSE)
             return
-        if self._feedback is not None:
-            gains, slots = self.observation[lanes], self.elapsed[lanes] + 1
-            self.observation[lanes] = self._feedback.reports(gains, lanes, slots, batch.actions[lanes])
-        self._run.call(batch, lanes, slot.APPRAISE)
-        if problem.objective.function is not None:
-            reports = self.observation[lanes].reshape(len(lanes), problem.n_sensed, problem.n_users, -1)
-            powers = problem.powers[batch.actions[lanes]]
-            self.info["sensed_values"][lanes] = problem.objective.of_gains(reports, powers, problem.rate_splitting)
-        self._run.call(batch, lanes, slot.CHOOSE)
+        self._sense(lanes, slot.APPRAISE)
+        reports = self.observation[lanes].reshape(len(lanes), problem.n_sensed, problem.n_users, -1)
+        powers = problem.powers[self.batch.actions[lanes]]
+        self.info["sensed_values"][lanes] = problem.objective.of_gains(reports, powers, problem.rate_splitting)
+        self._run.call(self.batch, lanes, slot.CHOOSE)
 
     def transmit(self, lanes: np.ndarray) -> None:
         """The second half: send the data, and move on to the next slot's channels."""
@@ -135,6 +127,15 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         if self.problem.objective.function is not None:
             self.reward[lanes] = self.problem.objective(self.info["user_rates"][lanes], self.info["power"][lanes])
         self.playback.advance(lanes)
+
+    def _sense(self, lanes: np.ndarray, then: int) -> None:
+        """Put the users' reports of the actions in the observation, and then run the stages `then`."""
+        batch, feedback = self.batch, self._feedback
+        if not self._run.call(batch, lanes, slot.MEASURE if feedback else slot.MEASURE | then):
+            self._refuse(batch.actions[lanes])
+        if feedback:
+            feedback.apply(self.observation, lanes, batch.actions, self.elapsed, 1)
+            self._run.call(batch, lanes, then)
 
     def _accept(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         """Take the next actions in, checking all but their range."""

@@ -44,21 +44,28 @@ class Statistics(Transform[PrecodingProblem]):
     deviations times the sum of 1 / √(1 + reports) over the sensed precoders.
     """
 
+    mixes_scenarios = True
+
     def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int, curiosity: float = 0.4) -> None:
         super().__init__(problem, spaces, n_lanes)
         self._curiosity = checks.number("curiosity", curiosity, 0)
         self.require(observations=True)
         n_precoders = problem.n_precoders
-        checks.fits_in_memory(f"the statistics of {n_lanes} lanes", 64 * n_lanes * n_precoders, "lower num_envs")
+        checks.fits_in_memory(f"the statistics of {n_lanes} lanes", 76 * n_lanes * n_precoders, "lower num_envs")
         shapes = {"rows": (n_precoders, N_COLUMNS), "summary": (3,)}
         self.observation_space = gym.spaces.Dict(
             {name: gym.spaces.Box(-LIMIT, LIMIT, shape, np.float32) for name, shape in shapes.items()}
         )
-        self._fixed = _describe(problem)
+        self._fixed = np.tile(_describe(problem), (n_lanes, 1, 1))
+        self._budgets = np.full(n_lanes, problem.power_budget)
         self._precoders = np.zeros((n_lanes, 5, n_precoders), np.float32)
         self._episodes = np.zeros((n_lanes, 5))
 
     def start(self, lanes: np.ndarray, obs: np.ndarray, info: Info) -> None:
+        if self.find_problems:
+            problems = self.find_problems()
+            for lane in lanes:
+                self._fixed[lane], self._budgets[lane] = _describe(problems[lane]), problems[lane].power_budget
         self._precoders[lanes], self._episodes[lanes] = 0, 0
         self._precoders[lanes, _DOUBT] = 1
         if "sweep_values" in info:
@@ -77,7 +84,7 @@ class Statistics(Transform[PrecodingProblem]):
     def observation(self, obs: np.ndarray, info: Info) -> dict[str, np.ndarray]:
         rows = np.empty((self.n_lanes, self.problem.n_precoders, N_COLUMNS), np.float32)
         summary = np.empty((self.n_lanes, 3), np.float32)
-        _show(self._fixed, self._precoders, self._episodes, info["queue"], self.problem.power_budget, rows, summary)
+        _show(self._fixed, self._precoders, self._episodes, info["queue"], self._budgets, rows, summary)
         return {"rows": rows, "summary": summary}
 
 
@@ -145,18 +152,18 @@ def _record(
 
 @fast_kernel
 def _show(
-    fixed: np.ndarray,
+    described: np.ndarray,
     precoders: np.ndarray,
     episodes: np.ndarray,
     queue: np.ndarray,
-    budget: float,
+    budgets: np.ndarray,
     rows: np.ndarray,
     summary: np.ndarray,
 ) -> None:
     limit, half_age, zero = np.float32(LIMIT), np.float32(_HALF_AGE_SLOTS), np.float32(0)
     for lane in range(len(rows)):
-        kept, episode, out = precoders[lane], episodes[lane], rows[lane]
-        backlog = np.float32(min(queue[lane] / budget, LIMIT))
+        fixed, kept, episode, out = described[lane], precoders[lane], episodes[lane], rows[lane]
+        backlog = np.float32(min(queue[lane] / budgets[lane], LIMIT))
         slot, centre = np.float32(episode[_SLOT]), np.float32(episode[_CENTRE])
         deviation = _deviation(episode)
         per_value = np.float32(1 / deviation if deviation > _LEAST_DEVIATION else 0.0)

@@ -1,4 +1,4 @@
-"""A logarithm that vectorises, which a call to libm does not. Rates are logarithms, and there are many."""
+"""A logarithm and its inverse that vectorise, which calls to libm do not. Rates are logarithms, and there are many."""
 
 import math
 
@@ -8,6 +8,7 @@ from rsma_gym.numerics.kernels import kernel
 
 BITS_PER_NAT = 1 / math.log(2)
 _SERIES = tuple(2 * BITS_PER_NAT / n for n in range(17, 0, -2))
+_POWER_SERIES = tuple(math.log(2) ** n / math.factorial(n) for n in range(8, -1, -1))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
@@ -22,3 +23,12 @@ def log2(x: float) -> float:
     for coefficient in _SERIES:
         series = series * (ratio * ratio) + coefficient
     return float(np.int32(exponent) + ratio * series)
+
+
+@kernel
+def exp2(x: float) -> float:
+    """2ˣ for |x| < 1,000, to 1e-9 of itself: a series for the fraction, and the whole part as the exponent's bits."""
+    whole, series = np.rint(x), 0.0
+    for coefficient in _POWER_SERIES:
+        series = series * (x - whole) + coefficient
+    return float(series * np.int64((np.int64(np.int32(whole)) + 1023) << 52).view(np.float64))

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 import pettingzoo
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from pettingzoo.env_registry.spec import EnvSpec as ParallelSpec
 
 from rsma_gym import wrappers
@@ -19,6 +19,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.training.agent_lanes import AgentLanes
 from rsma_gym.training.scenarios import NewScenarios
+from rsma_gym.training.separate import SeparateLanes
 from rsma_gym.wrappers.common import Price
 from rsma_gym.wrappers.vector import lane_spaces
 
@@ -66,7 +67,7 @@ def training_envs(
         lanes = [partial(lambda make: _wrapped(make(), action, price), make) for make in lanes]
     if any(lane_spaces(make()) != lane_spaces(lanes[0]()) for make in lanes[1:]):
         raise InputError("the envs of a mixture differ in their spaces; mix other arguments, or choose another action")
-    return SyncVectorEnv(lanes * math.ceil(n_envs / len(lanes)), autoreset_mode=mode)
+    return SeparateLanes(lanes * math.ceil(n_envs / len(lanes)), autoreset_mode=mode)
 
 
 def prices_of(env: gym.Env[Any, Any] | VectorEnv) -> list[Price]:
@@ -82,7 +83,7 @@ def _bare_lanes(source: Source, n_envs: int, vary_scenario: bool, mode: Autorese
     if isinstance(spec, EnvSpec):
         if spec.vector_entry_point is not None and not spec.additional_wrappers and not vary_scenario:
             return gym.make_vec(spec, n_envs, autoreset_mode=mode, **kwargs)
-        return SyncVectorEnv([_lane_maker(source, vary_scenario)] * n_envs, autoreset_mode=mode)
+        return SeparateLanes([_lane_maker(source, vary_scenario)] * n_envs, autoreset_mode=mode)
     if mode is not AutoresetMode.DISABLED:
         raise InputError("the lanes of a PettingZoo id do not reset themselves; leave autoreset_mode out")
     make = partial(pettingzoo.make, "parallel", spec, **kwargs)

@@ -28,10 +28,13 @@ def make_transform(
     build: Callable[..., Transform[Any]] = partial(target, **kwargs)
     varied = "varied" in recipe
     transform: Transform[Any]
-    if target.reads_scenario and (varied or _differ(problems)):
+    mixed = target.reads_scenario and (varied or _differ(problems))
+    if mixed and not target.mixes_scenarios:
         transform = EachLane(build, problems, spaces, find_problems if varied else None)
     else:
         transform = build(problems[0], spaces, len(problems))
+        if mixed:
+            transform.find_problems = find_problems
     transform.observation_space = copy.copy(transform.observation_space)
     if recipe:
         portable = {"any_scenario": True} if target.fits_any_scenario else {}

@@ -37,7 +37,7 @@ def add_waves(
     """
     for wave in range(waves.shape[1]):
         to_first = waves[UP, wave] * offsets[UP, 0] + waves[ALONG, wave] * offsets[ALONG, 0]
-        waves[CENTRE_REAL, wave], waves[CENTRE_IMAG, wave] = _phasor(waves[FIRST_PHASE, wave] - to_first)
+        waves[CENTRE_REAL, wave], waves[CENTRE_IMAG, wave] = phasor(waves[FIRST_PHASE, wave] - to_first)
     n_users, scale, last = out.shape[1], np.float32(amplitude), out.shape[3] - 1
     each = waves.shape[1] // n_users
     for user in range(n_users):
@@ -48,7 +48,7 @@ def add_waves(
                 real_cos = imag_cos = real_sin = imag_sin = np.float32(0)
                 for second in range(2):
                     at = np.uint64(first + second)  # unsigned, so that Numba need not allow for a negative index
-                    cosine, sine = _phasor(waves[UP, at] * offsets[UP, i] + waves[ALONG, at] * offsets[ALONG, i])
+                    cosine, sine = phasor(waves[UP, at] * offsets[UP, i] + waves[ALONG, at] * offsets[ALONG, i])
                     real_cos += waves[CENTRE_REAL, at] * cosine
                     imag_cos += waves[CENTRE_IMAG, at] * cosine
                     real_sin += waves[CENTRE_REAL, at] * sine
@@ -66,7 +66,7 @@ def add_waves(
 
 
 @fast_kernel
-def _phasor(turns: np.float32) -> tuple[np.float32, np.float32]:
+def phasor(turns: np.float32) -> tuple[np.float32, np.float32]:
     """exp(2πj·turns) within 1e-6, from series for half the angle, because calls to libm do not vectorise."""
     x = turns - np.rint(turns)
     sine = cosine = np.float32(0)

@@ -213,7 +213,7 @@ def test_a_full_disk_gets_one_line_and_the_sweep_resumes(dial, write, cli, monke
 
     def small_store(*args, **kwargs):
         db = connect(*args, **kwargs)
-        db.execute("PRAGMA max_page_count = 9")
+        db.execute("PRAGMA max_page_count = 11")  # the empty tables take 7 pages
         return db
 
     no_space = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))

@@ -3,6 +3,7 @@
 import copy
 import json
 from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -130,7 +131,9 @@ def test_an_agent_that_reads_privileged_is_a_reference_in_every_table(cli, write
     assert pd.read_csv("run/summary.csv")["is_reference"].tolist() == [False, True, False]
 
     assert cli("benchmark VR-Tiles-v0 --quick --agent peek:peeker --agent reactive --jobs 1")[0] == 0
-    assert set(pd.read_csv("benchmark/scores.csv")["status"]) == {"headroom"}
+    overview = Path("benchmark/leaderboard.md").read_text(encoding="utf-8").splitlines()
+    row = next(line for line in overview if line.startswith("| VR-Tiles-v0"))
+    assert "reactive" in row and "peeker" not in row
     assert "peek:peeker (reference)" in tabulate(rsma_agents.load_results("benchmark/runs.sqlite"), by="key")
 
 

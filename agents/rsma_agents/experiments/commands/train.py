@@ -54,6 +54,7 @@ def train_into(out: Path, env_id: str, env_kwargs: Mapping[str, Any], algo: str,
     scenarios = [Scenario(each, {}, each.make(), Snapshot()) for each in mixture(setup, learner.train_on or {})]
     syllabus = Syllabus(scenarios, options.vary_scenario)
     reward = rsma_gym.family(env).reward_of(rsma_gym.problem(places(env)[0])).heading
+    learner.trial(syllabus.course(learner, learner.seed))  # so that a mistake shows before any progress does
     for seed in range(learner.seed, learner.seed + learner.runs):
         file = out.with_stem(f"{out.stem}-{seed}") if learner.runs > 1 else out
         if stopped_by := _Sitting(learner, syllabus, seed, file, options).run(name, reward):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.core.loop import Match
@@ -15,6 +15,7 @@ from rsma_agents.experiments.planning.setups import Setup
 from rsma_agents.experiments.running.arena import Arena, Steps, by_lane, measure
 from rsma_gym import Problem
 from rsma_gym.core.seeding import FIRST_VALIDATION_SEED
+from rsma_gym.training.separate import SeparateLanes
 from rsma_gym.wrappers.vector import lane_problems
 
 OVERSPEND, _OVERSPEND_ERROR = "overspend", "overspend_error"
@@ -77,7 +78,7 @@ class _Part:
     def _in_lanes(self, factory: Factory) -> Iterator[tuple[Steps, Problem]]:
         """Unlike other agents, a policy can play an env of its own in each lane."""
         lanes: list[Any] = [self._setup_of(seed).make for seed in self._seeds]
-        envs = SyncVectorEnv(lanes, autoreset_mode=AutoresetMode.DISABLED)
+        envs = SeparateLanes(lanes, autoreset_mode=AutoresetMode.DISABLED)
         match = Match(envs, factory(envs, 0), self._seeds[0], details=True)
         return zip(by_lane(match.finish(), match.lengths), lane_problems(envs), strict=True)
 

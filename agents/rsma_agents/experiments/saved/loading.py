@@ -24,6 +24,9 @@ _TIMES = ("decision_seconds", "training_seconds")
 RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS, LEARNING)
 """The files that `save_results` writes."""
 
+# Before 3.1, pandas reads a number's last digit exactly only when asked. Since then it warns of being asked.
+_EXACT_FLOATS = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+
 
 def save_results(results: pd.DataFrame, folder: Path) -> None:
     """Write a table and its context. The agents' times get a file of their own, since only they are not repeatable."""
@@ -87,7 +90,7 @@ def _read_csv(path: Path, settings: Settings, texts: Sequence[str]) -> pd.DataFr
         found = files.count_lines(path)
         if found < settings["lines"].get(path.name, 1) or not path.read_bytes().endswith(b"\n"):
             raise InputError(f"it is cut short after {found:,} whole lines")
-        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        options = {"keep_default_na": False, "na_values": [""]} | _EXACT_FLOATS
         table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), **options)
     names = table.select_dtypes(exclude=["number", "bool"])
     return table.assign(**{name: table[name].map(files.from_text) for name in names}).rename(columns=files.from_text)
