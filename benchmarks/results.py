@@ -12,6 +12,8 @@ import os
 import re
 import shutil
 import tempfile
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -28,6 +30,9 @@ from rsma_agents.experiments.output.tables.text import as_markdown
 
 SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
 QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
+# Where a run of `sac` with its shipped settings takes under a minute.
+SAC_IDS = [f"RSMA-{name}-v0" for name in ("PBR", "Clustered", "Small", "Mobile")]
+SAC_IDS += [f"VR-{name}-v0" for name in ("Tiles", "Blockage", "Delayed")]
 
 # Paths are relative to the data folder, since the tables print them.
 SALIENT = {"head_traces": "head/salient360", "head_format": "salient360"}
@@ -49,8 +54,18 @@ def markdown(rows):
 
 
 def benchmark(options, scratch):
-    """Every agent on every id with its default arguments."""
-    board = run_benchmark(scratch, QUICK_IDS if options.quick else (), quick=options.quick, n_jobs=options.jobs)
+    """Every agent and `ppo` on every id, and `sac` on some. The second round reuses the runs of the first."""
+    if options.quick:
+        rounds = [(QUICK_IDS, ["all"])]
+    else:
+        rounds = [((), ["all", "ppo"]), (SAC_IDS, ["all", "ppo", "sac"])]
+    standings = {}
+    for env_ids, agents in rounds:
+        began = time.perf_counter()
+        board = run_benchmark(scratch, env_ids, agents, quick=options.quick, n_jobs=options.jobs, overwrite=True)
+        print(f"{', '.join(agents)}: {time.perf_counter() - began:.0f} s", flush=True)
+        standings |= board.standings
+    board = replace(board, standings=standings)
     tables = (f"### {env_id}\n\n{as_markdown(board.table(env_id))}" for env_id in board.standings)
     return {"benchmark-overview": as_markdown(board.overview()), "benchmark": "\n".join(tables)}
 
@@ -124,6 +139,7 @@ def main():
     parser.add_argument("--root", type=Path, default=project, help="the folder that holds README.md and docs/")
     parser.add_argument("--quick", action="store_true", help="a trial on a few seeds, for a copy given as --root")
     parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that a benchmark can be resumed")
     options = parser.parse_args()
     names = options.sections or list(sections)
     if unknown := set(names) - set(sections):
@@ -134,7 +150,7 @@ def main():
         parser.error("--quick would put a trial's figures in the manual; give a copy as --root")
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            for block, text in sections[name](options, Path(scratch)).items():
+            for block, text in sections[name](options, options.keep / name if options.keep else Path(scratch)).items():
                 rewrite(options.root, block, text)
 
 
