@@ -55,10 +55,7 @@ def markdown(rows):
 
 def benchmark(options, scratch):
     """Every agent and `ppo` on every id, and `sac` on some. The second round reuses the runs of the first."""
-    if options.quick:
-        rounds = [(QUICK_IDS, ["all"])]
-    else:
-        rounds = [((), ["all", "ppo"]), (SAC_IDS, ["all", "ppo", "sac"])]
+    rounds = [(QUICK_IDS, ["all"])] if options.quick else [((), ["all", "ppo"]), (SAC_IDS, ["all", "ppo", "sac"])]
     standings = {}
     for env_ids, agents in rounds:
         began = time.perf_counter()

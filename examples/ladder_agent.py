@@ -1,11 +1,13 @@
 """Write an agent for the quality ladder, and compare it with two built-in ones."""
 
-import sys
+import argparse
 
 import rsma_agents
 from rsma_gym.ladder import knapsack
 
-SEEDS = int(sys.argv[1]) if len(sys.argv) > 1 else 30
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=30, help="episodes to score on")
+SEEDS = parser.parse_args().seeds
 CROWD_SHARE = 0.6  # the rest of the expected view comes from the viewer's own motion
 RESERVE_S = 1.5  # the buffer to aim for; above it the agent spends more than the link carries, and below it less
 

@@ -1,15 +1,12 @@
 """Three interfering base stations: PBR in each, against one PPO policy for all. Needs the sb3 extra."""
 
-import sys
+import argparse
 
-import pandas as pd
-import pettingzoo
 from stable_baselines3 import PPO
 
 import rsma_agents
 from rsma_gym.sb3 import PowerMultiplier, make_vec_env
 
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
 ENV_ID = "rsma/multi_cell-v0"
 SCENARIO = {
     "n_antennas": 8,
@@ -19,16 +16,26 @@ SCENARIO = {
     "channel": "clustered",
     "codebook": "beams",
 }
+SETTINGS = {"gamma": 0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4}
 
-# Every cell of every copy is a lane. Cells have their own codebooks, so the observation says which one it is.
-venv = make_vec_env(ENV_ID, n_envs=4, seed=0, env_kwargs=SCENARIO)
-model = PPO("MlpPolicy", venv, gamma=0, learning_rate=3e-3, n_steps=64, batch_size=256, n_epochs=4, seed=0)
-model.learn(STEPS, callback=PowerMultiplier())
 
-env = pettingzoo.make("parallel", ENV_ID, **SCENARIO)
-rows = {}
-for label, player in {"ppo": rsma_agents.from_sb3(model), "pbr": "pbr", "random": "random"}.items():
-    agents = {cell: rsma_agents.make(player, env, seed, agent=cell) for seed, cell in enumerate(env.possible_agents)}
-    slots = rsma_agents.run(env, agents, seed=0)
-    rows[label] = {"reward": slots["reward"].mean(), "power": slots["power"].mean()}
-print(pd.DataFrame(rows).T.round(3))
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=0, help="of the training")
+    parser.add_argument("--seeds", type=int, default=10, help="episodes to score on")
+    parser.add_argument("--out", default="ppo-cells.zip", help="the file for the model")
+    options = parser.parse_args()
+
+    # Every cell of every copy is a lane. Cells have their own codebooks, so the observation says which one it is.
+    venv = make_vec_env(ENV_ID, n_envs=4, seed=options.seed, env_kwargs=SCENARIO)
+    model = PPO("MlpPolicy", venv, seed=options.seed, **SETTINGS)
+    model.learn(options.steps, callback=PowerMultiplier())
+    model.save(options.out)
+
+    agents = {"pbr": "pbr", "random": "random", "ppo": f"sb3:{options.out}"}
+    print(rsma_agents.tabulate(rsma_agents.evaluate(ENV_ID, agents, options.seeds, SCENARIO)))
+
+
+if __name__ == "__main__":
+    main()

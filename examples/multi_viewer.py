@@ -1,12 +1,14 @@
 """Three headsets on one band, each with its own agent, in PettingZoo's parallel loop."""
 
-import sys
+import argparse
 
 import pettingzoo
 
 import rsma_agents
 
-FRAMES = int(sys.argv[1]) if len(sys.argv) > 1 else 500
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--frames", type=int, default=500, help="in the episode")
+FRAMES = parser.parse_args().frames
 PLAYERS = {"viewer_0": "cmab", "viewer_1": "calibrated", "viewer_2": "reactive"}
 
 env = pettingzoo.make("parallel", "rsma/multi_viewer-v0", n_viewers=3, n_frames=FRAMES)

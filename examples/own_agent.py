@@ -1,12 +1,14 @@
 """Write an agent, and score it against PBR on the same channels."""
 
-import sys
+import argparse
 
 import numpy as np
 
 import rsma_agents
 
-SEEDS = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=10, help="episodes to score on")
+SEEDS = parser.parse_args().seeds
 
 
 class CheapGreedy(rsma_agents.Agent):

@@ -1,13 +1,15 @@
 """Write a viewport predictor, and compare it with the built-in ones where poses arrive late."""
 
-import sys
+import argparse
 
 import numpy as np
 import pandas as pd
 
 import rsma_agents
 
-SEEDS = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=10, help="episodes to score on")
+SEEDS = parser.parse_args().seeds
 
 
 def levelling(known, ahead, viewing):

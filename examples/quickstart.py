@@ -1,12 +1,14 @@
 """Run PBR for one episode, then compare it with two baselines on paired seeds."""
 
-import sys
+import argparse
 
 import gymnasium as gym
 
 import rsma_agents
 
-SEEDS = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=10, help="episodes to score on")
+SEEDS = parser.parse_args().seeds
 
 env = gym.make("rsma_gym:RSMA-PBR-v0")
 agent = rsma_agents.make("pbr", env, seed=0, v=20)

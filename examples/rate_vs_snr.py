@@ -1,15 +1,17 @@
 """Sum-rate against SNR for rate splitting, SDMA and NOMA, where the estimates' error shrinks as the power to the −0.6.
 
-python rate_vs_snr.py [SEEDS]     # writes rate-vs-snr.png
+python rate_vs_snr.py      # writes rate-vs-snr.png
 """
 
-import sys
+import argparse
 
 import pandas as pd
 
 import rsma_agents
 
-SEEDS = int(sys.argv[1]) if len(sys.argv) > 1 else 10
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=10, help="episodes for each point")
+SEEDS = parser.parse_args().seeds
 SNRS_DB = [0, 10, 20, 30, 40]
 SCENARIO = {"n_antennas": 2, "n_users": 2, "csi_error_exponent": 0.6}
 # One optimiser serves all three schemes, so that they differ only in which streams they may use.

@@ -1,19 +1,32 @@
 """Train SAC, which needs continuous actions, to score the precoders. Needs the sb3 extra."""
 
-import sys
+import argparse
 
 from stable_baselines3 import SAC
 
 import rsma_agents
 from rsma_gym.sb3 import PowerMultiplier, make_vec_env
 
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 50_000
-SEEDS = int(sys.argv[2]) if len(sys.argv) > 2 else 10
-ENV_ID = "RSMA-Small-v0"
+SETTINGS = {"gamma": 0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000}
 
-venv = make_vec_env(ENV_ID, n_envs=16, seed=0, action="scores")  # the N highest scores are sensed
-model = SAC("MlpPolicy", venv, gamma=0, learning_rate=1e-3, buffer_size=50_000, learning_starts=1000, seed=0)
-model.learn(STEPS, callback=PowerMultiplier())
 
-results = rsma_agents.evaluate(ENV_ID, {"sac": rsma_agents.from_sb3(model), "random": "random"}, seeds=SEEDS)
-print(results.groupby("agent", sort=False)[["reward", "power", "regret"]].mean().round(3))
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--env", default="RSMA-Small-v0")
+    parser.add_argument("--steps", type=int, default=50_000)
+    parser.add_argument("--seed", type=int, default=0, help="of the training")
+    parser.add_argument("--seeds", type=int, default=10, help="episodes to score on")
+    parser.add_argument("--out", default="sac-sensing.zip", help="the file for the model")
+    options = parser.parse_args()
+
+    venv = make_vec_env(options.env, n_envs=16, seed=options.seed, action="scores")  # the N highest scores are sensed
+    model = SAC("MlpPolicy", venv, seed=options.seed, **SETTINGS)
+    model.learn(options.steps, callback=PowerMultiplier())
+    model.save(options.out)
+
+    agents = {"pbr": "pbr", "random": "random", "sac": f"sb3:{options.out},vec_normalize=false"}
+    print(rsma_agents.tabulate(rsma_agents.evaluate(options.env, agents, options.seeds)))
+
+
+if __name__ == "__main__":
+    main()

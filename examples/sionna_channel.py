@@ -3,7 +3,7 @@
 It needs `pip install sionna-no-rt`.
 """
 
-import sys
+import argparse
 
 from sionna.phy import config
 from sionna.phy.channel import gen_single_sector_topology
@@ -11,7 +11,9 @@ from sionna.phy.channel.tr38901 import PanelArray, UMi
 
 import rsma_agents
 
-SLOTS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--slots", type=int, default=300, help="in an episode")
+SLOTS = parser.parse_args().slots
 SEEDS = 3
 ROWS, COLUMNS = 2, 8  # of antennas, half a wavelength apart
 USERS = 4

@@ -33,23 +33,23 @@ def test_every_example_has_a_test():
 
 
 def test_example_quickstart(run_example):
-    table = rows(run_example("quickstart", 2))
+    table = rows(run_example("quickstart", "--seeds", 2))
     assert table["oracle"][0] > table["pbr"][0] > table["random"][0]
     assert table["pbr"][1] < 20.1 < table["random"][1]
 
 
 def test_example_own_agent(run_example):
-    table = rows(run_example("own_agent", 2))
+    table = rows(run_example("own_agent", "--seeds", 2))
     assert table["CheapGreedy"][0] > table["random"][0] and table["CheapGreedy"][1] <= 20
 
 
 def test_example_own_predictor(run_example):
-    table = rows(run_example("own_predictor", 3))
+    table = rows(run_example("own_predictor", "--seeds", 3))
     assert table["levelling"][0] > table["hold"][0]
 
 
 def test_example_multi_viewer(run_example):
-    table = rows(run_example("multi_viewer", 60))
+    table = rows(run_example("multi_viewer", "--frames", 60))
     assert min(table["cmab"][0], table["calibrated"][0]) > table["reactive"][0] > 0.75  # random tiles get about half
 
 
@@ -69,7 +69,7 @@ def test_example_own_family(run_example):
 
 
 def test_example_rate_vs_snr(run_example, tmp_path):
-    table = rows(run_example("rate_vs_snr", 1))
+    table = rows(run_example("rate_vs_snr", "--seeds", 1))
     # From 30 to 40 dB, a scheme gains 3.3 bits for each stream's worth of freedom: 1.6, 1.2 and 1 in theory.
     slopes = {name: (rates[-1] - rates[-2]) / np.log2(10) for name, rates in table.items()}
     assert slopes == pytest.approx({"RSMA": 1.6, "SDMA": 1.2, "NOMA": 1.0}, abs=0.15)
@@ -119,15 +119,16 @@ def test_example_rl_zoo(run_example, tmp_path):
     assert trained > by_chance + 0.5
 
 
-def test_example_train_predictor(run_example):
+def test_example_train_predictor(run_example, tmp_path):
     rows = {line.split()[0]: line.split()[1:] for line in run_example("train_predictor").splitlines()[2:]}
     hold, linear, trained = (np.array(rows[name], float) for name in ("hold", "linear", "trained"))
     assert trained[0] > hold[0] + 0.01 > 0.85
     assert (trained[1:] < hold[1:]).all() and trained[2] < linear[2]
+    assert np.load(tmp_path / "predictor.npy").shape == (7, 16)
 
 
 def test_example_ladder_agent(run_example):
-    output = run_example("ladder_agent", 6)
+    output = run_example("ladder_agent", "--seeds", 6)
     mixer, baseline = (float(re.search(rf"^{name} +(\S+)", output, re.MULTILINE)[1]) for name in ("mixer", "pyramid"))
     assert mixer > baseline
 
@@ -170,7 +171,7 @@ def test_example_sionna_channel(run_example, tmp_path):
     (tmp_path / "sionna" / "__init__.py").write_text(SIONNA_STAND_IN)
     for module in (folder.parent / "__init__.py", folder / "__init__.py", folder / "tr38901.py"):
         module.write_text("from sionna import *")
-    rows = re.findall(r"^(\w+) +(\d+\.\d+)", run_example("sionna_channel", 100), re.MULTILINE)
+    rows = re.findall(r"^(\w+) +(\d+\.\d+)", run_example("sionna_channel", "--slots", 100), re.MULTILINE)
     rewards = {agent: float(reward) for agent, reward in rows}
     assert rewards["genie"] > rewards["pbr"] > 1.5 * rewards["random"]
 

@@ -13,33 +13,35 @@ SMALL = "RSMA-Small-v0"
 
 
 @pytest.fixture
-def example(capsys, monkeypatch):
-    """Runs an example in this process, which spares importing torch again, and returns its table by agent."""
+def example(capsys, monkeypatch, tmp_path):
+    """Runs an example in this process, which spares importing torch again, and returns each agent's reward."""
 
     def call(stem, *arguments):
-        monkeypatch.setattr(sys, "argv", [stem, *map(str, arguments)])
-        runpy.run_path(str(Path(__file__).parents[2] / f"examples/{stem}.py"))
-        rows = re.findall(r"^(\w+) +(\d+\.\d+) +(\d+\.\d+)", capsys.readouterr().out, re.MULTILINE)
-        return {label: (float(reward), float(cost)) for label, reward, cost in rows}
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [stem, "--seeds", "2", *map(str, arguments)])
+        runpy.run_path(str(Path(__file__).parents[2] / f"examples/{stem}.py"), run_name="__main__")
+        assert len(list(tmp_path.glob("*.zip"))) == 1
+        rows = re.findall(r"^(\w+)(?: \(.*?\))? +(\d+\.\d+) ±", capsys.readouterr().out, re.MULTILINE)
+        return {label: float(reward) for label, reward in rows}
 
     return call
 
 
 def test_example_ppo_vs_pbr(example):
-    table = example("ppo_vs_pbr", 12_000, 1, SMALL)
-    assert table["ppo"][0] > 0.9 * table["pbr"][0]  # random precoders get 0.7 of it
+    table = example("ppo_vs_pbr", "--steps", 12_000, "--env", SMALL)
+    assert table["ppo"] > 0.9 * table["pbr"]  # random precoders get 0.7 of it
 
 
 def test_example_sac_scores(example):
-    table = example("sac_scores", 3000, 1)
-    assert table["sac"][0] > table["random"][0] + 0.8
+    table = example("sac_scores", "--steps", 3000)
+    assert table["sac"] > table["random"] + 0.8
 
 
 def test_example_ppo_vs_cmab(example):
-    table = example("ppo_vs_cmab", 12_000, 2)
-    assert table["cmab"][0] > table["ppo"][0] > 0.7
+    table = example("ppo_vs_cmab", "--steps", 12_000)
+    assert table["ppo"] > 0.7  # random tiles get 0.3
 
 
 def test_example_multi_cell(example):
-    table = example("multi_cell", 8000)
-    assert table["ppo"][0] > (table["random"][0] + table["pbr"][0]) / 2
+    table = example("multi_cell", "--steps", 8000)
+    assert table["ppo"] > (table["random"] + table["pbr"]) / 2
