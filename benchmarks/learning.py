@@ -11,7 +11,6 @@ from timing import row, table  # first: it holds torch to one thread
 # isort: split
 import argparse
 import os
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +33,6 @@ URBAN = {
 class Comparison(NamedTuple):
     env_id: str
     agents: tuple[str, ...]
-    vary_scenario: bool = False
     arguments: dict | None = None
 
 
@@ -42,11 +40,6 @@ SHIPPED = {
     "rayleigh": Comparison("RSMA-PBR-v0", ("pbr", "ppo")),
     "urban-micro": Comparison("RSMA-PBR-v0", ("pbr", "ppo,steps=100000"), arguments=URBAN),
     "small": Comparison("RSMA-Small-v0", ("pbr", "ppo,steps=50000", "sac,steps=50000", "dqn,steps=50000")),
-    "any-rayleigh": Comparison("RSMA-PBR-v0", ("pbr", "ppo"), vary_scenario=True),
-    "any-clustered": Comparison("RSMA-Clustered-v0", ("pbr", "ppo", "sac"), vary_scenario=True),
-    "any-mobile": Comparison("RSMA-Mobile-v0", ("pbr", "pbr-discounted", "ppo"), vary_scenario=True),
-    "tiles": Comparison("VR-Tiles-v0", ("cmab", "ppo")),
-    "delayed": Comparison("VR-Delayed-v0", ("cmab", "ppo")),
 }
 BASELINES = {"precoding": "pbr", "beamforming": "rs-rzf", "streaming": "cmab", "ladder": "knapsack", "scheduling": "pf"}
 TWINS = {twin: bare for family in rsma_gym.FAMILIES.values() for twin, bare in family.rl_ids.items()}
@@ -61,12 +54,12 @@ def cell(summary, agent, key, with_interval=True):
 
 def shipped(names, n_jobs):
     """What `rsma-gym compare` finds for each row's agents."""
-    table("Env", "Agent", "Reward", "Lead over the first", "Untrained", "Power (W)", "CPU seconds")
+    table("Env", "Agent", "Reward", "Lead over the first", "Untrained", "Power (W)")
     for name in names:
-        env_id, agents, vary_scenario, arguments = SHIPPED[name]
-        results = rsma_agents.evaluate(env_id, agents, SEEDS, arguments, vary_scenario=vary_scenario, n_jobs=n_jobs)
-        summary, seconds = rsma_agents.summarize(results), rsma_agents.Context.of(results).training_seconds
-        title = f"`{env_id}`" + ", unseen scenarios" * vary_scenario + ", urban micro" * bool(arguments)
+        env_id, agents, arguments = SHIPPED[name]
+        results = rsma_agents.evaluate(env_id, agents, SEEDS, arguments, n_jobs=n_jobs)
+        summary = rsma_agents.summarize(results)
+        title = f"`{env_id}`" + ", urban micro" * bool(arguments)
         for agent in agents:
             row(
                 title if agent == agents[0] else "",
@@ -74,23 +67,21 @@ def shipped(names, n_jobs):
                 cell(summary, agent, "reward"),
                 "" if agent == agents[0] else cell(summary, agent, "difference"),
                 *(cell(summary, agent, key, with_interval=False) for key in ("untrained", "power")),
-                f"{seconds[agent]:.0f}" if agent in seconds else "",
             )
 
 
 def stock(twins, n_jobs):
     """One run of PPO as Stable-Baselines3 ships it."""
-    table("Trained on", "Stock PPO", "Power (W)", "`random`", "A classic baseline", "CPU seconds")
+    table("Trained on", "Stock PPO", "Power (W)", "`random`", "A classic baseline")
     for twin in twins:
-        began = time.process_time()
         model = PPO("MlpPolicy", env := gym.make(twin), seed=0).learn(STOCK_STEPS)
-        seconds, family = time.process_time() - began, rsma_gym.family(env)
+        family = rsma_gym.family(env)
         first = BASELINES[family.name]
         agents = {"ppo": rsma_agents.from_sb3(model), "random": "random", first: first}
         summary = rsma_agents.summarize(rsma_agents.evaluate(TWINS[twin], agents, SEEDS, n_jobs=n_jobs))
-        ppo, random, baseline = (cell(summary, agent, "reward") for agent in agents)
+        ppo, random, baseline = (cell(summary, agent, "reward", with_interval=agent == "ppo") for agent in agents)
         power = cell(summary, "ppo", "power", with_interval=False) if family.constraint else ""
-        row(f"`{twin}`", ppo, power, random, f"`{first}` {baseline}", f"{seconds:.0f}")
+        row(f"`{twin}`", ppo, power, random, f"`{first}` {baseline}")
 
 
 if __name__ == "__main__":

@@ -70,6 +70,7 @@ def main(other):
             for builder, arguments in rows:
                 cells = [ratio((ours, theirs), builder, arguments, size) for size in workloads.SIZES[kind]]
                 timing.row(f"{builder}: {', '.join(f'`{each}`' for each in arguments)}", *cells)
+        timing.row("varied: `RSMA-Small-v0`", "", ratio((ours, theirs), "varied", ["RSMA-Small-v0"], {}), "")
 
 
 if __name__ == "__main__":

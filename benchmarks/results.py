@@ -18,19 +18,21 @@ from pathlib import Path
 
 import pandas as pd
 
+import leaderboard
 import rsma_agents
 from rsma_agents.core.claims import VERDICTS
 from rsma_agents.core.measures import with_interval
 from rsma_agents.experiments.commands.benchmark.command import run_benchmark
 from rsma_agents.experiments.commands.reproduce.command import reproduce
 from rsma_agents.experiments.output.figures import save_figures
+from rsma_agents.experiments.output.plots import save_plot
 from rsma_agents.experiments.output.tables.formats import tabulate
 from rsma_agents.experiments.output.tables.model import Table, words
 from rsma_agents.experiments.output.tables.text import as_markdown
 
 SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
 QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
-# Where a run of `sac` with its shipped settings takes under a minute.
+# Where a run of `sac` with its shipped settings takes about a minute or less.
 SAC_IDS = [f"RSMA-{name}-v0" for name in ("PBR", "Clustered", "Small", "Mobile")]
 SAC_IDS += [f"VR-{name}-v0" for name in ("Tiles", "Blockage", "Delayed")]
 
@@ -62,9 +64,12 @@ def benchmark(options, scratch):
         board = run_benchmark(scratch, env_ids, agents, quick=options.quick, n_jobs=options.jobs, overwrite=True)
         print(f"{', '.join(agents)}: {time.perf_counter() - began:.0f} s", flush=True)
         standings |= board.standings
-    board = replace(board, standings=standings)
-    tables = (f"### {env_id}\n\n{as_markdown(board.table(env_id))}" for env_id in board.standings)
-    return {"benchmark-overview": as_markdown(board.overview()), "benchmark": "\n".join(tables)}
+    if leaderboard.PICTURED_ID in standings:
+        save_plot(leaderboard.picture(standings[leaderboard.PICTURED_ID]), scratch, "learner")
+        shutil.copy(scratch / "learner.png", options.root / "docs/images")
+    overview = replace(replace(board, standings=standings).overview(), notes=[])
+    tables = (f"### {title}\n\n{markdown(table)}" for title, table in leaderboard.by_family(standings))
+    return {"benchmark-overview": as_markdown(overview), "benchmark": "\n".join(tables)}
 
 
 def recorded(options, scratch):
@@ -108,7 +113,7 @@ def claims(options, scratch):
 
 
 def picture(options, scratch):
-    """The README's figure."""
+    """The figure of the sensing agents."""
     seeds = QUICK_SEEDS if options.quick else SEEDS
     results, curves = rsma_agents.evaluate(
         "RSMA-PBR-v0", PICTURED_AGENTS, seeds, vary_scenario=True, curves=True, n_jobs=options.jobs

@@ -21,6 +21,7 @@ from timing import row, table
 from workloads import SIZES
 
 PBR, BEAMS, TILES, LADDER = "RSMA-PBR-v0", "RSMA-Beamforming-v0", "VR-Tiles-v0", "VR-Ladder-v0"
+XR = "RSMA-XR-v0"
 SIZE_NAMES = ("small", "default", "large")
 
 # Run in fresh processes, which inherit neither this one's memory nor its plans and workers.
@@ -65,6 +66,7 @@ def targets():
         ("`pbr`, one env", partial(agent, "pbr", PBR), "SMPyBandits UCB", peers.smpybandits, 5),
         ("the same, 256 lanes", partial(agent, "pbr", PBR, 256), "SMPyBandits UCB", peers.smpybandits, 25),
         (f"`{TILES}`, `gym.make`", partial(workloads.single, TILES), "`CartPole-v1`", timing.cartpole, 1 / 3),
+        ("`RSMA-Mobile-v0`", partial(workloads.single, "RSMA-Mobile-v0"), "`CartPole-v1`", timing.cartpole, 1 / 2.5),
         ("`cmab`, one env", partial(agent, "cmab", TILES), "`CartPole-v1`", timing.cartpole, 1 / 30),
     ):
         try:
@@ -76,7 +78,7 @@ def targets():
             row(work, f"{mine:.2f}", peer, f"{other:.2f}", f"{other / mine:.1f}× as fast", f"at least {target}×")
         else:
             row(
-                work, f"{mine:.2f}", peer, f"{other:.2f}", f"{mine / other:.1f}× its time", f"at most {1 / target:.0f}×"
+                work, f"{mine:.2f}", peer, f"{other:.2f}", f"{mine / other:.1f}× its time", f"at most {1 / target:.3g}×"
             )
     two, one = (float(subprocess.check_output([sys.executable, "-c", EVALUATE, n_jobs])) for n_jobs in "21")
     row(
@@ -96,6 +98,8 @@ def envs():
         for env_id in family.ids:
             for name, build in interfaces.items():
                 row(f"`{env_id}`", name, *by_size(family, partial(build, env_id)))
+        for twin in family.rl_ids:
+            row(f"`{twin}`", "`gym.make`", *by_size(family, partial(workloads.single, twin)))
         first = next(iter(family.ids))
         for action in list(family.rl_actions)[1:]:
             row(f"`{first}`", f"SB3, 16, `{action}`", *by_size(family, partial(workloads.sb3, first, action=action)))
@@ -146,7 +150,7 @@ def commands():
     with tempfile.TemporaryDirectory() as folder:
         empty_cache = {"NUMBA_CACHE_DIR": folder}
         lines = [("list", {}), ("compare", empty_cache), (f"compare {BEAMS}", empty_cache)]
-        lines += [(f"compare {env_id}", {}) for env_id in (PBR, "RSMA-Mobile-v0", BEAMS, TILES, LADDER)]
+        lines += [(f"compare {env_id}", {}) for env_id in (PBR, "RSMA-Mobile-v0", BEAMS, XR, TILES, LADDER)]
         lines += [("benchmark", {"NUMBA_CACHE_DIR": f"{folder}/another"})]
         for line, environment in [*lines, (f"render {PBR} --out a.gif", {}), (f"render {LADDER} --out b.gif", {})]:
             start = timing.clock()

@@ -11,6 +11,7 @@ import rsma_agents
 import rsma_gym
 
 N_ACTIONS = 61
+SHORT = {"max_episode_steps": 100}
 
 # Each family's arguments at a small, the default and a large size.
 SIZES = {
@@ -20,6 +21,11 @@ SIZES = {
         {"n_antennas": 200, "n_users": 10, "n_precoders": 3000},
     ],
     "beamforming": [{"n_antennas": 2, "n_users": 2}, {}, {"n_antennas": 32, "n_users": 8}],
+    "scheduling": [
+        {"n_antennas": 2, "n_users": 2} | SHORT,
+        SHORT,
+        {"n_antennas": 32, "n_users": 24} | SHORT,
+    ],
     "streaming": [
         {"n_columns": 4, "n_rows": 2, "max_window": 2},
         {},
@@ -76,6 +82,21 @@ def sb3(env_id, lanes=16, action=None, **kwargs):
     def work():
         for _ in range(horizon):
             venv.step(next(actions))
+
+    return work, horizon * lanes
+
+
+def varied(env_id, lanes=16):
+    """As `sb3` on rows, with a new scenario in every episode."""
+    from rsma_gym.sb3 import make_vec_env
+
+    venv = make_vec_env(env_id, lanes, 0, action="statistics", vary_scenario=True)
+    action, horizon = venv.vector_env.action_space.sample(), rsma_gym.problem(venv).horizon
+    venv.reset()
+
+    def work():
+        for _ in range(horizon):
+            venv.step(action)
 
     return work, horizon * lanes
 

@@ -1,6 +1,6 @@
 """Sum-rate against SNR for rate splitting, SDMA and NOMA, where the estimates' error shrinks as the power to the −0.6.
 
-python rate_vs_snr.py      # writes rate-vs-snr.png
+python rate_vs_snr.py     # writes rate-vs-snr.png
 """
 
 import argparse

@@ -66,6 +66,16 @@ def test_the_tutorial_works_as_written(tmp_path):
     assert promised and [name for name in promised if not (tmp_path / name).exists()] == []
 
 
+@pytest.mark.manual
+def test_the_notebook_runs_and_shows_its_table_and_pictures(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "examples/tutorial.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
+    assert any(r"\begin{tabular}" in output.get("text", "") for output in outputs)
+
+
 def test_the_argument_tables_are_those_of_the_code():
     refreshed = runpy.run_path(str(DOCS / "arguments.py"))["refreshed"]
     texts = {page.name: page.read_text(encoding="utf-8") for page in PAGES}

@@ -24,7 +24,7 @@ class ChannelSettings(Settings):
 
     n_antennas: int | None = None
     """L, the base station's antennas. By default as many as `array_shape` or your own data has, and otherwise 64 for
-    precoder sensing and 4 for beamforming."""
+    precoder sensing and 4 elsewhere."""
     n_users: int | None = None
     """K, the users. By default 4, or all that your own channel has if they are fewer."""
     array_shape: tuple[int, int] | None = None

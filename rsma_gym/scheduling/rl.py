@@ -33,7 +33,21 @@ class UserRows(Transform[SchedulingProblem]):
     """Shows `rows` (K, 10) and a `summary` (7,). The action (K, 2) is each user's weight and back-off for `Scheduler`.
 
     An action (a, b) gives the weight exp(4a) and the back-off 1.5·(1 + b). With frames, the reward is the env's less 1,
-    so that a critic has only the losses to learn. docs/scheduling.md lists the features.
+    so that a critic has only the losses to learn.
+
+    B is what is left of a user's most urgent frame, in units of what 1 bit/s/Hz carries in a slot, and S is its slots
+    left. U = log₂(1 + P·L·g) is the user's usual rate, and the frame's pressure is B / (S·U), capped at 2. The columns
+    of a user with a frame are:
+
+    - 1, ½·ln(B / 8), ln(S / 4) and 2·ln(U / 8), which are the four that `weights` scores;
+    - the pressure;
+    - ln of the expected gain per antenna over g;
+    - 1 / S, ln(the whole queue / B) and B / 2U;
+    - 0. For a user without a frame this is `since_frame_s` times the mean frame rate, and the others are 0.
+
+    The summary has seven sums over the users: those who wait, those with a pressure over 0.6, those with one over 1,
+    the pressure and the B / U of the others who wait, everyone's 1 / U, and the 1 / U of those whose next frame is
+    near. Everything is clipped to ±5.
     """
 
     reads_scenario = False
