@@ -14,7 +14,9 @@ FIRST_TUNING_SEED = 1000
 
 
 def name_of(arguments):
-    return ",".join(["ppo", *(f"{key}={value}" for key, value in arguments.items())])
+    """Two digits of a float are enough, and keep the table narrow."""
+    rounded = {key: f"{value:.2g}" if isinstance(value, float) else value for key, value in arguments.items()}
+    return ",".join(["ppo", *(f"{key}={value}" for key, value in rounded.items())])
 
 
 def objective(trial, options):
