@@ -76,7 +76,7 @@ def stock(twins, n_jobs):
     for twin in twins:
         model = PPO("MlpPolicy", env := gym.make(twin), seed=0).learn(STOCK_STEPS)
         family = rsma_gym.family(env)
-        first = BASELINES[family.name]
+        first = "edf" if twin == "RSMA-XR-RL-v0" else BASELINES[family.name]  # edf needs deadlines
         agents = {"ppo": rsma_agents.from_sb3(model), "random": "random", first: first}
         summary = rsma_agents.summarize(rsma_agents.evaluate(TWINS[twin], agents, SEEDS, n_jobs=n_jobs))
         ppo, random, baseline = (cell(summary, agent, "reward", with_interval=agent == "ppo") for agent in agents)

@@ -1,5 +1,6 @@
 """A new scenario in every episode, for training a policy that belongs to none."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -36,5 +37,7 @@ class NewScenarios(gym.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         self.env.close()
-        self.env = self._make(scenario_seed=self._seeds.next(seed))
+        # The first env has warned of the arguments. A user can do nothing about one unlucky draw among thousands.
+        with warnings.catch_warnings(action="ignore"):
+            self.env = self._make(scenario_seed=self._seeds.next(seed))
         return self.env.reset(seed=self._seeds.episode_seed(seed), options=options)

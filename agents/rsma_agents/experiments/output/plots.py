@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from rsma_agents.experiments.saved.files import atomic
 
@@ -74,6 +74,7 @@ def mean_figure(
         _name_ticks(axes, categories)
     elif log_x:
         axes.set_xscale("log")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.10g}", minor_locator=NullLocator())
     else:
         _scale_x(axes, xs)
     lows = np.concatenate([*(line["mean"] - line["ci95"].fillna(0) for line in lines.values()), [*levels.values()]])

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
@@ -32,6 +33,8 @@ class LocalPool:
 
     def __init__(self, size: int) -> None:
         self.size = size
+        # Loky replaces a worker whose memory has grown, as by importing torch. That loses no work.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
         self._start()
 

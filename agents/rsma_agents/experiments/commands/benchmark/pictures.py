@@ -11,7 +11,8 @@ from rsma_agents.experiments.results.summary import as_line
 
 _MICROSECONDS = 1e6
 _CAPTION = (
-    f"Up and to the left is better. Times depend on the machine and its load. {FLOOR}, which scores 0, is left out."
+    "Up and to the left is better. Times depend on the machine and its load. A network decides for one seed at a time, "
+    f"while the other agents may share their time among several. {FLOOR}, which scores 0, is left out."
 )
 
 
