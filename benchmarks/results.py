@@ -32,7 +32,7 @@ from rsma_agents.experiments.output.tables.text import as_markdown
 
 SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
 QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
-# Where a run of `sac` with its shipped settings takes about a minute or less.
+# Where `sac` has shipped settings with short runs.
 SAC_IDS = [f"RSMA-{name}-v0" for name in ("PBR", "Clustered", "Small", "Mobile")]
 SAC_IDS += [f"VR-{name}-v0" for name in ("Tiles", "Blockage", "Delayed")]
 
