@@ -87,7 +87,7 @@ def sionna_stepping(whole):
 def beside_cvxpy(n_problems=8):
     """Both iterate from the same start on the same 64 samples. CVXPY stops when it gains under 0.001 bit."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from beamforming.convex import ConvexWMMSE
+    from radio.convex import ConvexWMMSE
 
     envs = gym.make_vec(ENV_ID, n_problems)
     problem, rng = rsma_gym.problem(envs), np.random.default_rng(0)

@@ -7,6 +7,7 @@ import timing
 
 # isort: split
 import json
+import math
 import os
 import subprocess
 import sys
@@ -30,8 +31,11 @@ def serve():
     for line in sys.stdin:
         if line.strip():
             builder, arguments, keywords = json.loads(line)
-            built = getattr(workloads, builder)(*arguments, **keywords)
-        print(timing.once(*built), flush=True)
+            try:
+                built = getattr(workloads, builder)(*arguments, **keywords)
+            except rsma_agents.NotApplicableError:
+                built = None
+        print(timing.once(*built) if built else math.nan, flush=True)
 
 
 def start(checkout):
@@ -53,7 +57,7 @@ def ratio(servers, *workload):
     while not rounds or (len(rounds) < ROUNDS and timing.clock() < deadline):
         rounds.append([ask(server, "") for server in servers])
     ours, theirs = map(min, zip(*rounds, strict=True))
-    return f"{ours / theirs:.2f}"
+    return "does not apply" if math.isnan(ours / theirs) else f"{ours / theirs:.2f}"
 
 
 def main(other):

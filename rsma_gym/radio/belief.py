@@ -73,7 +73,7 @@ class EstimateModel:
 
     def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
         """The coming slot by the newest estimate Ĥ alone: ρ·Ĥ, with an error of variance g·(1 − ρ²(1 − σ²))."""
-        unknown = np.maximum(1 - self.delay_correlation**2 * (1 - self.csi_errors), 0.0)
+        unknown = np.maximum(1 - self.delay_correlation**2 * (1 - np.asarray(self.csi_error)), 0.0)
         newest = self.estimates(obs)[..., -1, :, :]
         return Belief(self.delay_correlation * newest, unknown * np.asarray(obs["mean_gains"], float))
 

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.ranking import top_n
 from rsma_gym.numerics.threads import one_thread
-from rsma_gym.precoding import Objective
+from rsma_gym.precoding import Objective, PrecodingProblem
 
 _LEAST_COUNT = 1e-12  # discounting stops here, since a count of zero means that a precoder was never sensed
 _SCALE_DRAWS = 16
@@ -49,6 +48,19 @@ class Statistics:
         squares[:], self.slots[lane] = 0, 1
 
 
+@one_thread()
+def _objective_scale(problem: PrecodingProblem) -> float:
+    """The ratio of the objective's standard deviation over the codebook to the sum-rate's.
+
+    The channels are Rayleigh ones that no episode plays.
+    """
+    channels = problem.rayleigh_channels(_SCALE_DRAWS)
+    values, rates = problem.values(channels), replace(problem, objective=Objective()).values(channels)
+    if np.ptp(values) == 0 or np.ptp(rates) == 0:  # without a spread, only the size is left to go by
+        return float(abs(values).max()) or 1.0
+    return float(values.std() / rates.std(dtype=float))
+
+
 class Bandit(SensingAgent):
     """Precoders are held in order of rising power: `order` maps such a rank to the env's index.
 
@@ -57,6 +69,8 @@ class Bandit(SensingAgent):
 
     def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
         super().__init__(env, seed)
+        self.scale = 1.0 if self.problem.objective.is_sum_rate else _objective_scale(self.problem)
+        """How much of the objective stands for 1 bit/s/Hz of sum-rate, for which the defaults are stated."""
         self.order = np.argsort(self.problem.powers, kind="stable")
         self._rank = np.argsort(self.order)
         self.powers = self.problem.powers[self.order]
@@ -71,22 +85,6 @@ class Bandit(SensingAgent):
         # The paper's V weighs the rate before pilots take their share. Other objectives are taken as they are paid.
         sample = "rates" if self.problem.objective.is_sum_rate else "values"
         self._sweep_key, self._step_key = f"sweep_{sample}", f"sensed_{sample}"
-
-    @cached_property
-    @one_thread()
-    def scale(self) -> float:
-        """How much of the objective stands for 1 bit/s/Hz of sum-rate, for which the defaults are stated.
-
-        It is the ratio of their standard deviations over the codebook, on Rayleigh channels that no episode plays.
-        """
-        problem = self.problem
-        if problem.objective.is_sum_rate:
-            return 1.0
-        channels = problem.rayleigh_channels(_SCALE_DRAWS)
-        values, rates = problem.values(channels), replace(problem, objective=Objective()).values(channels)
-        if np.ptp(values) == 0 or np.ptp(rates) == 0:  # without a spread, only the size is left to go by
-            return float(abs(values).max()) or 1.0
-        return float(values.std() / rates.std(dtype=float))
 
     def start(self, lanes: np.ndarray, obs: np.ndarray, info: dict[str, Any]) -> None:
         self.queue[lanes], self._untried = 0, not self.problem.initial_sweep
