@@ -7,7 +7,7 @@ from scipy.optimize import minimize, minimize_scalar
 from radio import convex
 from rsma_agents import optimize_precoder
 from rsma_gym.radio.belief import Belief
-from rsma_gym.radio.logarithm import log2
+from rsma_gym.radio.logarithm import exp2, log2
 from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer import ascent, wmmse
 from rsma_gym.radio.optimizer.samples import Errors, Samples, unit_errors
@@ -122,6 +122,11 @@ def test_direct_ends_where_scipy_can_gain_nothing(objective, truth):
 def test_the_logarithm_is_exact():
     values = np.concatenate([np.linspace(1, 4, 200), np.logspace(0, 30, 200)])
     assert [log2(value) for value in values] == pytest.approx(np.log2(values), abs=2e-14)
+
+
+def test_its_inverse_is_exact_to_nine_digits():
+    powers = np.concatenate([np.linspace(-2, 2, 201), np.linspace(-999, 999, 200)])
+    np.testing.assert_allclose([exp2(power) for power in powers], 2**powers, rtol=1e-9)
 
 
 def test_drawn_errors_are_white_and_circular():
