@@ -36,7 +36,7 @@ class Statistics(Transform[PrecodingProblem]):
     - 1 / √(1 + the number of its reports);
     - its mean value and its recent value, both 0 until it has a report;
     - a / (a + 30), where its last report is a slots old;
-    - the first column times queue / budget.
+    - the first column times queue / budget. Under the wrapper `weights` its weight is fixed at −2.
 
     The summary is queue / budget, 1 / √(1 + slot), and a tenth of the recent slots' best value.
 

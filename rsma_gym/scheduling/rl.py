@@ -43,7 +43,7 @@ class UserRows(Transform[SchedulingProblem]):
     - the pressure;
     - ln of the expected gain per antenna over g;
     - 1 / S, ln(the whole queue / B) and B / 2U;
-    - 0. For a user without a frame this is `since_frame_s` times the mean frame rate, and the others are 0.
+    - zero. Without a frame this is `since_frame_s` times the mean frame rate, and the others are 0.
 
     The summary has seven sums over the users: those who wait, those with a pressure over 0.6, those with one over 1,
     the pressure and the B / U of the others who wait, everyone's 1 / U, and the 1 / U of those whose next frame is
