@@ -90,4 +90,4 @@ def _normal(bits: np.uint64) -> float:
     scale = np.float32(2.0**-_UNIFORM_BITS)
     level = np.float32(np.int32(np.int32(bits >> np.uint64(64 - _UNIFORM_BITS)) + 1)) * scale
     turns = np.float32(np.int32(np.int32(bits & np.uint64(2**_UNIFORM_BITS - 1)) + 1)) * scale
-    return math.sqrt(2 / BITS_PER_NAT * abs(log2(level))) * phasor(turns)[0]
+    return math.sqrt(2 / BITS_PER_NAT * abs(log2(np.float64(level)))) * np.float64(phasor(turns)[0])
