@@ -29,6 +29,7 @@ _MARKERS = "osD^vP*X"
 _MOST_MARKERS, _MOST_TICKS, _LONGEST_TICK, _LEVEL_TICKS = 30, 10, 30, 40  # the last two in characters
 _WIDTH_IN, _HEIGHT_IN = 7.0, 3.8
 _CAPTION_WIDTH, _CAPTION_LINE_IN, _LEGEND_WIDTH = 130, 0.12, 32
+_LOG_MARGIN = 3.2  # on each side, so that even one value has two ticks around it
 _LOG_SPAN_X, _LOG_SPAN_Y = 8, 100  # the least ratio of largest to smallest value that a logarithmic axis is for
 
 
@@ -74,6 +75,8 @@ def mean_figure(
         _name_ticks(axes, categories)
     elif log_x:
         axes.set_xscale("log")
+        if xs:
+            axes.set_xlim(min(xs) / _LOG_MARGIN, max(xs) * _LOG_MARGIN)
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.10g}", minor_locator=NullLocator())
     else:
         _scale_x(axes, xs)
