@@ -51,7 +51,7 @@ def test_the_other_libraries_work_as_shown(tmp_path):
 def test_the_sweep_files_of_a_page_are_valid(page):
     for text in blocks(page, "toml"):
         if "my_" not in text:  # the reader's own module or model is not here
-            assert len(plan_sweep(tomllib.loads(text)).cases) >= 1
+            assert len(plan_sweep(tomllib.loads(text)).scenarios) >= 1
 
 
 @pytest.mark.manual
