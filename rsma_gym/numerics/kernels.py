@@ -27,13 +27,11 @@ def fast_kernel(function: F) -> F:
     return _compile(function, fastmath=True)
 
 
-def subkernel(function: F) -> F:
-    """A `kernel` that only kernels call. It compiles sooner, since it needs no code to take arrays from Python."""
-    return in_kernels(function, function)
-
-
 def formula(function: F) -> F:
-    """Leave `function` as plain Python, which arrays can pass through, and let kernels call it on numbers."""
+    """Leave `function` as plain Python, which arrays can pass through, and let kernels call it.
+
+    It compiles sooner than a `kernel`, since it needs no code to take its arguments from Python.
+    """
     return in_kernels(function, function)
 
 
@@ -61,8 +59,13 @@ class _Compiler(Compiler):
 def _options(fastmath: bool) -> Any:
     # Numba links a copy of each callee into every caller and optimises it again, which may reorder its sums anew.
     # Which copy a call reaches depends on what was compiled and what came from the cache, so nothing is called.
-    inlined = {"forceinline": True, "no_cfunc_wrapper": True}
-    return {"fastmath": fastmath, "error_model": "numpy", "pipeline_class": _Compiler} | inlined
+    return {
+        "fastmath": fastmath,
+        "error_model": "numpy",
+        "forceinline": True,
+        "no_cfunc_wrapper": True,
+        "pipeline_class": _Compiler,
+    }
 
 
 def _compile(function: F, fastmath: bool) -> F:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsma_gym.core.info import InfoTable
-from rsma_gym.numerics.kernels import kernel, subkernel
+from rsma_gym.numerics.kernels import formula, kernel
 from rsma_gym.precoding.problem import PrecodingProblem
 from rsma_gym.radio.objectives import Objective, share_common, slot_value
 from rsma_gym.radio.rates import sense, sinrs, total_rate
@@ -103,7 +103,7 @@ def run(batch: Batch, lanes: np.ndarray, stages: int) -> bool:
     return True
 
 
-@subkernel
+@formula
 def _measure(batch: Batch, lanes: np.ndarray, gains: np.ndarray) -> bool:
     """Write the actions' true gains to the observation, if all are in range."""
     actions = batch.actions
@@ -117,7 +117,7 @@ def _measure(batch: Batch, lanes: np.ndarray, gains: np.ndarray) -> bool:
     return True
 
 
-@subkernel
+@formula
 def _appraise(batch: Batch, lanes: np.ndarray, gains: np.ndarray, ratios: np.ndarray, rates: np.ndarray) -> None:
     """Write `sensed`, `sensed_rates` and `sensed_values`, from the observation alone."""
     rules, at = batch.rules[0], batch.places[0]
@@ -136,7 +136,7 @@ def _appraise(batch: Batch, lanes: np.ndarray, gains: np.ndarray, ratios: np.nda
             batch.floats[lane, at["sensed_values"] + place] = value
 
 
-@subkernel
+@formula
 def _choose(batch: Batch, lanes: np.ndarray) -> None:
     """Choose the best sensed precoder, take the choice that is due into use, and pay for it."""
     at, budget, delay = batch.places[0], batch.rules[0]["power_budget"], batch.pending.shape[1]
@@ -161,7 +161,7 @@ def _choose(batch: Batch, lanes: np.ndarray) -> None:
         batch.elapsed[lane] += 1
 
 
-@subkernel
+@formula
 def _transmit(
     batch: Batch, lanes: np.ndarray, observed: np.ndarray, gains: np.ndarray, ratios: np.ndarray, rates: np.ndarray
 ) -> None:
@@ -193,7 +193,7 @@ def _transmit(
             batch.reward[lane] = slot_value(rules["objective"], rates, batch.powers[used])
 
 
-@subkernel
+@formula
 def _sense_in_cell(batch: Batch, lane: int, index: int, gains: np.ndarray) -> None:
     """Write a precoder's true gains over the noise and the interference that is sensed."""
     sense(batch.channels, lane, batch.columns, index, gains)
@@ -203,7 +203,7 @@ def _sense_in_cell(batch: Batch, lane: int, index: int, gains: np.ndarray) -> No
                 gains[user, stream] /= batch.disturbance[lane, SENSED, user]
 
 
-@subkernel
+@formula
 def _stream_rates(ratios: np.ndarray, private: np.ndarray) -> float:
     """The common rate of these SINRs. The private rates go to `private`."""
     for user in range(private.size):
