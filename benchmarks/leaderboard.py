@@ -6,7 +6,7 @@ from matplotlib.ticker import EngFormatter
 import rsma_agents
 import rsma_gym
 from rsma_agents.core.intervals import estimate
-from rsma_agents.core.measures import with_interval
+from rsma_agents.experiments.commands.benchmark.leaderboard import score_text
 from rsma_agents.experiments.commands.benchmark.protocol import FLOOR
 from rsma_agents.experiments.output.plots import Labels, mean_figure
 
@@ -36,8 +36,7 @@ def _column(standings):
     floor, top = rows.loc[[FLOOR, standings.reference], "reward_mean"]
     cells = {"reward at 0": f"{floor:.4g}", "reward at 1": f"{top:.4g} ({standings.reference})"}
     for agent, row in rows.drop([FLOOR, standings.reference]).iterrows():
-        score = with_interval(row["score_mean"], row["score_ci95"] or float("nan"), ".3f")
-        cells[agent] = "overspends" if row["overspends"] else score
+        cells[agent] = "overspends" if row["overspends"] else score_text(row)
         if pd.notna(row.get("untrained_mean")):
             cells[f"{agent}, untrained"] = f"{(row['untrained_mean'] - floor) / (top - floor):.3f}"
     return pd.Series(cells)

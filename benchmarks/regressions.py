@@ -74,7 +74,8 @@ def main(other):
             for builder, arguments in rows:
                 cells = [ratio((ours, theirs), builder, arguments, size) for size in workloads.SIZES[kind]]
                 timing.row(f"{builder}: {', '.join(f'`{each}`' for each in arguments)}", *cells)
-        timing.row("varied: `RSMA-Small-v0`", "", ratio((ours, theirs), "varied", ["RSMA-Small-v0"], {}), "")
+        varied = ratio((ours, theirs), "sb3", ["RSMA-Small-v0"], {"action": "statistics", "vary_scenario": True})
+        timing.row("sb3: `RSMA-Small-v0`, varied scenarios", "", varied, "")
 
 
 if __name__ == "__main__":

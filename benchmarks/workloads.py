@@ -72,31 +72,16 @@ def vector(env_id, lanes=256, **kwargs):
     return work, horizon * lanes
 
 
-def sb3(env_id, lanes=16, action=None, **kwargs):
+def sb3(env_id, lanes=16, action=None, vary_scenario=False, **kwargs):
     from rsma_gym.sb3 import make_vec_env
 
-    venv = make_vec_env(env_id, lanes, 0, kwargs, action=action)
+    venv = make_vec_env(env_id, lanes, 0, kwargs, action=action, vary_scenario=vary_scenario)
     actions, horizon = actions_for(venv.vector_env.action_space, 11), rsma_gym.problem(venv).horizon
     venv.reset()
 
     def work():
         for _ in range(horizon):
             venv.step(next(actions))
-
-    return work, horizon * lanes
-
-
-def varied(env_id, lanes=16):
-    """As `sb3` on rows, with a new scenario in every episode."""
-    from rsma_gym.sb3 import make_vec_env
-
-    venv = make_vec_env(env_id, lanes, 0, action="statistics", vary_scenario=True)
-    action, horizon = venv.vector_env.action_space.sample(), rsma_gym.problem(venv).horizon
-    venv.reset()
-
-    def work():
-        for _ in range(horizon):
-            venv.step(action)
 
     return work, horizon * lanes
 

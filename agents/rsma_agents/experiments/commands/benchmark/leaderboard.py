@@ -59,7 +59,7 @@ class Leaderboard:
         rows, results, best = standings.rows, standings.results, standings.best()
         context = Context.of(results)
         scores = [
-            Cell(_score_text(row), best is not None and row["agent"] == best["agent"]) for _, row in rows.iterrows()
+            Cell(score_text(row), best is not None and row["agent"] == best["agent"]) for _, row in rows.iterrows()
         ]
         keys = layout.shown_keys(context.family, summarized_keys(rows), ())
         metrics = layout.metric_columns(context, rows, keys, competing=pd.Series(False, rows.index))
@@ -111,10 +111,11 @@ class Leaderboard:
 
 
 def _name_and_score(row: pd.Series | None) -> str:
-    return "" if row is None else f"{row['agent']} {_score_text(row)}"
+    return "" if row is None else f"{row['agent']} {score_text(row)}"
 
 
-def _score_text(row: pd.Series) -> str:
+def score_text(row: pd.Series) -> str:
+    """The score of a row of the standings, with its interval."""
     if pd.isna(row["score_mean"]):
         return "no score"
     return with_interval(row["score_mean"], row["score_ci95"] or float("nan"), ".3f")
