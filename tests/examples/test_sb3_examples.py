@@ -39,7 +39,7 @@ def test_example_sac_scores(example):
 
 def test_example_ppo_vs_cmab(example):
     table = example("ppo_vs_cmab", "--steps", 12_000)
-    assert table["ppo"] > 0.7  # random tiles get 0.3
+    assert table["ppo"] > table["reactive"] > 0.7  # random tiles get 0.3
 
 
 def test_example_multi_cell(example):

@@ -4,9 +4,11 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import SyncVectorEnv
 
+from rsma_gym.precoding.statistics import Statistics
 from rsma_gym.training.separate import SeparateLanes
 from rsma_gym.wrappers import wrap
 
@@ -28,7 +30,10 @@ def test_infos_are_gathered_as_gymnasium_gathers_them():
             assert data_equivalence(ours.step(action), theirs.step(action), exact=True)
 
 
-def test_one_table_of_statistics_serves_lanes_of_different_scenarios():
+@pytest.mark.parametrize("in_one_table", [True, False])
+def test_statistics_serve_lanes_of_different_scenarios(in_one_table, monkeypatch):
+    """A transform that cannot mix scenarios, as a user's by default, is built once for each lane."""
+    monkeypatch.setattr(Statistics, "mixes_scenarios", in_one_table)
     together, alone = wrap(SeparateLanes(LANES), "statistics"), [wrap(make(), "statistics") for make in LANES]
     together.reset(seed=0)
     for n, env in enumerate(alone):
