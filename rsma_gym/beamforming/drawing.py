@@ -1,19 +1,15 @@
 """A picture of a beamforming slot: the pattern of each stream's beam, and the users' rates."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from rsma_gym.beamforming.simulator import BeamformingSimulator
 from rsma_gym.core.canvas import GREY, Canvas
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import steering
-
-if TYPE_CHECKING:
-    from rsma_gym.beamforming.simulator import BeamformingSimulator
 
 _ANGLES = np.radians(np.linspace(-90, 90, 721))
 _RANGE_DB = 40  # of the patterns, below the whole power in one beam
@@ -23,7 +19,7 @@ _COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 3, 4, 5, 6, 8, 9)] 
 class Painter:
     """Draws the slot that was played last. An array of unknown geometry is drawn as one row."""
 
-    def __init__(self, simulator: "BeamformingSimulator", lane: int, name: str) -> None:
+    def __init__(self, simulator: BeamformingSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         problem = simulator.problem
         self._responses = steering(_ANGLES, np.zeros_like(_ANGLES), problem.array_shape or (1, problem.n_antennas))

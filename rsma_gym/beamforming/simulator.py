@@ -14,7 +14,7 @@ from rsma_gym.beamforming.slot import Columns, Rules, Slot, transmit
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
-from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.radio.downlink import lane_bytes
 from rsma_gym.radio.estimation import Estimator
@@ -26,6 +26,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
     """Hidden state: the coming slot's channels, the channel model's memory, and the estimates still on their way."""
 
     settings_class = BeamformingSettings
+    painter_class = "rsma_gym.beamforming.drawing:Painter"
 
     def __init__(self, n_lanes: int, settings: BeamformingSettings) -> None:
         problem, self._channel = scenario.build(settings)
@@ -95,8 +96,3 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
 
     def privileged(self, find_lanes: LaneFinder) -> TrueChannels:
         return TrueChannels(find_lanes)
-
-    def painter(self, lane: int, name: str = "") -> Painter:
-        from rsma_gym.beamforming import drawing
-
-        return drawing.Painter(self, lane, name)

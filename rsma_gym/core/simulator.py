@@ -1,6 +1,7 @@
 """The base of every family's simulator: all that the environment shells ask of it."""
 
 import copy
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -37,6 +38,8 @@ class Simulator(SharesArrays, ABC, Generic[P]):
     settings_class: ClassVar[type[Settings]] = Settings
     reset_options: ClassVar[tuple[str, ...]] = ()
     """The keys that `reset(options=…)` may have."""
+    painter_class: ClassVar[str | None] = None
+    """The class that draws a lane, as `module:name`. It is named and not imported, since it loads Matplotlib."""
 
     time_limit: int | None = None
     """The most steps that the shell or its wrappers will play, which the shell sets before a reset."""
@@ -101,7 +104,9 @@ class Simulator(SharesArrays, ABC, Generic[P]):
 
     def painter(self, lane: int, name: str = "") -> Painter:
         """A callable that draws the lane's present state as an RGB array."""
-        raise InputError(f"{self.problem.kind} envs cannot be drawn")
+        if self.painter_class is None:
+            raise InputError(f"{self.problem.kind} envs cannot be drawn")
+        return pkgutil.resolve_name(self.painter_class)(self, lane, name)
 
 
 def start_episodes(

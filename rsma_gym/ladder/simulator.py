@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
-from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.ladder import player, scenario
 from rsma_gym.ladder.content import frames_per_segment
 from rsma_gym.ladder.folders import video_files
@@ -27,6 +27,7 @@ class LadderSimulator(Simulator[LadderProblem]):
     """Hidden state: the viewer's poses beyond the playhead, the later segments, and the link's trace."""
 
     settings_class = LadderSettings
+    painter_class = "rsma_gym.ladder.drawing:Painter"
     reset_options = ("viewing", "link", "link_start_s")
 
     def __init__(self, n_lanes: int, settings: LadderSettings) -> None:
@@ -94,12 +95,6 @@ class LadderSimulator(Simulator[LadderProblem]):
     def privileged(self, find_lanes: LaneFinder) -> WeightAccess:
         """The true weights of the coming segment."""
         return WeightAccess(find_lanes)
-
-    def painter(self, lane: int, name: str = "") -> Painter:
-        """Draws the last download, the view ahead and the buffer."""
-        from rsma_gym.ladder import drawing
-
-        return drawing.Painter(self, lane, name)
 
     def _look_ahead(self, lanes: np.ndarray) -> None:
         by_probabilities = {}

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
-from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.precoding import scenario, slot
 from rsma_gym.precoding.feedback import Feedback
@@ -26,6 +26,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
     """The hidden state is in `playback`, which has the coming slot's channels, and in `batch`."""
 
     settings_class = PrecodingSettings
+    painter_class = "rsma_gym.precoding.drawing:Painter"
 
     def __init__(self, n_lanes: int, settings: PrecodingSettings) -> None:
         problem, self.channel = scenario.build(settings)
@@ -173,8 +174,3 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
 
     def privileged(self, find_lanes: LaneFinder) -> ChannelAccess:
         return ChannelAccess(self.channel, find_lanes)
-
-    def painter(self, lane: int, name: str = "") -> Painter:
-        from rsma_gym.precoding import drawing
-
-        return drawing.Painter(self, lane, name)

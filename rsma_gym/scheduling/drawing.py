@@ -1,7 +1,6 @@
 """A picture of a scheduling slot: the frames that wait, against their deadlines, and the streams that were sent."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,9 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rsma_gym.core.canvas import BLUE, GREY, ORANGE, Canvas
 from rsma_gym.scheduling.problem import COMMON, PRIVATE
-
-if TYPE_CHECKING:
-    from rsma_gym.scheduling.simulator import SchedulingSimulator
+from rsma_gym.scheduling.simulator import SchedulingSimulator
 
 _MS_PER_S = 1000
 _AREA_PER_RATE, _LARGEST_AREA = 16, 600  # in points², for what 1 bit/s/Hz carries in a slot
@@ -31,7 +28,7 @@ def _legend_above(axes: Axes, keys: Sequence[Artist]) -> None:
 class Painter:
     """Draws the slot that was played last, and the queues that it left. Each user has a row."""
 
-    def __init__(self, simulator: "SchedulingSimulator", lane: int, name: str) -> None:
+    def __init__(self, simulator: SchedulingSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         problem = simulator.problem
         users, self._slot_ms = np.arange(1, problem.n_users + 1), problem.slot_s * _MS_PER_S

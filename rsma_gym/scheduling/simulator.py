@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
-from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.radio.downlink import lane_bytes
@@ -31,6 +31,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     """Hidden state: the coming slot's channels, the estimates on their way, and the frames that have yet to arrive."""
 
     settings_class = SchedulingSettings
+    painter_class = "rsma_gym.scheduling.drawing:Painter"
 
     def __init__(self, n_lanes: int, settings: SchedulingSettings) -> None:
         problem, self._channel, self._traffic = scenario.build(settings, n_lanes)
@@ -131,8 +132,3 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
 
     def privileged(self, find_lanes: LaneFinder) -> TrueChannels:
         return TrueChannels(find_lanes)
-
-    def painter(self, lane: int, name: str = "") -> Painter:
-        from rsma_gym.scheduling import drawing
-
-        return drawing.Painter(self, lane, name)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
-from rsma_gym.core.simulator import LaneFinder, Painter, Simulator
+from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.streaming import scenario
@@ -30,6 +30,7 @@ class StreamingSimulator(Simulator[StreamingProblem]):
     """`Heads` and `Tiles` list its state, of which the poses, the forecasts and the link's conditions are hidden."""
 
     settings_class = StreamingSettings
+    painter_class = "rsma_gym.streaming.drawing:Painter"
     reset_options = ("viewing",)
 
     def __init__(self, n_lanes: int, settings: StreamingSettings) -> None:
@@ -115,11 +116,6 @@ class StreamingSimulator(Simulator[StreamingProblem]):
 
     def privileged(self, find_lanes: LaneFinder) -> PoseAccess:
         return PoseAccess(find_lanes)
-
-    def painter(self, lane: int, name: str = "") -> Painter:
-        from rsma_gym.streaming import drawing
-
-        return drawing.Painter(self, lane, name)
 
     def _accept(self, actions: ArrayLike, batched: bool) -> None:
         shares = self.tiles.shares
