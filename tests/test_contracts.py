@@ -40,7 +40,8 @@ def agents_for(env):
 
 
 def can_draw(env_id):
-    return type(gym.make(env_id).unwrapped.simulator).painter is not rsma_gym.Simulator.painter
+    simulator = type(gym.make(env_id).unwrapped.simulator)
+    return simulator.painter_class is not None or simulator.painter is not rsma_gym.Simulator.painter
 
 
 def arrays_in(value):

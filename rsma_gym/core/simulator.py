@@ -1,7 +1,6 @@
 """The base of every family's simulator: all that the environment shells ask of it."""
 
 import copy
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import SharesArrays
 from rsma_gym.core.info import InfoTable
+from rsma_gym.core.lazy import load
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.settings import Settings
@@ -106,7 +106,7 @@ class Simulator(SharesArrays, ABC, Generic[P]):
         """A callable that draws the lane's present state as an RGB array."""
         if self.painter_class is None:
             raise InputError(f"{self.problem.kind} envs cannot be drawn")
-        return pkgutil.resolve_name(self.painter_class)(self, lane, name)
+        return load(self.painter_class)(self, lane, name)
 
 
 def start_episodes(
