@@ -14,13 +14,14 @@ from rsma_gym.radio.optimizer.quasi_newton import (
     Search,
     advance,
     guess_curvature,
+    n_stream_parts,
     streams_in,
 )
 from rsma_gym.radio.optimizer.reception import Reception, find_rates, pull_back, receive
 from rsma_gym.radio.optimizer.samples import Samples
 from rsma_gym.radio.optimizer.slopes import Sharing, Terms, assess
 
-_TOLERANCE = 1e-6  # a climb ends when its next step promises less than this share of the value
+TOLERANCE = 1e-6  # a climb ends when its next step promises less than this share of the value
 _FULL_POWER = 1 - 1e-12  # a start with more than this share is meant to spend it all
 # The step of a finite difference, in bit/s/Hz and as a share of the power.
 _NUDGE = 1e-7
@@ -55,25 +56,35 @@ def ascend(
 def _ascend_function(
     objective: Objective, budget: float, one: Samples, start: np.ndarray, n_steps: int, at: Reception, search: Search
 ) -> float:
-    """The same climb for a user's function, which no kernel can call. Its slopes are finite differences.
+    """The same climb for a user's function, which no kernel can call."""
+    enter(start, search)
+    for step in range(n_steps + 1):
+        value, by_share = assess_function(objective, budget, try_point(one.columns, at, search), at, n_steps > 0)
+        if n_steps == 0:
+            return value
+        find_gradient(one.rows, one.covariances, by_share, step == 0, at, search)
+        if not advance(search, value, step == 0, TOLERANCE):
+            break
+    return leave(search, start)
+
+
+def assess_function(
+    objective: Objective, budget: float, share: float, at: Reception, with_slopes: bool = True
+) -> tuple[float, float]:
+    """What `assess` does, for an objective that is a user's function. Its slopes are finite differences.
 
     Every rate is nudged at least once, so that a function such as a sum of logarithms stays finite.
     """
-    n_streams = len(start)
-    nudges = _NUDGE * np.eye(n_streams + 2 if n_steps else 1, n_streams + 1, -1)
-    _enter(start, search)
-    for step in range(n_steps + 1):
-        share = _try(one.columns, at, search)
-        rates = at.rates.T + _NUDGE + nudges[:, None, :-1]
-        powers = np.broadcast_to(budget * share * (1 + nudges[:, -1:]), rates.shape[:2])
-        values = objective(user_rates(rates[..., 0], rates[..., 1:]), powers)
-        if n_steps == 0:
-            return float(values.mean())
-        slopes = (values[1:] - values[0]) / _NUDGE
-        at.slopes[...] = slopes[:-1]
-        if not _step(one.rows, one.covariances, values[0].mean(), slopes[-1].mean() / share, step == 0, at, search):
-            break
-    return _leave(search, start)
+    n_streams = len(at.rates)
+    nudges = _NUDGE * np.eye(n_streams + 2 if with_slopes else 1, n_streams + 1, -1)
+    rates = at.rates.T + _NUDGE + nudges[:, None, :-1]
+    powers = np.broadcast_to(budget * share * (1 + nudges[:, -1:]), rates.shape[:2])
+    values = objective(user_rates(rates[..., 0], rates[..., 1:]), powers)
+    if not with_slopes:
+        return float(values.mean()), 0.0
+    slopes = (values[1:] - values[0]) / _NUDGE
+    at.slopes[...] = slopes[:-1]
+    return float(values[0].mean()), float(slopes[-1].mean() / share)
 
 
 @fast_kernel
@@ -90,28 +101,30 @@ def _ascend(
     for problem in range(starts.shape[0]):
         rows, columns, covariances = samples.rows[problem], samples.columns[problem], samples.covariances[problem]
         for start in range(starts.shape[1]):
-            _enter(starts[problem, start], search)
+            enter(starts[problem, start], search)
             for step in range(n_steps + 1):
-                value, by_share = assess(terms, weights[problem], _try(columns, at, search), at)
+                value, by_share = assess(terms, weights[problem], try_point(columns, at, search), at)
                 if n_steps == 0:
                     values[problem, start] = value
-                elif not _step(rows, covariances, value, by_share, step == 0, at, search):
+                    break
+                find_gradient(rows, covariances, by_share, step == 0, at, search)
+                if not advance(search, value, step == 0, TOLERANCE):
                     break
             if n_steps > 0:
-                values[problem, start] = _leave(search, starts[problem, start])
+                values[problem, start] = leave(search, starts[problem, start])
 
 
 @fast_kernel
-def _try(columns: np.ndarray, at: Reception, search: Search) -> float:
+def try_point(columns: np.ndarray, at: Reception, search: Search) -> float:
     """Find the rates of the trial point, and return the share of the budget that it spends."""
-    scale, share = _scale_of(search.vectors[TRIAL])
+    scale, share = scale_of(search, TRIAL)
     receive(columns, streams_in(search, TRIAL), scale, at)
     find_rates(at)
     return share
 
 
 @fast_kernel
-def _enter(streams: np.ndarray, search: Search) -> None:
+def enter(streams: np.ndarray, search: Search) -> None:
     """Make a precoder the trial point."""
     parts, trial = streams.reshape(-1).view(np.float64), search.vectors[TRIAL]
     share = 0.0
@@ -123,32 +136,35 @@ def _enter(streams: np.ndarray, search: Search) -> None:
 
 
 @fast_kernel
-def _leave(search: Search, streams: np.ndarray) -> float:
+def leave(search: Search, streams: np.ndarray) -> float:
     """Write the precoder of the best point, and return its value."""
     parts, point = streams.reshape(-1).view(np.float64), search.vectors[POINT]
-    scale, _ = _scale_of(point)
+    scale, _ = scale_of(search, POINT)
     for i in range(len(parts)):
         parts[i] = scale * point[i]
     return search.climb[0]["value"]
 
 
 @fast_kernel
-def _scale_of(point: np.ndarray) -> tuple[float, float]:
+def scale_of(search: Search, row: int) -> tuple[float, float]:
     """What turns a point's streams into its precoder, and the share of the budget which that spends."""
-    norm = 0.0
-    for i in range(len(point) - 1):
+    point, norm = search.vectors[row], 0.0
+    for i in range(n_stream_parts(search)):
         norm += point[i] ** 2
     share = math.exp(-min(point[-1] ** 2, 100.0))
     return math.sqrt(share / norm), share
 
 
 @fast_kernel
-def _step(
-    rows: np.ndarray, covariances: np.ndarray, value: float, by_share: float, first: bool, at: Reception, search: Search
-) -> bool:
-    """Given the trial point's value and `slopes`, find its gradient and the next point to try."""
+def find_gradient(
+    rows: np.ndarray, covariances: np.ndarray, by_share: float, first: bool, at: Reception, search: Search
+) -> None:
+    """Given the trial point's `slopes`, find its gradient by the streams and by their power.
+
+    At the `first` point of a climb it also guesses the curvature.
+    """
     trial, gradient = search.vectors[TRIAL], search.vectors[TRIAL_GRADIENT]
-    scale, share = _scale_of(trial)
+    scale, share = scale_of(search, TRIAL)
     if first:
         guess_curvature(covariances, at.total, at.disturbance, share, search.factors)
         slopes, mean_slope = at.slopes.reshape(-1), 1e-30
@@ -157,9 +173,8 @@ def _step(
         search.climb[0]["scale"] = 1 / (2 * BITS_PER_NAT * mean_slope)
     pull_back(rows, at, streams_in(search, TRIAL_GRADIENT))
     outward = 0.0
-    for i in range(len(trial) - 1):
+    for i in range(n_stream_parts(search)):
         outward += gradient[i] * scale * trial[i]
-    for i in range(len(trial) - 1):
+    for i in range(n_stream_parts(search)):
         gradient[i] = scale * (gradient[i] - outward * scale * trial[i] / share)
     gradient[-1] = -trial[-1] * (outward + 2 * share * by_share)
-    return advance(search, value, first, _TOLERANCE)

@@ -1,7 +1,8 @@
 """The BFGS method with a weak Wolfe line search, which also copes with the kinks that a minimum over users makes.
 
 It is told each value and gradient and answers with the next point to try, so a kernel and plain Python can both drive
-it. A point is flat and real: the streams, of any norm, then a number t that spends the share exp(−t²) of the budget.
+it. A point is flat and real: the streams, of any norm; then any other variables, such as a surface's phases; and last a
+number t that spends the share exp(−t²) of the budget.
 """
 
 from typing import NamedTuple
@@ -38,6 +39,8 @@ class Search(NamedTuple):
     """(5, n): the rows that `POINT` and the others name."""
     factors: np.ndarray
     """(K+1, L, L): for each stream, the Cholesky factor of the first guess at minus the Hessian."""
+    bends: np.ndarray
+    """The diagonal of that guess for the other variables and for t."""
     moves: np.ndarray
     """(most steps, n)"""
     turns: np.ndarray
@@ -46,12 +49,14 @@ class Search(NamedTuple):
     """(2, most steps): one over each move times its turn, and scratch."""
 
     @classmethod
-    def sized(cls, n_users: int, n_antennas: int, n_steps: int) -> "Search":
-        size = 2 * (n_users + 1) * n_antennas + 1
+    def sized(cls, n_users: int, n_antennas: int, n_steps: int, n_others: int = 0) -> "Search":
+        """Room for a climb of `n_steps` steps, with `n_others` variables beside the streams and their power."""
+        size = 2 * (n_users + 1) * n_antennas + n_others + 1
         return cls(
             climb=np.zeros(1, CLIMB),
             vectors=np.zeros((5, size)),
             factors=np.zeros((n_users + 1, n_antennas, n_antennas), complex),
+            bends=np.full(n_others + 1, _POWER_CURVATURE),
             moves=np.zeros((n_steps, size)),
             turns=np.zeros((n_steps, size)),
             products=np.zeros((2, n_steps)),
@@ -59,18 +64,25 @@ class Search(NamedTuple):
 
 
 @fast_kernel
+def n_stream_parts(search: Search) -> int:
+    """How many of a point's numbers are the real and imaginary parts of its streams."""
+    return search.vectors.shape[1] - len(search.bends)
+
+
+@fast_kernel
 def streams_in(search: Search, row: int) -> np.ndarray:
     """A complex view (K+1, L) of a row of `vectors`."""
-    return search.vectors[row, :-1].view(np.complex128).reshape(search.factors.shape[:2])
+    return search.vectors[row, : n_stream_parts(search)].view(np.complex128).reshape(search.factors.shape[:2])
 
 
 @fast_kernel
 def guess_curvature(
     covariances: np.ndarray, total: np.ndarray, disturbance: np.ndarray, share: float, factors: np.ndarray
 ) -> None:
-    """A stream bends the value through each user's mean hᴴh, over the power that it adds to there.
+    """Write the first guess at the streams' curvature to `factors`.
 
-    Without this, a null that must be held to 60 dB would take thousands of steps to learn.
+    A stream bends the value through each user's mean hᴴh, over the power that it adds to there. Without this guess,
+    a null that must be held to 60 dB would take thousands of steps to learn.
     """
     n_users, n_antennas, _ = covariances.shape
     n_samples = len(total) // n_users
@@ -145,7 +157,9 @@ def _aim(search: Search) -> float:
     streams = streams_in(search, DIRECTION)
     for stream in range(len(streams)):
         solve(search.factors, stream, streams, stream)
-    direction[-1] /= _POWER_CURVATURE
+    others = direction[n_stream_parts(search) :]
+    for i in range(len(others)):
+        others[i] /= search.bends[i]
     for i in range(size):
         direction[i] *= climb["scale"]
     for pair in range(climb["n_pairs"]):
