@@ -2,6 +2,9 @@
 
 import copy
 import json
+import random
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +16,7 @@ import pytest
 import rsma_agents
 import rsma_gym
 from rsma_agents import evaluate, tabulate
+from rsma_agents.core.generators import generator_states
 
 SMALL, SHORT = "RSMA-Small-v0", {"max_episode_steps": 10}
 LEARNERS = """
@@ -55,6 +59,34 @@ class Unseeded(rsma_agents.Agent):
     def act(self, obs):
         return RNG.random(1)
 """
+GAMBLERS = """
+import random
+import numpy as np
+import rsma_agents
+
+class Gambler(rsma_agents.Agent):
+    log = []
+    def __init__(self, env, seed, source):
+        super().__init__(env, seed)
+        self.env, self.draw = env, getattr(self, "from_" + source)
+    def act(self, obs):
+        self.log.append(1)
+        return np.reshape([self.draw() for _ in range(obs.size)], obs.shape)
+    def from_random(self):
+        return random.random()
+    def from_numpy(self):
+        return np.random.random()
+    def from_torch(self):
+        import torch
+        return torch.rand(1).item()
+    def from_env(self):
+        return self.env.action_space.sample().flat[0]
+    def from_problem(self):
+        return self.problem.action_space.sample()[0]
+
+class InBatches(Gambler):
+    batched = True
+"""
 PEEKER = """
 import rsma_agents, rsma_gym
 
@@ -82,6 +114,42 @@ def test_a_log_or_a_generator_is_no_memory(dial, write):
     write("learners.py", LEARNERS)
     results = evaluate("dial:Dial-v0", ["learners:OnSelf", "learners:Unseeded"], 4, n_jobs=1)
     assert results["cost"][:4].tolist() == pytest.approx([np.mean(1 - 1 / np.arange(1, 7))] * 4)
+
+
+@pytest.mark.parametrize("source", ["random", "numpy", "torch", "env", "problem"])
+@pytest.mark.parametrize("name", ["Gambler", "InBatches"])
+def test_draws_from_shared_generators_follow_the_seed_alone(dial, write, name, source):
+    if source == "torch":
+        pytest.importorskip("torch")
+    write("gamblers.py", GAMBLERS)
+    agent, callers = f"gamblers:{name},source={source}", generator_states()
+    together = evaluate("dial:Dial-v0", agent, 9, n_jobs=1)["cost"]
+    assert generator_states() == callers
+    random.random()
+    assert evaluate("dial:Dial-v0", agent, [4], n_jobs=1)["cost"].item() == together[4]
+    assert together.nunique() == 9
+
+
+@pytest.mark.slow
+def test_an_agent_that_imports_torch_as_it_plays_is_seeded_too(dial, write):
+    pytest.importorskip("torch")
+    write("gamblers.py", GAMBLERS)
+    call = "evaluate('dial:Dial-v0', 'gamblers:Gambler,source=torch', 1, n_jobs=1)['cost'].item()"
+    script = f"from rsma_agents import evaluate; print({call}, {call})"
+    first, second = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert first == second
+
+
+def test_an_agent_that_draws_nothing_keeps_its_batches(dial):
+    widths = set()
+
+    class Noting(dial.Steady):
+        def act(self, obs):
+            widths.add(len(obs))
+            return super().act(obs)
+
+    evaluate("Dial-v0", Noting, 9)
+    assert widths == {3}
 
 
 class Trying(rsma_agents.Agent):

@@ -10,9 +10,10 @@ from PIL import Image
 
 import rsma_gym
 from rsma_agents.core.catalogue import objection, resolve, suite_named
+from rsma_agents.core.generators import seeded_generators
 from rsma_agents.core.loop import Match
 from rsma_agents.experiments.planning.setups import Setup, places
-from rsma_agents.experiments.running.arena import seat_agents
+from rsma_agents.experiments.running.arena import action_spaces, seat_agents
 from rsma_agents.experiments.running.progress import progress_bar
 from rsma_agents.experiments.saved import files
 from rsma_gym.core import InputError, checks
@@ -38,7 +39,7 @@ def render_gif(
     factory = resolve(agent, family)
 
     frames = []
-    with files.reserve([out], overwrite), progress_bar() as bar:
+    with files.reserve([out], overwrite), progress_bar() as bar, seeded_generators(seed, action_spaces(env)):
         match = Match(env, seat_agents(factory, env, seed) if setup.parallel else factory(env, seed), seed)
         for _ in bar.track(islice(match, steps), steps, description=f"{setup.id} frames"):
             picture = np.asarray(env.render())

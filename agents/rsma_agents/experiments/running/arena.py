@@ -1,7 +1,8 @@
 """Playing agents on one scenario, in this process."""
 
+import sys
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +12,7 @@ from pettingzoo import ParallelEnv
 import rsma_gym
 from rsma_agents.core.agent import AgentLike, BatchAgent
 from rsma_agents.core.catalogue import Factory
+from rsma_agents.core.generators import generator_states, seeded_generators
 from rsma_agents.core.loop import Match
 from rsma_agents.experiments.planning.setups import Env, Setup, places
 from rsma_agents.experiments.running.watching import Watched
@@ -21,7 +23,7 @@ from rsma_gym.core.seeding import FIRST_VALIDATION_SEED
 PRIVILEGED = "privileged"
 _NEUTRAL_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 _STAND_IN_NOTE = (
-    "An agent that is scored is given a twin of the env that is never played, so it cannot try actions on the episode. "
+    "An agent that is scored is given a copy of the env that is never played, so it cannot try actions on the episode. "
     "A reference reads what it may know from rsma_gym.privileged(env)."
 )
 
@@ -38,6 +40,8 @@ class Episode(NamedTuple):
     """The agent's time for one step of one seat."""
     flags: frozenset[str]
     """What showed in play: `PRIVILEGED`, and what `Watched` notes."""
+    depends_on_batch: bool = False
+    """Whether its batch drew from a generator that all lanes share, so that it would play otherwise in another."""
 
 
 class Arena:
@@ -56,15 +60,32 @@ class Arena:
         """Whether this agent can play several seeds at once here."""
         return factory.batched and self._bare and getattr(self._setup.spec, "vector_entry_point", None) is not None
 
-    def play(self, factory: Factory, seeds: range, twin: "Arena | None" = None) -> list[Episode]:
+    def play(self, factory: Factory, seeds: range, stand_in: "Arena | None" = None) -> list[Episode]:
         """An episode for each seed. There is one seed, unless the agent `takes_batches`.
 
-        With `twin`, the agent is built on that arena's env, and so holds nothing that is played.
+        With `stand_in`, the agent is built on that arena's env, and so holds nothing that is played. The process's
+        generators and the action spaces are seeded from the first seed, for an agent that draws from them.
         """
-        seed, (env, flags) = seeds[0], self._env_for(factory, len(seeds))
+        env, flags = self._env_for(factory, len(seeds))
+        shown = stand_in._env_for(factory, len(seeds))[0] if stand_in else env
+        if factory.name and factory.is_ours:  # a built-in agent draws only from its own streams
+            return self._episodes(factory, seeds[0], env, shown, flags)
+
+        had_torch, spaces = "torch" in sys.modules, action_spaces(shown)
+        with seeded_generators(seeds[0], spaces):
+            before = generator_states(spaces)
+            episodes = self._episodes(factory, seeds[0], env, shown, flags)
+            depends_on_batch = len(seeds) > 1 and generator_states(spaces) != before
+        if not had_torch and "torch" in sys.modules:  # the agent imported torch as it played, too late to be seeded
+            return self.play(factory, seeds, stand_in)
+        return [episode._replace(depends_on_batch=depends_on_batch) for episode in episodes]
+
+    def _episodes(
+        self, factory: Factory, seed: int, env: Env | VectorEnv, shown: Env | VectorEnv, flags: set[str]
+    ) -> list[Episode]:
+        """Build the agent on `shown`, and play it on `env`."""
         # An agent's own generator may take only 32 bits.
         own_seed = seed - FIRST_VALIDATION_SEED if seed >= FIRST_VALIDATION_SEED else seed
-        shown = twin._env_for(factory, len(seeds))[0] if twin else env
         with ExitStack() as stack:
             links = [stack.enter_context(standing_in(*pair)) for pair in zip(places(shown), places(env), strict=True)]
             try:
@@ -109,7 +130,7 @@ class Arena:
         return self._vector_env
 
     def _require_finite(self, steps: Steps) -> None:
-        """A mean would leave such an episode out, and no comparison with a budget would be true of it."""
+        """Refuse an episode whose reward or spending is not finite, since a mean would leave it out in silence."""
         constraint = self.family.constraint
         for key in ["reward", *([constraint.key] if constraint else [])]:
             if key in steps and len(bad := np.flatnonzero(~np.isfinite(steps[key]))):
@@ -137,6 +158,14 @@ def by_lane(record: Steps, lengths: np.ndarray | None) -> list[Steps]:
         return [record]
     ends = [None] * record["reward"].shape[1] if lengths is None else lengths.tolist()
     return [{key: values[:end, lane].copy() for key, values in record.items()} for lane, end in enumerate(ends)]
+
+
+def action_spaces(env: Env | VectorEnv) -> list[gym.Space[Any]]:
+    """Every action space that an agent of `env` may sample: the env's, one lane's, and each problem's."""
+    spaces = [rsma_gym.problem(place).action_space for place in places(env)]
+    if isinstance(env, ParallelEnv):
+        return spaces + [env.action_space(name) for name in env.possible_agents]
+    return [*spaces, env.action_space, *([env.single_action_space] if isinstance(env, VectorEnv) else [])]
 
 
 def _is_wrapped(env: gym.Env) -> bool:

@@ -155,7 +155,10 @@ class _Trial:
         return dict.fromkeys(self._task.seeds, InputError(carry_over.REFUSAL))
 
     def _plays_alike_again(self, factory: Factory, episodes: Mapping[int, Episode | BaseException]) -> bool:
-        """Tells a harmless cache or log from a memory. Batches are replayed whole, since their size may round."""
+        """Whether the first seed earns the same when it is played again, which tells a cache or a log from a memory.
+
+        A batch is played again whole, since rounding may depend on its size.
+        """
         played = {seed: each for seed, each in episodes.items() if isinstance(each, Episode)}
         if not played:
             return True
@@ -168,17 +171,23 @@ class _Trial:
         )
 
     def _play(self, factory: Factory, seeds: range) -> Iterator[tuple[int, Episode | BaseException]]:
-        """A batch that fails is played again in halves, which finds the seed at fault and a size that fits."""
-        twin, waiting = None, [seeds]
+        """Each seed with its episode or error, played in one batch if the agent can.
+
+        A batch that fails is played again in halves, which finds the seed at fault and a size that fits. Once a batch
+        has drawn from a generator that its lanes share, the seeds are played one by one.
+        """
+        stand_in, in_batches, waiting = None, True, [seeds]
         while waiting:
             seeds = waiting.pop()
             try:
                 # A user's agent gets an env and arguments of its own, so that what it does to them harms no other run.
-                twin = twin or (None if factory.is_ours else Arena(self._task.setup))
-                if len(seeds) == 1 or self._arena.takes_batches(factory):
-                    episodes = self._arena.play(replace(factory, kwargs=deepcopy(factory.kwargs)), seeds, twin)
-                    yield from zip(seeds, episodes, strict=True)
-                    continue
+                stand_in = stand_in or (None if factory.is_ours else Arena(self._task.setup))
+                if len(seeds) == 1 or (in_batches and self._arena.takes_batches(factory)):
+                    episodes = self._arena.play(replace(factory, kwargs=deepcopy(factory.kwargs)), seeds, stand_in)
+                    if not episodes[0].depends_on_batch:
+                        yield from zip(seeds, episodes, strict=True)
+                        continue
+                    in_batches = False
             except (Exception, SystemExit) as error:
                 if len(seeds) == 1:
                     yield seeds[0], error
