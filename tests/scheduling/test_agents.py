@@ -137,7 +137,8 @@ def test_the_rows_can_express_a_rule_and_pay_its_losses():
     for _ in range(150):
         slots = np.round(4 * np.exp(shown["rows"][:, 2].astype(float)))
         shown, reward, *_ = env.step(np.column_stack([-np.log(slots) / 4, np.zeros(8)]))
-        obs, expected, *_ = bare.step(agent.act(obs))
+        obs, expected, *outcome = bare.step(agent.act(obs))
+        agent.learn(obs, expected, *outcome)
         assert shown["rows"][:, 0].tolist() == obs["queue_mbit"].any(axis=1).tolist() and reward == expected - 1
         rewards.append(reward)
     assert min(rewards) < 0

@@ -15,6 +15,7 @@ class SensingAgent(BatchAgent):
     """An agent that picks the precoders to sense."""
 
     kind = "precoding"
+    reads_observations = False
     problem: PrecodingProblem
 
     def sweep(self, info: dict[str, Any], key: str, lane: int) -> np.ndarray | None:

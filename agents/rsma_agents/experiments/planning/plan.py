@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, reference_for, suite_named
 from rsma_agents.core.experience import Experience
 from rsma_agents.core.learner import AgentFactory
+from rsma_agents.core.spaces import fits
 from rsma_agents.core.suite import NotApplicableError
 from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.scenarios import Scenario
@@ -270,16 +270,12 @@ def _list_seeds(seeds: Seeds) -> list[int]:
 
 
 def _why_no_reference(setup: Setup, env: Env) -> str | None:
-    """What a user has put around the env may keep the reference from playing. A changed reward shows only in play."""
+    """Why a user's wrappers keep the reference from playing, or None. A changed reward shows only in play."""
     if setup.parallel:
         return None if env is env.unwrapped else "a wrapper may change the reward"
     problem = rsma_gym.problem(env)
     if env.action_space != problem.action_space:
         return "a wrapper changes the actions"
-    if _layout(env.observation_space) != _layout(problem.observation_space):
+    if not fits(env.observation_space, problem.observation_space):
         return "a wrapper changes the form of the observations"
     return None
-
-
-def _layout(space: gym.Space[Any]) -> object:
-    return {key: _layout(part) for key, part in space.items()} if isinstance(space, gym.spaces.Dict) else space.shape

@@ -21,6 +21,8 @@ class Covariance(SensingAgent):
         tracking: False ignores what the fading in one slot says about the next. Moving users are still followed.
     """
 
+    reads_observations = True
+
     def __init__(
         self, env: AnyEnv, seed: int | None = None, window: int = 1000, effort: float = 1.0, tracking: bool = True
     ) -> None:
