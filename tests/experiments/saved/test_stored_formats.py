@@ -13,12 +13,17 @@ import pytest
 
 import rsma_agents
 import rsma_gym
+from rsma_agents.experiments.commands.evaluate import run_plan
+from rsma_agents.experiments.planning.grid import plan_sweep
 from rsma_agents.experiments.results.context import Context
 from rsma_agents.experiments.saved.loading import load_curves, load_results
+from rsma_agents.experiments.saved.store import RunStore
 from rsma_gym.wrappers import for_rl
 
 FORMAT_1 = Path(__file__).parents[2] / "stored/format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
+FORMAT_3 = FORMAT_1.with_name("format-3")
+MODELS_3 = json.loads((FORMAT_3 / "models/scores.json").read_text(encoding="utf-8"))
 MODELS_2 = json.loads((FORMAT_2 / "models/scores.json").read_text(encoding="utf-8"))
 # The arguments that give the results of the release that stored the model.
 AS_THEN = {"ladder": {"startup_penalty": 0}}
@@ -100,23 +105,28 @@ def test_a_model_recipe_keeps_what_format_1_had():
     assert recipe["wrappers"] == [["priorities", {}]]
 
 
-@pytest.mark.parametrize("family", ["precoding", "beamforming", "streaming", "ladder"])
-def test_folders_and_stores_of_format_2_open_whole_and_unchanged(family, tmp_path):
-    old = Path(shutil.copytree(FORMAT_2 / family, tmp_path / "old"))
-    for folder in (old / "compare", old / "sweep"):
+@pytest.mark.parametrize(
+    "sample",
+    [grid.parent for samples in (FORMAT_2, FORMAT_3) for grid in sorted(samples.glob("*/grid.toml"))],
+    ids=lambda sample: f"{sample.parent.name}-{sample.name}",
+)
+def test_folders_and_stores_open_whole_and_unchanged(sample, tmp_path):
+    old = Path(shutil.copytree(sample, tmp_path / "old"))
+    for folder in (*old.glob("compare"), old / "sweep"):
         table, stored = load_results(folder), json.loads((folder / "context.json").read_text(encoding="utf-8"))
-        pd.testing.assert_frame_equal(table, pd.read_csv(folder / "results.csv"))
+        pd.testing.assert_frame_equal(table, pd.read_csv(folder / "results.csv", dtype={"run": "Int64"}))
         context, summary = Context.of(table), pd.read_csv(folder / "summary.csv")
         assert (context.env_id, context.reference) == (stored["env_id"], stored["reference"])
         np.testing.assert_allclose(rsma_agents.summarize(table)["reward", "ci95"], summary["reward_ci95"])
     store = old / "sweep/runs.sqlite"
     assert sorted(load_results(store)["reward"]) == pytest.approx(sorted(table["reward"]))
     assert load_curves(store)["reward"].mean() == pytest.approx(table["reward"].mean())
-    assert store.read_bytes() == (FORMAT_2 / family / "sweep/runs.sqlite").read_bytes()
+    assert store.read_bytes() == (sample / "sweep/runs.sqlite").read_bytes()
 
 
-def test_a_sweep_into_format_2_keeps_its_runs(tmp_path, cli, no_plots):
-    old = Path(shutil.copytree(FORMAT_2 / "streaming", tmp_path / "old"))
+@pytest.mark.parametrize("samples", [FORMAT_2, FORMAT_3], ids=["format-2", "format-3"])
+def test_a_sweep_into_an_older_folder_keeps_its_runs(samples, tmp_path, cli, no_plots):
+    old = Path(shutil.copytree(samples / "streaming", tmp_path / "old"))
     before = content(old / "sweep/runs.sqlite")
     assert "8 new, 0 reused" in cli("sweep", old / "grid.toml", "--jobs 1 --overwrite --out", old / "sweep")[1]
     assert before < content(old / "sweep/runs.sqlite") and len(load_results(old / "sweep/runs.sqlite")) == 16
@@ -128,3 +138,46 @@ def test_models_of_format_2_score_what_they_did(name):
     stored, agent = MODELS_2[name], f"sb3:{FORMAT_2 / 'models' / name}.zip"
     results = rsma_agents.evaluate(stored["env"], [agent], 2, stored["arguments"] | AS_THEN.get(name, {}), n_jobs=1)
     assert results["reward"].tolist() == pytest.approx(stored["rewards"], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", MODELS_3)
+def test_models_of_format_3_score_what_they_did(name):
+    pytest.importorskip("stable_baselines3")
+    stored, loader = MODELS_3[name], "sb3" if name.endswith(".zip") else "pickle"
+    agent = f"{loader}:{FORMAT_3 / 'models' / name}"
+    sweep = {"env": stored["env"], "agents": [agent], "seeds": 2, "fixed": stored["arguments"], "regret": False}
+    results, _ = run_plan(plan_sweep(sweep), n_jobs=1)
+    assert results["reward"].tolist() == pytest.approx(stored["rewards"], rel=1e-5)
+
+
+def test_models_of_format_3_know_what_they_trained_on():
+    pytest.importorskip("stable_baselines3")
+    mixed = rsma_agents.from_sb3(FORMAT_3 / "models/precoding-mixture.zip").experience
+    assert mixed.steps == 64 and "power_budget=19 and 21" in mixed.differences(gym.make("RSMA-Small-v0"))
+
+    agent, channel = (
+        f"sb3:{FORMAT_3 / 'models/recorded-channel.zip'}",
+        np.load(FORMAT_3 / "models/recorded-channel.npy"),
+    )
+    seen, unseen = (
+        rsma_agents.evaluate("RSMA-Small-v0", [agent], 1, {"channel": channel, "channel_slots": slots}, n_jobs=1)
+        for slots in [(10, 20), (20, 30)]
+    )
+    assert seen["seen_in_training"].tolist() == ["channel slot"] and "seen_in_training" not in unseen
+
+
+def test_a_store_of_format_3_keeps_its_trainings(tmp_path):
+    old = Path(shutil.copytree(FORMAT_3 / "precoding/compare", tmp_path / "old"))
+    with closing(RunStore(old / "runs.sqlite", read_only=True)) as store:
+        keys = json.loads((old / "settings.json").read_text(encoding="utf-8"))["trainings"]
+        models = {store.training(key).model for key in keys} - {b""}
+    assert len(models) == 2 and models == {file.read_bytes() for file in old.glob("models/*/*.zip")}
+
+
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
+def test_a_training_of_format_3_resumes(cli, tmp_path, algo):
+    pytest.importorskip("stable_baselines3")
+    shutil.copytree(FORMAT_3 / "states", tmp_path, dirs_exist_ok=True)
+    arguments = f"--algo {algo},n_envs=2{',n_steps=16,batch_size=32' * (algo == 'ppo')} --env max_episode_steps=10"
+    assert cli(f"train RSMA-Small-v0 {arguments} --steps 64 --out {algo}.zip --resume")[0] == 0
+    assert rsma_agents.from_sb3(f"{algo}.zip").experience.steps == 128
