@@ -4,7 +4,7 @@ import numpy as np
 
 from rsma_gym.core.simulator import LaneFinder
 from rsma_gym.radio.forecast.covariance import Covariance
-from rsma_gym.radio.forecast.kalman import Statistics
+from rsma_gym.radio.forecast.kalman import FadingLaw
 
 
 class TrueChannels:
@@ -17,7 +17,7 @@ class TrueChannels:
         """The true channels of the coming slot, as complex (lanes, K, L). A single env has one lane."""
         return np.concatenate([simulator.channels()[lanes] for simulator, lanes in self._find_lanes()])
 
-    def statistics(self) -> Statistics | None:
+    def statistics(self) -> FadingLaw | None:
         """Those of each lane's episode. Only `"rayleigh"` and `"clustered"` without blockage have any."""
         parts = []
         for simulator, lanes in self._find_lanes():
@@ -25,4 +25,4 @@ class TrueChannels:
                 return None
             parts.append([part[lanes] for part in (told.means, *told.covariance, told.slot_correlation)])
         means, floor, powers, directions, correlation = map(np.concatenate, zip(*parts, strict=True))
-        return Statistics(means, Covariance(floor, powers, directions), correlation)
+        return FadingLaw(means, Covariance(floor, powers, directions), correlation)

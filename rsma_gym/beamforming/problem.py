@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
-from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import EstimateModel
 from rsma_gym.radio.objectives import Objective
-from rsma_gym.radio.tensors import Array, as_tensors, maximum
+from rsma_gym.radio.precoders import check_precoder, precoder_parts
+from rsma_gym.radio.tensors import Array, as_tensors
+from rsma_gym.radio.transmission import precoder_reward
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class BeamformingProblem(EstimateModel, Problem):
 
         The common stream's column comes first. A power above `max_power` is scaled down to it.
         """
-        return self._precoder_parts(precoder, self.max_power)
+        return precoder_parts(precoder, self.n_antennas, self.n_users, self.max_power)
 
     def reward(self, channels: Array, precoders: Array) -> Array:
         """What the env pays (...) for complex precoders (..., L, K+1) on channels (..., K, L), which broadcast.
@@ -43,15 +44,13 @@ class BeamformingProblem(EstimateModel, Problem):
         A power above `max_power` is scaled down to it. Tensors give a tensor, with gradients.
         """
         _, (channels, precoders) = as_tensors(channels, precoders, complex_valued=True)
-        self._check_precoder(tuple(precoders.shape))
+        check_precoder(tuple(precoders.shape), self.n_antennas, self.n_users)
         if channels.shape[-2:] != (self.n_users, self.n_antennas):
             raise InputError(
                 f"channels of shape {tuple(channels.shape)} are not allowed; give (..., {self.n_users}, "
                 f"{self.n_antennas}), with a row for each user"
             )
-        asked = squared(precoders).sum(axis=(-2, -1))
-        granted = self.max_power / maximum(asked, self.max_power)
-        return self.objective.of_gains(squared(channels @ precoders) * granted[..., None, None], asked * granted)
+        return precoder_reward(self.objective, self.max_power, channels, precoders)
 
     def reward_label(self) -> tuple[str, str]:
         """The objective's name and unit."""

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.beamforming.problem import BeamformingProblem
-from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.radio.beams import split_beams, squared
 from rsma_gym.radio.belief import Belief
-from rsma_gym.radio.forecast.forecaster import Forecaster
+from rsma_gym.radio.forecast.transform import ForecastingTransform
 
 _FEATURE_LIMIT = 10.0
 
@@ -80,49 +79,23 @@ class Flat(Transform[BeamformingProblem]):
         return parts.reshape(self.n_lanes, *self.problem.action_space.shape)
 
 
-class _Forecasting(Transform[BeamformingProblem]):
-    """Learns to forecast the channel if `forecast` is true, and by default where the estimates are old."""
-
-    def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int, forecast: bool | None = None) -> None:
-        super().__init__(problem, spaces, n_lanes)
-        self._forecaster = None
-        if problem.wants_forecast(forecast):
-            n_bytes = Forecaster.n_bytes(problem, n_lanes)
-            checks.fits_in_memory(
-                f"the forecasts of {n_lanes} lanes", n_bytes, "lower num_envs, or give forecast=False"
-            )
-            self._forecaster = Forecaster(problem, n_lanes)
-
-    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
-        if self._forecaster:
-            self._forecaster.start(lanes, obs)
-
-    def update(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
-        if self._forecaster:
-            self._forecaster.update(lanes, obs)
-
-    def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
-        """The forecast, or without one the newest estimate's rule."""
-        return (self._forecaster or self.problem).belief(obs)
-
-
-class ForecastPowers(_Forecasting, Powers):
+class ForecastPowers(ForecastingTransform[BeamformingProblem], Powers):
     """`Powers`, with the beams and the expected gains of the forecast."""
 
 
-class ForecastFlat(_Forecasting, Flat):
+class ForecastFlat(ForecastingTransform[BeamformingProblem], Flat):
     """`Flat`, followed by any forecast, which is scaled like an estimate."""
 
     def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int, forecast: bool | None = None) -> None:
         super().__init__(problem, spaces, n_lanes, forecast)
-        if self._forecaster:
+        if self.forecaster:
             self.observation_space = _features(
                 self.observation_space.shape[0] + 2 * problem.n_users * problem.n_antennas
             )
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
         features = super().observation(obs, info)
-        if not self._forecaster:
+        if not self.forecaster:
             return features
         means = self.belief(obs).means / np.sqrt(obs["mean_gains"])[..., None]
         return np.concatenate([features, _clipped(means.reshape(len(means), -1).view(float))], axis=1)

@@ -39,6 +39,7 @@ class Purpose(IntEnum):
     CROWD = 15
     WORLD = 17  # for users' own simulators
     TRAFFIC = 18
+    PLACES = 19
 
 
 def generator(seed: int | None, purpose: Purpose) -> np.random.Generator:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rsma_gym.radio.settings import ChannelSettings, ObjectiveSettings, Source
+from rsma_gym.radio.settings import ChannelSettings, NameOrData, ObjectiveSettings
 
 
 @dataclass(kw_only=True, eq=False)
@@ -20,7 +20,7 @@ class PrecodingSettings(ChannelSettings, ObjectiveSettings):
     """Each user's noise power, in W. Gains are divided by it."""
     snr_db: float | None = None
     """The budget over the noise power, in dB, in place of `noise_power`."""
-    codebook: Source = "random"
+    codebook: NameOrData = "random"
     """`"random"`, `"private"`, `"beams"` or `"dft"`; or your own, as an array or a file."""
     codebook_key: str | None = None
     """The variable to read, where a codebook file holds several."""

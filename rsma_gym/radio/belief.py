@@ -1,14 +1,12 @@
 """What a base station knows of its channel estimates, and what it may believe of the channel."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rsma_gym.core import InputError, checks
+from rsma_gym.core import checks
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import Shape
 
@@ -76,18 +74,3 @@ class EstimateModel:
         unknown = np.maximum(1 - self.delay_correlation**2 * (1 - np.asarray(self.csi_error)), 0.0)
         newest = self.estimates(obs)[..., -1, :, :]
         return Belief(self.delay_correlation * newest, unknown * np.asarray(obs["mean_gains"], float))
-
-    def _precoder_parts(self, precoder: ArrayLike, max_power: float) -> np.ndarray:
-        """A precoder as an action holds it: real (..., L, K+1, 2), with a norm of 1 at `max_power` or above."""
-        columns = np.array(precoder, complex, order="C")
-        self._check_precoder(columns.shape)
-        parts = columns[..., None].view(float)
-        norms = np.sqrt(np.square(parts).sum(axis=(-3, -2, -1), keepdims=True))
-        return (parts / np.maximum(norms, math.sqrt(max_power))).astype(np.float32)
-
-    def _check_precoder(self, shape: tuple[int, ...]) -> None:
-        if shape[-2:] != (self.n_antennas, self.n_users + 1):
-            raise InputError(
-                f"a precoder of shape {shape} is not allowed; give ({self.n_antennas}, {self.n_users + 1}), "
-                "with a row for each antenna, the common stream's column first (zeros for none) and one for each user"
-            )

@@ -8,9 +8,10 @@ from gymnasium import spaces
 
 from rsma_gym.core import checks
 from rsma_gym.radio.belief import EstimateModel
+from rsma_gym.radio.channels.attenuation import GainSpread
 from rsma_gym.radio.channels.base import Channel
 from rsma_gym.radio.channels.building import DEFAULT_USERS, build_channel
-from rsma_gym.radio.settings import EstimateSettings, power_at
+from rsma_gym.radio.settings import EstimateSettings, for_each_user, power_at
 
 _DEFAULT_ANTENNAS = 4
 _MOST_SLOTS_BACK = 1000  # every reset plays them
@@ -45,6 +46,8 @@ def build_downlink(
         new_users=True,
         lead_in=lead_in,
     )
+    if spread_db:
+        channel = GainSpread(channel, spread_db)
     n_users, n_antennas = channel.n_users, channel.n_antennas
     checks.fits_in_memory(
         f"an episode with {n_antennas} antennas and {n_users} users",
@@ -83,12 +86,6 @@ def _csi_error(
     if given not in [error, *presets]:
         settings.refuse("csi_error", "beside csi_error_exponent, which sets it")
     return error
-
-
-def for_each_user(name: str, values: object, n_users: int, most: float) -> tuple[float, ...]:
-    """An argument that holds a number from 0 to `most` for each user."""
-    given = checks.sequence(name, values, n_users, f"one number for each of the {n_users} users")
-    return tuple(checks.number(f"{name}[{user}]", value, 0, most) for user, value in enumerate(given))
 
 
 def lane_bytes(channel: Channel, lead_in: int) -> int:

@@ -31,16 +31,14 @@ class _Records(NamedTuple):
 
 
 class Estimator:
-    """Ĥ = (1 − σ²)·H + √(σ²(1 − σ²)·g)·Z, where Z is CN(0, 1) and g is the user's mean gain.
-
-    It also draws `spreads` (lanes, K), the factors by which `gain_spread_db` lowers the gains of the channel model.
-    """
+    """Ĥ = (1 − σ²)·H + √(σ²(1 − σ²)·g)·Z, where Z is CN(0, 1) and g is the user's mean gain."""
 
     def __init__(self, model: EstimateModel, playback: Playback) -> None:
         n_lanes, n_users, _, n_antennas = playback.planes.shape
         self._model, self._playback = model, playback
-        self._streams = Streams(n_lanes, Purpose.ESTIMATE)
-        self.spreads = np.ones((n_lanes, n_users))
+        # A `GainSpread` seeds the estimates' streams and takes their first draws. The noise goes on from there.
+        is_shared = playback.purpose is Purpose.ESTIMATE
+        self._streams = playback.streams if is_shared else Streams(n_lanes, Purpose.ESTIMATE)
         self.shown = np.zeros((n_lanes, model.history, n_users, n_antennas, 2), np.float32)
         self.shown_gains = np.zeros((n_lanes, n_users), np.float32)
         size = n_users * n_antennas * 2
@@ -65,15 +63,12 @@ class Estimator:
         return steps
 
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
-        """Draw the users' gains, and measure the first slot, which the playback has just started."""
-        model, error = self._model, self._model.csi_errors
-        self._streams.seed(lanes, seeds)
-        if model.gain_spread_db:
-            depths = np.array([self._streams.generators[lane].random(model.n_users) for lane in lanes])
-            self.spreads[lanes] = 10 ** (-model.gain_spread_db / 10 * depths)
-        spreads = self.spreads[lanes]
-        self.shown_gains[lanes] = gains = spreads * self._playback.mean_gains[lanes]
-        self._records.factors[lanes, 0] = (1 - error) * np.sqrt(spreads)
+        """Measure the first slot, which the playback has just started."""
+        if self._streams is not self._playback.streams:
+            self._streams.seed(lanes, seeds)
+        error = self._model.csi_errors
+        self.shown_gains[lanes] = gains = self._playback.mean_gains[lanes]
+        self._records.factors[lanes, 0] = 1 - error
         self._records.factors[lanes, 1] = np.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
         self._records.n_measured[lanes] = 0
         self.measure(lanes)
@@ -83,8 +78,8 @@ class Estimator:
         self._measure.call(self._streams.handles, lanes, self._records)
 
     def true_channels(self) -> np.ndarray:
-        """What it estimates: the present slot's channels (lanes, K, L), with the spread of the users' gains."""
-        return from_planes(self._playback.planes) * np.sqrt(self.spreads)[..., None]
+        """What it estimates: the present slot's channels (lanes, K, L)."""
+        return from_planes(self._playback.planes)
 
 
 @kernel

@@ -1,14 +1,14 @@
 """How the users share the common rate, and what a slot is worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import formula, kernel
-from rsma_gym.radio.decoding import IDEAL, Decoding
+from rsma_gym.radio.decoding import IDEAL, Decoding, build_decoding
 from rsma_gym.radio.rates import stream_rates
-from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings
+from rsma_gym.radio.settings import ObjectiveFunction, ObjectiveSettings, RewardSettings, for_each_user
 from rsma_gym.radio.tensors import Array, as_tensors, has_tensor, log1p, maximum, minimum
 
 # Each objective's label and unit. A kernel knows an objective by its place here.
@@ -21,6 +21,7 @@ _LABELS = {
 }
 *NAMES, FUNCTION = _LABELS
 SUM_RATE, MAX_MIN, PROPORTIONAL, ENERGY_EFFICIENCY = range(len(NAMES))
+_MOST_WEIGHT = 1e12
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,19 @@ def build_objective(settings: ObjectiveSettings, data_share: float = 1.0) -> Obj
         circuit_power=checks.number("circuit_power", settings.circuit_power, 0),
         data_share=data_share,
     )
+
+
+def build_reward(settings: RewardSettings, n_users: int) -> Objective:
+    """The objective that the arguments describe, with its receivers and its users' weights."""
+    objective = replace(build_objective(settings), decoding=build_decoding(settings))
+    if not objective.is_sum_rate:
+        settings.refuse("user_weights", f"on the {objective.label}, since weights belong to the plain sum-rate")
+    if settings.user_weights is None:
+        return objective
+    weights = for_each_user("user_weights", settings.user_weights, n_users, _MOST_WEIGHT)
+    if not any(weights):
+        raise InputError("user_weights are all 0, which leaves nothing to maximise; give some user a weight")
+    return replace(objective, user_weights=weights)
 
 
 def user_rates(common: Array, private: Array) -> Array:

@@ -58,15 +58,21 @@ def user_sinrs(common: Array, own: Array, disturbance: Array, sic_error: float) 
 
 
 @kernel
+def sinrs_of_user(gains: np.ndarray, user: int, sic_error: float) -> tuple[float, float]:
+    """One user's SINR on the common stream and on its own, from the gains (K, K+1)."""
+    # Summed directly: total minus own would lose the interferers beside a strong gain.
+    disturbance = 1.0
+    for other in range(gains.shape[0]):
+        disturbance += gains[user, other + 1] if other != user else 0.0
+    return user_sinrs(gains[user, 0], gains[user, user + 1], disturbance, sic_error)
+
+
+@kernel
 def sinrs(gains: np.ndarray, rate_splitting: bool, out: np.ndarray, sic_error: float = 0.0) -> None:
     """Write the weakest common SINR, then each private SINR, to `out` (K+1,). `stream_rates` has the equations."""
     common = np.inf
     for user in range(gains.shape[0]):
-        # Summed directly: total minus own would lose the interferers beside a strong gain.
-        disturbance = 1.0
-        for other in range(gains.shape[0]):
-            disturbance += gains[user, other + 1] if other != user else 0.0
-        decodable, out[user + 1] = user_sinrs(gains[user, 0], gains[user, user + 1], disturbance, sic_error)
+        decodable, out[user + 1] = sinrs_of_user(gains, user, sic_error)
         common = min(common, decodable)
     out[0] = common if rate_splitting else 0.0
 

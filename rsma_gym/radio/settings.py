@@ -9,7 +9,7 @@ import numpy as np
 from rsma_gym.core import checks
 from rsma_gym.core.settings import Settings
 
-Source = str | os.PathLike[str] | np.ndarray
+NameOrData = str | os.PathLike[str] | np.ndarray
 """A name, a file or an array."""
 ChannelFunction = Callable[[np.random.Generator, int], np.ndarray]
 """`function(rng, n_slots)`, which returns one episode's complex channels (slots, users, antennas)."""
@@ -35,7 +35,7 @@ class ChannelSettings(Settings):
     bottom, and `"columns-down"`, as in Sionna, column by column from the top. Or `"rows-down"` or `"columns-up"`."""
     scenario_seed: int = 0
     """Fixes what stays the same in all episodes, such as a generated codebook or the places of users who stay."""
-    channel: Source | ChannelFunction = "rayleigh"
+    channel: NameOrData | ChannelFunction = "rayleigh"
     """`"rayleigh"`, `"clustered"` or `"moving"`; or your own, as an array, a file, a function or `"module:name"`."""
     angular_spread_deg: float = 5.0
     """For `"clustered"` and `"moving"`: the standard deviation of the paths' angles around each user's own."""
@@ -110,6 +110,20 @@ class DecodingSettings(Settings):
     """n, the symbols in a codeword. By default codes are endless, and reach Shannon's rates."""
     error_probability: float = 1e-5
     """With a `blocklength`: ε, the chance that a codeword is lost, at most 0.5."""
+
+
+@dataclass(kw_only=True, eq=False)
+class RewardSettings(DecodingSettings, ObjectiveSettings):
+    """All that turns a precoder's gains into a reward, where each stream is sent at the rate that can be decoded."""
+
+    user_weights: Sequence[float] | None = None
+    """For the plain sum-rate: what each user's rate counts for. The common rate then goes to the heaviest user."""
+
+
+def for_each_user(name: str, values: object, n_users: int, most: float, least: float = 0) -> tuple[float, ...]:
+    """An argument that holds a number from `least` to `most` for each user."""
+    given = checks.sequence(name, values, n_users, f"one number for each of the {n_users} users")
+    return tuple(checks.number(f"{name}[{user}]", value, least, most) for user, value in enumerate(given))
 
 
 def power_at(snr_db: float) -> float:

@@ -11,6 +11,7 @@ from rsma_gym.core import InputError
 from rsma_gym.core.problem import Problem
 from rsma_gym.radio.belief import EstimateModel
 from rsma_gym.radio.objectives import Objective
+from rsma_gym.radio.precoders import precoder_parts
 
 MAX_RATE = 32.0
 """The rate in bit/s/Hz that an action's 1 stands for."""
@@ -60,7 +61,7 @@ class SchedulingProblem(EstimateModel, Problem):
         The common stream's column comes first, and its rate is the sum of the users' `common_rates`. The precoder's
         squared norm is its power, and is scaled down to `max_power` if it is above.
         """
-        parts = self._precoder_parts(precoder, self.max_power)
+        parts = precoder_parts(precoder, self.n_antennas, self.n_users, self.max_power)
         batch = parts.shape[:-3]
         entries = [parts.reshape(*batch, -1)]
         for name, given in (("common_rates", common_rates), ("private_rates", private_rates)):

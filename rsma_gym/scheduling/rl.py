@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core.arrays import as_scores
-from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.core.transform import Info, Spaces
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.radio.beams import squared
-from rsma_gym.radio.forecast.forecaster import Forecaster
+from rsma_gym.radio.forecast.transform import ForecastingTransform
 from rsma_gym.scheduling.problem import SchedulingProblem
 from rsma_gym.scheduling.scheduler import BACKOFF, Scheduler
 
@@ -29,7 +29,7 @@ _COMING = 0.75  # of the mean gap between frames
 _DEEPEST_FADE = 1e-3
 
 
-class UserRows(Transform[SchedulingProblem]):
+class UserRows(ForecastingTransform[SchedulingProblem]):
     """Shows `rows` (K, 10) and a `summary` (7,). The action (K, 2) is each user's weight and back-off for `Scheduler`.
 
     An action (a, b) gives the weight exp(4a) and the back-off 1.5·(1 + b). With frames, the reward is the env's less 1,
@@ -61,19 +61,10 @@ class UserRows(Transform[SchedulingProblem]):
             summary=gym.spaces.Box(-LIMIT, LIMIT, (N_SUMMARY,), np.float32),
         )
         self._scheduler = Scheduler(problem, n_lanes)
-        self._forecaster = Forecaster(problem, n_lanes) if problem.wants_forecast(None) else None
-
-    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
-        if self._forecaster:
-            self._forecaster.start(lanes, obs)
-
-    def update(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
-        if self._forecaster:
-            self._forecaster.update(lanes, obs)
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> dict[str, np.ndarray]:
         problem, seen = self.problem, self._scheduler
-        belief = (self._forecaster or problem).belief(obs)
+        belief = self.belief(obs)
         seen.observe(obs, belief)
         fades = squared(belief.means).mean(axis=-1) / obs["mean_gains"]
         phases = obs["since_frame_s"].astype(float) * (problem.frame_rate or 0)

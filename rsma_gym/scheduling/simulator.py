@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import InputError, checks
+from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Simulator
@@ -15,6 +15,8 @@ from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.radio.downlink import lane_bytes
 from rsma_gym.radio.estimation import Estimator
+from rsma_gym.radio.precoders import refuse_actions
+from rsma_gym.radio.transmission import pay_by_function
 from rsma_gym.scheduling import scenario
 from rsma_gym.scheduling.privileged import TrueChannels
 from rsma_gym.scheduling.problem import SchedulingProblem
@@ -64,7 +66,6 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         self.slot = Slot(
             actions=np.zeros((n_lanes, *problem.action_space.shape)),
             channels=self._playback.planes,
-            spreads=estimator.spreads,
             rates=np.zeros((n_lanes, n_users, 2)),
             acks=np.zeros((n_lanes, n_users, 2), np.float32),
             reward=self.reward,
@@ -104,8 +105,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         slot, traffic, shape = self.slot, self._traffic, self.slot.actions.shape
         slot.actions[...] = as_action(actions, shape if batched else shape[1:], _MEANING)
         if not self._transmit.call(self._streams.handles, lanes, slot, self._columns, self._link):
-            played = slot.actions[lanes].ravel()
-            raise InputError(f"the action holds {played[abs(played).argmax()]}; give finite numbers from −1 to 1")
+            refuse_actions(slot.actions[lanes])
         if traffic:
             handles, slot_bits = traffic.streams.handles, self._link.slot_bits
             self._deliver.call(
@@ -113,10 +113,8 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
             )
         elif self.problem.objective.function is None:
             self._value.call(lanes, slot, self._columns, self._terms)
-        elif len(lanes):
-            self.elapsed[lanes] -= 1  # a function that raises leaves the slot unplayed
-            self.reward[lanes] = self.problem.objective(self.info["user_rates"][lanes], self.info["power"][lanes])
-            self.elapsed[lanes] += 1
+        else:
+            pay_by_function(self.problem.objective, lanes, self.info, self.reward, self.elapsed)
         self._playback.advance(lanes)
         self._estimator.measure(lanes)
 

@@ -9,7 +9,8 @@ from rsma_gym.numerics.randomness import uniform
 from rsma_gym.radio.decoding import failure_probability
 from rsma_gym.radio.logarithm import log2
 from rsma_gym.radio.objectives import slot_value
-from rsma_gym.radio.rates import sense, user_sinrs
+from rsma_gym.radio.precoders import load_precoders, radiate
+from rsma_gym.radio.rates import sinrs_of_user
 from rsma_gym.scheduling.problem import COMMON, MAX_RATE, PRIVATE
 from rsma_gym.scheduling.queues import BITS_PER_MBIT, Queues, advance, serve
 from rsma_gym.scheduling.traffic import Sources
@@ -38,8 +39,7 @@ class Slot(NamedTuple):
 
     actions: np.ndarray
     channels: np.ndarray
-    """(K, 2, L), before the spread of the users' gains."""
-    spreads: np.ndarray
+    """(K, 2, L), over the noise's amplitude."""
     rates: np.ndarray
     """(K, 2): what was sent to each user in the `COMMON` and in its `PRIVATE` stream."""
     acks: np.ndarray
@@ -62,28 +62,25 @@ class Link(NamedTuple):
 @kernel
 def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Columns, link: Link) -> bool:
     """Send one slot in `lanes`, as to full queues. Returns False, having changed nothing, for a bad action."""
-    actions, channels, spreads, rates, acks, _, elapsed, info = slot
+    actions, channels, rates, acks, _, elapsed, info = slot
     for lane in lanes:
         for i in range(actions.shape[1]):
             if not abs(actions[lane, i]) < _LARGEST_ENTRY:  # which also refuses NaN
                 return False
-    _, n_users, _, n_antennas = channels.shape
-    precoder, gains = np.empty((1, n_users + 1, 2, n_antennas)), np.empty((n_users, n_users + 1))
+    n_lanes, n_users, _, n_antennas = channels.shape
+    precoders, norms = np.empty((n_lanes, n_users + 1, 2, n_antennas)), np.empty(n_lanes)
+    load_precoders(lanes, actions, precoders, norms)
+    gains = np.empty((n_users, n_users + 1))
     for lane in lanes:
-        norm, common_rate = _load(actions, lane, precoder, rates)
-        sense(channels, lane, precoder, 0, gains)
+        common_rate = _load_rates(actions, lane, rates)
         for i in range(info.shape[1]):
             info[lane, i] = 0
-        info[lane, columns.power] = link.max_power * min(norm, 1.0)
+        info[lane, columns.power] = radiate(channels, lane, precoders, float(norms[lane]), link.max_power, gains)
         for user in range(n_users):
-            scale, others = link.max_power / max(norm, 1.0) * spreads[lane, user], 0.0
-            for other in range(n_users):
-                others += gains[user, other + 1] if other != user else 0.0
-            common, own, disturbance = scale * gains[user, 0], scale * gains[user, user + 1], 1 + scale * others
-            common_sinr, private_sinr = user_sinrs(common, own, disturbance, link.sic_error)
+            common_sinr, private_sinr = sinrs_of_user(gains, user, link.sic_error)
             removed = _decodes(handles, lane, common_rate, common_sinr, link.blocklength)
             if not removed:
-                _, private_sinr = user_sinrs(common, own, disturbance, 1.0)
+                _, private_sinr = sinrs_of_user(gains, user, 1.0)  # all of the common stream is left
             got_own = _decodes(handles, lane, rates[lane, user, PRIVATE], private_sinr, link.blocklength)
             for stream, decoded in ((COMMON, removed), (PRIVATE, got_own)):
                 is_sent = rates[lane, user, stream] > 0
@@ -102,7 +99,7 @@ def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Column
 @kernel
 def value_rates(lanes: np.ndarray, slot: Slot, columns: Columns, terms: np.ndarray) -> None:
     """After `transmit`, reward the rates by `Objective.terms`."""
-    first, n_users = columns.user_rates, slot.spreads.shape[1]
+    first, n_users = columns.user_rates, slot.channels.shape[1]
     for lane in lanes:
         slot.reward[lane] = slot_value(terms, slot.info[lane, first : first + n_users], slot.info[lane, columns.power])
 
@@ -123,7 +120,7 @@ def deliver(
     for lane in lanes:
         now, n_lost, delays = slot.elapsed[lane], 0, info[lane, columns.frames_by_delay :]
         info[lane, columns.common_rate] = 0
-        for user in range(slot.spreads.shape[1]):
+        for user in range(slot.channels.shape[1]):
             rate = info[lane, columns.user_rates + user]
             if rate:
                 used, n_done, waited = serve(queues, lane, user, now - 1, rate * slot_bits, delays)
@@ -148,25 +145,23 @@ def open_queues(handles: np.ndarray, lanes: np.ndarray, sources: Sources, queues
 
 
 @kernel
-def _load(actions: np.ndarray, lane: int, precoder: np.ndarray, rates: np.ndarray) -> tuple[float, float]:
-    """Write a lane's precoder as planes, and its rates. Returns the precoder's squared norm and the common rate."""
-    _, n_streams, _, n_antennas = precoder.shape
-    place, norm, common_rate = 0, 0.0, 0.0
-    for i in range(n_antennas):
-        for stream in range(n_streams):
-            real, imag = actions[lane, place], actions[lane, place + 1]
-            precoder[0, stream, 0, i], precoder[0, stream, 1, i] = real, imag
-            place, norm = place + 2, norm + (real * real + imag * imag)
-    for user in range(n_streams - 1):
-        rates[lane, user, COMMON] = MAX_RATE * max(actions[lane, place + user], 0.0)
-        rates[lane, user, PRIVATE] = MAX_RATE * max(actions[lane, place + n_streams - 1 + user], 0.0)
+def _load_rates(actions: np.ndarray, lane: int, rates: np.ndarray) -> float:
+    """Write the rates with which a lane's action ends, and return the common stream's."""
+    n_users, common_rate = rates.shape[1], 0.0
+    first = actions.shape[1] - 2 * n_users
+    for user in range(n_users):
+        rates[lane, user, COMMON] = MAX_RATE * max(actions[lane, first + user], 0.0)
+        rates[lane, user, PRIVATE] = MAX_RATE * max(actions[lane, first + n_users + user], 0.0)
         common_rate += rates[lane, user, COMMON]
-    return norm, common_rate
+    return common_rate
 
 
 @kernel
 def _decodes(handles: np.ndarray, lane: int, rate: float, sinr: float, blocklength: int) -> bool:
-    """A short code takes one draw whatever the rate, so that no action changes the later ones."""
+    """Whether a stream at this rate gets through.
+
+    A short code takes one draw whatever the rate, so that no action changes the later draws.
+    """
     if blocklength:
         return uniform(handles, lane) >= failure_probability(rate, log2(1 + sinr), sinr, blocklength) or rate == 0
     return rate == 0 or rate <= log2(1 + sinr)

@@ -1,14 +1,11 @@
 """What the beamforming agents share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
 from rsma_agents.core.agent import BatchAgent
-from rsma_agents.core.suite import NotApplicableError
-from rsma_gym import AnyEnv
+from rsma_agents.radio.forecasting import Forecasting, refusing
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core import checks
 from rsma_gym.radio.belief import Belief
@@ -18,7 +15,7 @@ from rsma_gym.radio.optimizer.samples import Errors
 from rsma_gym.radio.optimizer.search import Optimizer, SplitGrid
 
 Observation = dict[str, np.ndarray]
-Info = dict[str, object]
+Info = dict[str, np.ndarray]
 
 
 class BeamformingAgent(BatchAgent):
@@ -35,25 +32,8 @@ class BeamformingAgent(BatchAgent):
         """Complex (lanes, L, K+1), for an observation that has the lanes first."""
 
 
-class ForecastingAgent(BeamformingAgent):
+class ForecastingAgent(BeamformingAgent, Forecasting):
     """Learns to forecast the channel if `forecast` is true, and by default where the estimates are old."""
-
-    def __init__(self, env: AnyEnv, seed: int | None = None, forecast: bool | None = None) -> None:
-        super().__init__(env, seed)
-        self.forecaster, self.forecast_bytes = None, 0
-        if self.problem.wants_forecast(forecast):
-            self.forecast_bytes = Forecaster.n_bytes(self.problem, self.n_lanes)
-            with _refusing():
-                checks.fits_in_memory("the forecast", self.forecast_bytes, "give forecast=False")
-            self.forecaster = Forecaster(self.problem, self.n_lanes)
-
-    def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:
-        if self.forecaster:
-            self.forecaster.start(lanes, self.lanes_of(obs))
-
-    def update(self, obs: Observation, info: Info) -> None:
-        if self.forecaster:
-            self.forecaster.update(np.arange(self.n_lanes), self.lanes_of(obs))
 
     def belief(self, obs: Observation) -> Belief:
         """What it takes the coming slot's channels to be."""
@@ -63,14 +43,19 @@ class ForecastingAgent(BeamformingAgent):
 class SearchingAgent(ForecastingAgent):
     """Searches for the precoder that is best on samples of the channel's error, which it draws once in each episode."""
 
-    def prepare(self, search: Optimizer | SplitGrid, n_samples: int | None) -> None:
-        """Make room for the samples of `search`, if it fits in memory. The true channel needs no `n_samples`."""
+    def prepare(self, search: Optimizer | SplitGrid, n_samples: int | None, other_bytes: int = 0) -> None:
+        """Make room for the samples of `search`, if it fits in memory beside the forecast and `other_bytes`.
+
+        An agent that knows the true channel gives None for `n_samples`.
+        """
         problem = self.problem
         shape = self.n_lanes, problem.n_users, problem.n_antennas
         exact = not problem.csi_errors.any() and problem.csi_delay == 0
         n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not exact)
-        with _refusing():
-            check_memory(shape, n_samples, search.n_precoders(*shape[1:]), self.forecast_bytes)
+        if self.forecaster:
+            other_bytes += Forecaster.n_bytes(problem, self.n_lanes)
+        with refusing():
+            check_memory(shape, n_samples, search.n_precoders(*shape[1:]), other_bytes)
         self.errors = Errors.blank(*shape, n_samples) if n_samples else None
 
     def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:
@@ -78,12 +63,3 @@ class SearchingAgent(ForecastingAgent):
         if self.errors is not None:
             for lane in lanes:
                 self.errors.draw(lane, self.streams.generators[lane])
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    """An agent that would not fit in memory does not apply."""
-    try:
-        yield
-    except ValueError as error:
-        raise NotApplicableError(str(error)) from None

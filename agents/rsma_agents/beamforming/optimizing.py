@@ -134,8 +134,7 @@ class Oracle(_Optimizing):
             raise NotApplicableError(
                 "oracle needs fixed statistics: channel='rayleigh' or 'clustered', and no blockage"
             )
-        self.forecast_bytes = _COPIES_OF_MODES * told.covariance.directions.nbytes
-        self.prepare(self._optimizer, n_samples)
+        self.prepare(self._optimizer, n_samples, _COPIES_OF_MODES * told.covariance.directions.nbytes)
         self._filter = KalmanFilter(self.problem)
 
     def start(self, lanes: np.ndarray, obs: Observation, info: Info) -> None:

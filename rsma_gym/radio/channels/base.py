@@ -14,7 +14,7 @@ from rsma_gym.core import InputError
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.radio.forecast.kalman import Statistics
+from rsma_gym.radio.forecast.kalman import FadingLaw
 from rsma_gym.radio.geometry import Shape
 
 _NO_DISTRIBUTION = (
@@ -81,7 +81,7 @@ class Playback(ABC):
     def __init__(self, cell: Cell, n_lanes: int, purpose: Purpose = Purpose.CHANNEL) -> None:
         self.cell = cell
         self.streams = Streams(n_lanes, purpose)
-        self._purpose = purpose
+        self.purpose = purpose
         self.planes = np.zeros((n_lanes, cell.n_users, 2, cell.n_antennas), np.float64 if cell.double else np.float32)
         """The present slot (lanes, K, 2, L): real and imaginary parts, divided by the noise's amplitude."""
         self.mean_gains = np.full((n_lanes, cell.n_users), 1 / cell.noise_power)
@@ -107,7 +107,7 @@ class Playback(ABC):
         """The recording that the lane plays, if any."""
         return {}
 
-    def statistics(self) -> Statistics | None:
+    def statistics(self) -> FadingLaw | None:
         """Those of each lane's `planes`, if they are Gaussian fading."""
         return None
 
@@ -128,7 +128,7 @@ class Playback(ABC):
                 setattr(twin, name, value[[min(lane, len(value) - 1)]])
             elif isinstance(value, Playback):
                 setattr(twin, name, value.fork(lane))
-        twin.streams = Streams(1, self._purpose)
+        twin.streams = Streams(1, self.purpose)
         twin.streams.generators[0].bit_generator.state = self.streams.generators[lane].bit_generator.state
         return twin
 

@@ -11,7 +11,7 @@ from rsma_gym.numerics.threads import one_thread
 from rsma_gym.radio import geometry
 from rsma_gym.radio.channels.base import Cell, Channel, Playback, from_planes
 from rsma_gym.radio.forecast.covariance import Covariance
-from rsma_gym.radio.forecast.kalman import Statistics
+from rsma_gym.radio.forecast.kalman import FadingLaw
 from rsma_gym.radio.rates import planes
 
 _WEAKEST_MODE = 1e-7  # of a user's power; weaker modes are lost in single precision
@@ -106,14 +106,14 @@ class FadingPlayback(Playback):
             self.streams.handles, lanes, correlation, scale, self._direct, self._modes, self._weights, self.planes
         )
 
-    def statistics(self) -> Statistics:
+    def statistics(self) -> FadingLaw:
         n_lanes, n_users = self.planes.shape[:2]
         own = np.arange(n_lanes) % len(self._direct)
         means, modes = (from_planes(part[own].astype(float)) for part in (self._direct, self._modes))
         lengths, scattered = np.linalg.norm(modes, axis=3), 2 * self.channel.scale**2
         floor = np.full((n_lanes, n_users), 0.0 if modes.size else scattered)
         covariance = Covariance(floor, scattered * lengths**2, modes / (lengths + (lengths == 0))[..., None])
-        return Statistics(means, covariance, np.full(n_lanes, self.channel.slot_correlation))
+        return FadingLaw(means, covariance, np.full(n_lanes, self.channel.slot_correlation))
 
 
 @fast_kernel

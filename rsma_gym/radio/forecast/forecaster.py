@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rsma_gym.core import checks
 from rsma_gym.numerics.threads import one_thread
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import Belief, EstimateModel, Forecast
@@ -151,3 +152,12 @@ class Forecaster:
             np.where(blocked[:, 0], gain * (1 - correlation * trust), covariance.floor),
             covariance.modes() * ~blocked[..., None],
         )
+
+
+def wanted_forecaster(model: EstimateModel, n_lanes: int, forecast: bool | None) -> Forecaster | None:
+    """The forecaster that an argument `forecast` asks for, if it asks for one."""
+    if not model.wants_forecast(forecast):
+        return None
+    n_bytes = Forecaster.n_bytes(model, n_lanes)
+    checks.fits_in_memory(f"the forecasts of {n_lanes} lanes", n_bytes, "lower num_envs, or give forecast=False")
+    return Forecaster(model, n_lanes)

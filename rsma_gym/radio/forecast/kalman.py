@@ -9,7 +9,7 @@ from rsma_gym.radio.belief import EstimateModel, Forecast
 from rsma_gym.radio.forecast.covariance import Covariance
 
 
-class Statistics(NamedTuple):
+class FadingLaw(NamedTuple):
     """Each lane's channel is its mean plus a Gaussian part s, with s(t) = ρ·s(t − 1) + √(1 − ρ²)·new."""
 
     means: np.ndarray
@@ -25,13 +25,13 @@ class KalmanFilter:
 
     def __init__(self, model: EstimateModel) -> None:
         self._model = model
-        self._lanes: dict[int, tuple[Statistics, np.ndarray, Covariance]] = {}
+        self._lanes: dict[int, tuple[FadingLaw, np.ndarray, Covariance]] = {}
 
-    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], told: Statistics) -> None:
+    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], told: FadingLaw) -> None:
         """Begin anew in `lanes`. `told` covers all lanes."""
         for lane in lanes.tolist():
             covariance = Covariance(*(part[lane] for part in told.covariance))
-            own = Statistics(told.means[lane], covariance, told.slot_correlation[lane])
+            own = FadingLaw(told.means[lane], covariance, told.slot_correlation[lane])
             self._lanes[lane] = own, own.means, covariance
         for slot in range(self._model.history):
             self.update(lanes, obs, slot)
