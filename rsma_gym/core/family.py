@@ -1,5 +1,6 @@
 """What a problem family declares. Tables, plots, sweeps and wrappers read this, and know no family by name."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,11 @@ Steps = Mapping[str, np.ndarray]
 """One episode: the `reward` and each recorded info key, with the step as the first axis."""
 
 
+def quotient(above: float, below: float) -> float:
+    """A mean or a share. Over nothing it is NaN, which tables show as missing, since any number might win a column."""
+    return float(above / below) if below else math.nan
+
+
 @dataclass(frozen=True)
 class Metric:
     """A number that describes an episode. By default it is the mean over the steps of the info key `key`."""
@@ -24,7 +30,7 @@ class Metric:
     better: Literal["higher", "lower"] | None = None
     """Which way is best, if either is."""
     ratio: tuple[str, str] | None = None
-    """Two info keys. The metric is the first one's sum over the second one's, and 0 where that is 0."""
+    """Two info keys. The metric is the first one's sum over the second one's, and NaN where that is 0."""
     measure: Callable[[Steps, Any], float | np.ndarray | Mapping[Any, float]] | None = None
     """Any other rule, as `measure(steps, problem)`. An array or a dict becomes columns such as `key_0` and `key_1`."""
     headline: bool = False
@@ -39,7 +45,7 @@ class Metric:
         """Its value for one episode, by column name."""
         if self.ratio is not None:
             above, below = (steps[key].mean() for key in self.ratio)
-            return {self.key: float(above / below) if below else 0.0}
+            return {self.key: quotient(above, below)}
         value = steps[self.key].mean(axis=0) if self.measure is None else self.measure(steps, problem)
         if not isinstance(value, Mapping):
             if np.ndim(value) == 0:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from rsma_gym.core.family import Metric, Steps
+from rsma_gym.core.family import Metric, Steps, quotient
 
 if TYPE_CHECKING:
     from rsma_gym.radio.objectives import Objective
@@ -43,14 +43,12 @@ def worst_rate(steps: Steps, problem: RadioProblem) -> float:
 def jain_index(steps: Steps, problem: RadioProblem) -> float:
     """(Σ r)² / (K Σ r²) of the users' mean rates r: 1 if all are equal, and 1/K if one user has everything."""
     means = _delivered(steps, problem).mean(axis=0)
-    squares = np.square(means).sum()
-    return float(means.sum() ** 2 / (len(means) * squares)) if squares else 1.0
+    return quotient(means.sum() ** 2, len(means) * np.square(means).sum())
 
 
 def common_share(steps: Steps, problem: RadioProblem) -> float:
     """The share of the episode's bits that the common stream carried."""
-    total = steps["user_rates"].sum()
-    return float(steps["common_rate"].sum() / total) if total else 0.0
+    return quotient(steps["common_rate"].sum(), steps["user_rates"].sum())
 
 
 def outage(steps: Steps, problem: RadioProblem) -> float:

@@ -28,7 +28,7 @@ FAMILY = Family(
         *RATE_METRICS,
     ),
     series=("power", "sent", "failed"),
-    details=(*RATE_DETAILS, "frames_done", "frames_lost", "delay_ms", "frames_by_delay"),
+    details=(*RATE_DETAILS, "frames_done", "frames_lost", "frames_due", "delay_ms", "frames_by_delay"),
     recordings=(*RECORDINGS, "traffic"),
     file_arguments=FILE_ARGUMENTS | {"traffic": TRAFFIC_NAMES},
     code_arguments=CODE_ARGUMENTS,

@@ -39,12 +39,17 @@ class SchedulingProblem(EstimateModel, Problem):
     """The length of a slot."""
     slot_mbit: float
     """What a rate of 1 bit/s/Hz carries in a slot."""
-    frame_rate: float | None
-    """A user's mean frames per second, or None under `traffic="full"`."""
-    deadline_slots: int
-    """The most slots that a frame has, which are the columns of `queue_mbit`."""
+    frame_rate: float | tuple[float, ...] | None
+    """A user's mean frames per second, or each user's where they differ. None under `traffic="full"`."""
+    user_deadline_slots: np.ndarray
+    """(K,) int64: the most slots that a frame of each user has."""
     objective: Objective
     """What a slot's delivered rates are worth under `traffic="full"`."""
+
+    @property
+    def deadline_slots(self) -> int:
+        """The most slots that any frame has, which are the columns of `queue_mbit`."""
+        return int(self.user_deadline_slots.max())
 
     @property
     def has_frames(self) -> bool:
@@ -52,7 +57,7 @@ class SchedulingProblem(EstimateModel, Problem):
         return self.frame_rate is not None
 
     def wants_forecast(self, forecast: bool | None) -> bool:
-        """None asks for one where several estimates are shown. It costs far more than the rest of a decision."""
+        """Whether to forecast the channel. By default only where several estimates are shown, since it is slow."""
         return super().wants_forecast(self.history > 1 if forecast is None else forecast)
 
     def action(self, precoder: ArrayLike, common_rates: ArrayLike, private_rates: ArrayLike) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.scheduling.traffic import Sources, next_frame
+from rsma_gym.scheduling.traffic import Arrivals, next_frame
 
 ARRIVAL, BITS = range(2)
 BITS_PER_MBIT = 1e6
@@ -26,7 +26,10 @@ class Queues(NamedTuple):
     """`queue_mbit`"""
     since_s: np.ndarray
     """`since_frame_s`"""
-    deadline: float
+    done_early: np.ndarray
+    """(slots,): the complete frames whose deadline is still to come, at that slot boundary modulo the length."""
+    deadlines: np.ndarray
+    """(K,), for all lanes."""
     slot_s: float
 
 
@@ -45,17 +48,22 @@ def serve(queues: Queues, lane: int, user: int, now: int, bits: float, delays: n
             break
         delay = now + 1 - frames[lane, user, n_done, ARRIVAL]
         delays[min(math.ceil(delay), len(delays)) - 1] += 1
+        due = now + _slots_left(queues, user, frames[lane, user, n_done, ARRIVAL], now)
+        queues.done_early[lane, user, due % queues.done_early.shape[2]] += 1
         n_done, waited = n_done + 1, waited + delay
     _remove_oldest(queues, lane, user, n_done)
     return used, n_done, waited
 
 
 @kernel
-def advance(handles: np.ndarray, sources: Sources, queues: Queues, lane: int, user: int, now: int) -> int:
-    """Bring a queue to the slot boundary `now`, and show it. Returns how many frames are lost."""
+def advance(handles: np.ndarray, arrivals: Arrivals, queues: Queues, lane: int, user: int, now: int) -> tuple[int, int]:
+    """Bring a queue to the slot boundary `now`, and show it.
+
+    Returns how many frames are lost, and how many are due: those and the complete ones whose last slot has just ended.
+    """
     frames = queues.frames
-    while sources.due[lane, user] - sources.lead <= now:
-        arrival, bits = next_frame(handles, sources, lane, user)
+    while arrivals.times[lane, user] - arrivals.lead <= now:
+        arrival, bits = next_frame(handles, arrivals, lane, user)
         if arrival < 0:  # before the episode
             queues.latest[lane, user] = max(queues.latest[lane, user], arrival)
         else:
@@ -69,19 +77,28 @@ def advance(handles: np.ndarray, sources: Sources, queues: Queues, lane: int, us
         if arrival > now:
             break
         queues.latest[lane, user] = max(queues.latest[lane, user], arrival)
-        slots_left = min(math.floor(arrival - now + queues.deadline), queues.shown.shape[2])
+        slots_left = _slots_left(queues, user, arrival, now)
         if slots_left > 0:
             queues.shown[lane, user, slots_left - 1] += frames[lane, user, i, BITS] / BITS_PER_MBIT
         else:
             n_lost += 1
     _remove_oldest(queues, lane, user, n_lost)
     queues.since_s[lane, user] = (now - queues.latest[lane, user]) * queues.slot_s
-    return n_lost
+    place = now % queues.done_early.shape[2]
+    n_due = n_lost + queues.done_early[lane, user, place]
+    queues.done_early[lane, user, place] = 0
+    return n_lost, n_due
+
+
+@kernel
+def _slots_left(queues: Queues, user: int, arrival: float, now: int) -> int:
+    """How many slots, from the boundary `now`, end by a frame's deadline."""
+    return min(math.floor(arrival - now + queues.deadlines[user]), queues.shown.shape[2])
 
 
 @kernel
 def _insert(queues: Queues, lane: int, user: int, arrival: float, bits: float) -> None:
-    """Jitter may let a frame overtake others."""
+    """Add a frame in order of arrival. That need not be last, since jitter may let it overtake others."""
     frames, place = queues.frames, queues.counts[lane, user]
     while place and frames[lane, user, place - 1, ARRIVAL] > arrival:
         for field in (ARRIVAL, BITS):

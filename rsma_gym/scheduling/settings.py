@@ -16,12 +16,16 @@ class SchedulingSettings(ObjectiveSettings, EstimateSettings):
     traffic: TrafficSource = "xr"
     """`"xr"` for 3GPP's model of VR frames, or `"full"` for users who always have data. Or recorded frames: a file, a
     folder, a dict of arrays, a `FrameTrace` or a list of those."""
-    traffic_mbps: float = 30.0
-    """For `"xr"`: each user's mean bit rate."""
-    frame_rate: float = 60.0
-    """For `"xr"`: each user's frames per second."""
-    deadline_s: float = 0.01
-    """How long a frame may wait, from its arrival to the end of its last slot."""
+    traffic_mbps: float | Sequence[float] = 30.0
+    """For `"xr"`: a user's mean bit rate, or a list with each user's."""
+    frame_rate: float | Sequence[float] = 60.0
+    """For `"xr"`: a user's frames per second, or a list with each user's."""
+    jitter_s: float = 0.002
+    """For `"xr"`: the deviation of the Gaussian that is added to a frame's arrival. It is truncated at twice this."""
+    size_deviation: float = 0.105
+    """For `"xr"`: the deviation of a frame's Gaussian size, as a share of its mean. It is truncated at ±50%."""
+    deadline_s: float | Sequence[float] = 0.01
+    """How long a frame may wait, from its arrival to the end of its last slot, or a list with each user's."""
     traffic_columns: Mapping[str, str | int] | None = None
     """For files, the heading or the position from 0 of each column, as in `{"bytes": 0, "gap_s": 1}`."""
     split: str | None = None
@@ -43,7 +47,8 @@ class SchedulingSettings(ObjectiveSettings, EstimateSettings):
     gain_spread_db: float = 20.0
     """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
     slot_correlation: float | None = None  # type: ignore[assignment]
-    """For `"rayleigh"` and `"clustered"`: the fading's correlation from one slot to the next, by default 0.98."""
+    """For `"rayleigh"` and `"clustered"`: the fading's correlation from one slot to the next. By default it is 0.98
+    over a millisecond, whatever `slot_s` is."""
     csi_error: float | Sequence[float] = 0.01
     """σ², the share of the channel's variance that an estimate misses, from 0 to 1, or a list with each user's."""
     csi_delay: int = 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Simulator
@@ -25,7 +25,8 @@ from rsma_gym.scheduling.settings import SchedulingSettings
 from rsma_gym.scheduling.slot import Columns, Link, Slot, deliver, open_queues, transmit, value_rates
 from rsma_gym.tables.paths import data_files
 
-_ENTRY_BYTES = 16  # of a frame, or of a column of `queue_mbit` with its copies
+_ENTRY_BYTES = 24  # of a frame, or of a slot of a queue with its copies
+_ALWAYS_ALLOWED_SLOTS = 10  # the default deadline, with which a few steps may be tried
 _MEANING = "a precoder and rates, as problem.action(precoder, common_rates, private_rates) does"
 
 
@@ -36,16 +37,16 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     painter_class = "rsma_gym.scheduling.drawing:Painter"
 
     def __init__(self, n_lanes: int, settings: SchedulingSettings) -> None:
-        problem, self._channel, self._traffic = scenario.build(settings, n_lanes)
+        problem, self._channel, self._traffic, deadlines = scenario.build(settings, n_lanes)
         n_users, n_slots = problem.n_users, problem.deadline_slots
-        deadline = settings.deadline_s / problem.slot_s if self._traffic else 1.0
+        longest = deadlines.max()
         # A frame that is due is only removed after those of one more slot have been added.
-        n_frames = self._traffic.most_frames(deadline + 1) if self._traffic else 0
+        n_frames = self._traffic.most_frames(longest + 1) if self._traffic else 0
         per_lane = lane_bytes(self._channel, self._channel.cell.lead_in) + _ENTRY_BYTES * n_users * (n_frames + n_slots)
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs, n_users or deadline_s")
         widths = dict.fromkeys(["power", "common_rate", "sent", "failed", "delay_ms"])
-        widths |= dict.fromkeys(["delivered_mbit", "user_rates", "frames_done", "frames_lost"], n_users)
-        widths["frames_by_delay"] = math.ceil(deadline - ROUNDING)
+        widths |= dict.fromkeys(["delivered_mbit", "user_rates", "frames_done", "frames_lost", "frames_due"], n_users)
+        widths["frames_by_delay"] = math.ceil(longest - ROUNDING)
         self._playback = self._channel.play(n_lanes)
         recorded = self._playback.recorded | (self._traffic.recorded if self._traffic else {})
         super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, widths), recorded)
@@ -60,7 +61,8 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
             latest=np.zeros((n_lanes, n_users)),
             shown=np.zeros((n_lanes, n_users, n_slots), np.float32),
             since_s=np.zeros((n_lanes, n_users), np.float32),
-            deadline=deadline + ROUNDING,
+            done_early=np.zeros((n_lanes, n_users, n_slots), np.int64),
+            deadlines=deadlines + ROUNDING,
             slot_s=problem.slot_s,
         )
         self.slot = Slot(
@@ -91,6 +93,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     def reset(
         self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
     ) -> dict[str, np.ndarray]:
+        self._require_room_for_deadlines()
         for state in (self.slot.rates, self.slot.acks, self.reward, self.elapsed, self.info.floats):
             state[lanes] = 0
         self.length[lanes] = self._estimator.lead_in(lanes, seeds, self.time_limit)
@@ -98,8 +101,19 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
             self._streams.seed(lanes, seeds)
         if self._traffic:
             self._traffic.start(lanes, seeds)
-            open_queues(self._traffic.streams.handles, lanes, self._traffic.sources, self.queues)
+            open_queues(self._traffic.streams.handles, lanes, self._traffic.arrivals, self.queues)
         return {}
+
+    def _require_room_for_deadlines(self) -> None:
+        """Refuse an episode in which most frames would never be due, so that serving nobody would look good."""
+        n_steps = min(filter(None, (self.time_limit, self.problem.horizon)), default=math.inf)
+        n_slots = self.problem.deadline_slots
+        if n_slots > max(n_steps / 2, _ALWAYS_ALLOWED_SLOTS):
+            raise InputError(
+                f"deadline_s={self.arguments['deadline_s']!r} lets a frame wait {n_slots:,} of an episode's "
+                f"{n_steps:,} slots, so most frames would be neither on time nor lost when it ends; shorten it, or "
+                f"play {2 * n_slots:,} slots or more with max_episode_steps (and episode_steps, in gym.make)"
+            )
 
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         slot, traffic, shape = self.slot, self._traffic, self.slot.actions.shape
@@ -109,7 +123,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         if traffic:
             handles, slot_bits = traffic.streams.handles, self._link.slot_bits
             self._deliver.call(
-                handles, lanes, slot, self._columns, slot_bits, traffic.sources, self.queues, traffic.frames_per_slot
+                handles, lanes, slot, self._columns, slot_bits, traffic.arrivals, self.queues, traffic.frames_per_slot
             )
         elif self.problem.objective.function is None:
             self._value.call(lanes, slot, self._columns, self._terms)

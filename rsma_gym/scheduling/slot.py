@@ -13,7 +13,7 @@ from rsma_gym.radio.precoders import load_precoders, radiate
 from rsma_gym.radio.rates import sinrs_of_user
 from rsma_gym.scheduling.problem import COMMON, MAX_RATE, PRIVATE
 from rsma_gym.scheduling.queues import BITS_PER_MBIT, Queues, advance, serve
-from rsma_gym.scheduling.traffic import Sources
+from rsma_gym.scheduling.traffic import Arrivals
 
 _LARGEST_ENTRY = 1e40  # beyond any float32 action, and far from where a gain overflows
 _MS_PER_S = 1000
@@ -31,6 +31,7 @@ class Columns(NamedTuple):
     user_rates: int
     frames_done: int
     frames_lost: int
+    frames_due: int
     frames_by_delay: int
 
 
@@ -111,7 +112,7 @@ def deliver(
     slot: Slot,
     columns: Columns,
     slot_bits: float,
-    sources: Sources,
+    arrivals: Arrivals,
     queues: Queues,
     frames_per_slot: np.ndarray,
 ) -> None:
@@ -130,18 +131,21 @@ def deliver(
                 info[lane, columns.delay_ms] += waited * queues.slot_s * _MS_PER_S
                 if slot.acks[lane, user, COMMON] > 0:
                     info[lane, columns.common_rate] += slot.rates[lane, user, COMMON] / rate * used / slot_bits
-            info[lane, columns.frames_lost + user] = lost = advance(handles, sources, queues, lane, user, now)
+            lost, due = advance(handles, arrivals, queues, lane, user, now)
+            info[lane, columns.frames_lost + user], info[lane, columns.frames_due + user] = lost, due
             n_lost += lost
         slot.reward[lane] = 1 - n_lost / frames_per_slot[lane]
 
 
 @kernel
-def open_queues(handles: np.ndarray, lanes: np.ndarray, sources: Sources, queues: Queues) -> None:
+def open_queues(handles: np.ndarray, lanes: np.ndarray, arrivals: Arrivals, queues: Queues) -> None:
     """Empty the queues for new episodes."""
     for lane in lanes:
         for user in range(queues.counts.shape[1]):
             queues.counts[lane, user], queues.latest[lane, user] = 0, -np.inf
-            advance(handles, sources, queues, lane, user, 0)
+            for place in range(queues.done_early.shape[2]):
+                queues.done_early[lane, user, place] = 0
+            advance(handles, arrivals, queues, lane, user, 0)
 
 
 @kernel

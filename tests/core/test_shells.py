@@ -199,7 +199,7 @@ def test_a_metric_is_a_mean_a_ratio_of_sums_or_a_rule():
     steps = {"a": np.array([1.0, 5.0]), "b": np.array([1.0, 11.0]), "zero": np.zeros(2), "pair": np.eye(2) * [2, 4]}
     assert Metric("a", "").columns(steps, None) == {"a": 3}
     assert Metric("share", "", ratio=("a", "b")).columns(steps, None) == {"share": 0.5}
-    assert Metric("share", "", ratio=("a", "zero")).columns(steps, None) == {"share": 0}
+    assert np.isnan(Metric("share", "", ratio=("a", "zero")).columns(steps, None)["share"])
     assert Metric("pair", "").columns(steps, None) == {"pair_0": 1, "pair_1": 2}
     assert Metric("lead", "", measure=lambda *_: {3: 1.5}).columns(steps, None) == {"lead_3": 1.5}
     assert Metric("top", "", measure=lambda steps, scale: scale * steps["b"].max()).columns(steps, 2) == {"top": 22}
