@@ -74,7 +74,7 @@ def main(other):
             for builder, arguments in rows:
                 cells = [ratio((ours, theirs), builder, arguments, size) for size in workloads.SIZES[kind]]
                 timing.row(f"{builder}: {', '.join(f'`{each}`' for each in arguments)}", *cells)
-        varied = ratio((ours, theirs), "sb3", ["RSMA-Small-v0"], {"action": "statistics", "vary_scenario": True})
+        varied = ratio((ours, theirs), "sb3", ["RSMA-Small-v0"], {"action": "rows", "vary_scenario": True})
         timing.row("sb3: `RSMA-Small-v0`, varied scenarios", "", varied, "")
 
 

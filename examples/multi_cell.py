@@ -5,7 +5,7 @@ import argparse
 from stable_baselines3 import PPO
 
 import rsma_agents
-from rsma_gym.sb3 import PowerMultiplier, make_vec_env
+from rsma_gym.sb3 import make_vec_env
 
 ENV_ID = "rsma/multi_cell-v0"
 SCENARIO = {
@@ -17,6 +17,7 @@ SCENARIO = {
     "codebook": "beams",
 }
 SETTINGS = {"gamma": 0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4}
+PRICE = {"rate": 0.02}  # the price of power rises while the policy overspends, and falls otherwise
 
 
 def main():
@@ -28,9 +29,9 @@ def main():
     options = parser.parse_args()
 
     # Every cell of every copy is a lane. Cells have their own codebooks, so the observation says which one it is.
-    venv = make_vec_env(ENV_ID, n_envs=4, seed=options.seed, env_kwargs=SCENARIO)
+    venv = make_vec_env(ENV_ID, n_envs=4, seed=options.seed, env_kwargs=SCENARIO, price=PRICE)
     model = PPO("MlpPolicy", venv, seed=options.seed, **SETTINGS)
-    model.learn(options.steps, callback=PowerMultiplier())
+    model.learn(options.steps)
     model.save(options.out)
 
     agents = {"pbr": "pbr", "random": "random", "ppo": f"sb3:{options.out}"}

@@ -5,10 +5,11 @@ import argparse
 from stable_baselines3 import PPO
 
 import rsma_agents
-from rsma_gym.sb3 import PowerMultiplier, make_vec_env
+from rsma_gym.sb3 import make_vec_env
 
 # gamma=0: a slot's choice changes nothing later but the queue, and the reward already prices power.
 SETTINGS = {"gamma": 0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01}
+PRICE = {"rate": 0.02}  # the price of power rises while the policy overspends, and falls otherwise
 
 
 def main():
@@ -20,9 +21,9 @@ def main():
     parser.add_argument("--out", default="ppo-sensing.zip", help="the file for the model")
     options = parser.parse_args()
 
-    venv = make_vec_env(options.env, n_envs=16, seed=options.seed)
+    venv = make_vec_env(options.env, n_envs=16, seed=options.seed, price=PRICE)
     model = PPO("MlpPolicy", venv, seed=options.seed, **SETTINGS)
-    model.learn(options.steps, callback=PowerMultiplier())
+    model.learn(options.steps)
     model.save(options.out)
 
     results = rsma_agents.evaluate(options.env, {"pbr": "pbr", "ppo": f"sb3:{options.out}"}, options.seeds)

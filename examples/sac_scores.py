@@ -5,9 +5,10 @@ import argparse
 from stable_baselines3 import SAC
 
 import rsma_agents
-from rsma_gym.sb3 import PowerMultiplier, make_vec_env
+from rsma_gym.sb3 import make_vec_env
 
 SETTINGS = {"gamma": 0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000}
+PRICE = {"rate": 0.02}  # the price of power rises while the policy overspends, and falls otherwise
 
 
 def main():
@@ -19,9 +20,10 @@ def main():
     parser.add_argument("--out", default="sac-sensing.zip", help="the file for the model")
     options = parser.parse_args()
 
-    venv = make_vec_env(options.env, n_envs=16, seed=options.seed, action="scores")  # the N highest scores are sensed
+    # The precoders with the N highest scores are sensed.
+    venv = make_vec_env(options.env, n_envs=16, seed=options.seed, action="scores", price=PRICE)
     model = SAC("MlpPolicy", venv, seed=options.seed, **SETTINGS)
-    model.learn(options.steps, callback=PowerMultiplier())
+    model.learn(options.steps)
     model.save(options.out)
 
     agents = {"pbr": "pbr", "random": "random", "sac": f"sb3:{options.out},vec_normalize=false"}

@@ -71,7 +71,12 @@ def problem(env: AnyEnv, agent: str | None = None, *, expect: type[Problem] = Pr
     description = simulators(env)[0].problem
     if not isinstance(description, expect):
         raise InputError(f"this needs a {expect.kind} env, but got a {description.kind} env")
-    limits = [limit for limit in (description.horizon, _time_limit(env)) if limit is not None]
+    return limited(description, _time_limit(env))
+
+
+def limited(description: P, max_episode_steps: int | None) -> P:
+    """A problem under a time limit, which may shorten its horizon."""
+    limits = [limit for limit in (description.horizon, max_episode_steps) if limit is not None]
     return replace(description, horizon=min(limits, default=None))
 
 
@@ -95,8 +100,8 @@ def privileged(env: AnyEnv, agent: str | None = None) -> Any:
     """What only reference policies may know: channel samples or future poses. Reading it disturbs nothing."""
     env = _part(env, agent)
     first = simulators(env)[0]
-    if link := _LINKS.get(id(first)):
-        link.privileged = True
+    if role := _ROLES.get(id(first)):
+        role.privileged = True
     return _live(first).privileged(partial(_lanes, env))
 
 
@@ -106,33 +111,35 @@ def pieces(env: AnyEnv) -> list[dict[str, np.ndarray]]:
 
 
 @dataclass
-class Link:
-    """Ties a stand-in to the simulator that is played, and notes whether `privileged` has been asked for."""
+class StandInRole:
+    """The simulator that a stand-in answers for, and whether `privileged` has been asked of the stand-in."""
 
     live: Simulator[Any]
     privileged: bool = False
 
 
-_LINKS: dict[int, Link] = {}
+_ROLES: dict[int, StandInRole] = {}
 """By the `id` of the stand-in's simulator, so that no copy of a stand-in leads to the live one."""
 
 
 @contextmanager
-def standing_in(stand_in: AnyEnv, env: AnyEnv) -> Iterator[Link]:
-    """Meanwhile `privileged` and `describe` answer for `env` when they are asked of its twin, which is never played.
+def standing_in(stand_in: AnyEnv, env: AnyEnv) -> Iterator[StandInRole]:
+    """Within this block, `privileged` and `describe` answer for `env` when they are asked of `stand_in`.
 
-    Both have one simulator.
+    A stand-in is a second env of the same kind, which is never played. Each of the two has one simulator.
     """
-    (twin,), (live,) = simulators(stand_in), simulators(env)
-    _LINKS[id(twin)] = link = Link(live)
+    (unplayed,), (live,) = simulators(stand_in), simulators(env)
+    _ROLES[id(unplayed)] = role = StandInRole(live)
     try:
-        yield link
+        yield role
     finally:
-        del _LINKS[id(twin)]
+        del _ROLES[id(unplayed)]
 
 
 def _live(simulator: Simulator[Any]) -> Simulator[Any]:
-    return link.live if (link := _LINKS.get(id(simulator))) else simulator
+    """The simulator that is played: this one, unless it belongs to a stand-in."""
+    role = _ROLES.get(id(simulator))
+    return role.live if role else simulator
 
 
 def _each_lane(env: AnyEnv) -> list[tuple[Simulator[Any], int]]:
@@ -146,12 +153,12 @@ def _part(env: Any, agent: str | None) -> AnyEnv:
 
 
 def _lanes(env: Any) -> list[tuple[Simulator[Any], Any]]:
-    """Each simulator and the lanes of it that are `env`'s. Looked up anew, since other processes send copies."""
+    """Each simulator and the lanes of it that are `env`'s. Do not keep the result: other processes send copies."""
     return [(_live(each), [env.lane] if isinstance(env, Seat) else slice(None)) for each in simulators(env)]
 
 
 def _core(env: Any) -> Any:
-    """Beneath every wrapper, and beneath the Stable-Baselines3 adapter."""
+    """The env beneath every wrapper, and beneath the Stable-Baselines3 adapter."""
     core = getattr(env, "unwrapped", env)
     return core.vector_env.unwrapped if hasattr(core, "vector_env") else core
 
@@ -169,6 +176,7 @@ def simulators(env: Any) -> list[Simulator[Any]]:
 
 
 def _time_limit(env: Any) -> int | None:
+    """The fewest steps after which the env or any of its wrappers truncates an episode."""
     core = _core(env)
     if hasattr(core, "max_episode_steps"):
         return core.max_episode_steps

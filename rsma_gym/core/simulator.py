@@ -13,11 +13,11 @@ from rsma_gym.core.arrays import SharesArrays
 from rsma_gym.core.info import InfoTable
 from rsma_gym.core.lazy import load
 from rsma_gym.core.problem import Problem
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.recorded import Recorded
 from rsma_gym.core.settings import Settings
 from rsma_gym.core.values import shown
 
-RECIPE_FORMAT = 2
 ENDLESS = np.iinfo(np.int64).max
 ONLY_LANE = np.zeros(1, np.int64)
 
@@ -65,18 +65,14 @@ class Simulator(SharesArrays, ABC, Generic[P]):
         self.elapsed = np.zeros(n_lanes, np.int64)
         self.length = np.full(n_lanes, ENDLESS if problem.horizon is None else problem.horizon)
         self.terminated = np.zeros(n_lanes, bool)
-        self.observation_space = copy.deepcopy(problem.observation_space)
         self.action_space = copy.deepcopy(problem.action_space)
-        # RL libraries save the observation space with a model, so the space carries the recipe for running that
-        # model later: the scenario it belongs to, the wrappers that lie in between, and what it trained on.
-        self.observation_space.recipe = {
-            "format": RECIPE_FORMAT,
-            "signatures": [problem.signature()],
-            "wrappers": [],
-            "arguments": shown(self.arguments),
-            "recorded": {kind: each.marks for kind, each in self.recorded.items()},
-            "held_out": settings.held_out(),
-        }
+        self.recipe = Recipe(
+            signatures=(problem.signature(),),
+            arguments=shown(self.arguments),
+            recorded={kind: each.marks for kind, each in self.recorded.items()},
+            held_out=tuple(settings.held_out()),
+        )
+        self.observation_space = self.recipe.attached_to(copy.deepcopy(problem.observation_space))
 
     @abstractmethod
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, Any]) -> dict[str, Any]:

@@ -31,12 +31,12 @@ class Transform(Generic[P]):
     """Whether one transform can serve such lanes after all, by asking `find_problems` when their episodes start."""
     find_problems: Callable[[], Sequence[Any]] | None = None
     """Under `mixes_scenarios`, gives each lane's present problem. It is None where all lanes always play `problem`."""
-    fits_any_scenario: ClassVar[bool] = False
+    fits_any_scenario: bool = False
     """Whether its observations and actions mean the same in every scenario, so that a model may be scored on any."""
 
     def __init__(self, problem: P, spaces: Spaces, n_lanes: int) -> None:
         self.problem, self.n_lanes = problem, n_lanes
-        self.playing = np.arange(n_lanes)  # the lanes whose next action will be played
+        self.playing = np.arange(n_lanes)  # the lanes whose actions are played; any others are restarting
         self.observation_space: Any = spaces[0]
         self.action_space: Any = spaces[1]
 
@@ -49,7 +49,7 @@ class Transform(Generic[P]):
             raise InputError(f"{name} needs the env's own spaces; apply it before the wrapper that changed them")
 
     def defines(self, method: str) -> bool:
-        """Whether it replaces a method of this base class."""
+        """Whether it replaces a method of this base class. A step may leave out the calls to those that it does not."""
         return getattr(type(self), method) is not getattr(Transform, method)
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:

@@ -48,7 +48,6 @@ FAMILY = Family(
         "indices": ("features", "price"),
         "scores": ("features", "price", "scores"),
         "picks": ("features", "price", "picks"),
-        "statistics": ("statistics", "price"),
         "rows": ("statistics", "price"),
         "weights": ("plain-statistics", "price", "weights"),
     },

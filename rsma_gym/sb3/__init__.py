@@ -1,4 +1,4 @@
-"""The environments as Stable-Baselines3 `VecEnv`s, with a callback and a policy for them."""
+"""The environments as Stable-Baselines3 `VecEnv`s, with a policy for those that show rows."""
 
 from rsma_gym.core.checks import MissingExtraError
 
@@ -10,9 +10,8 @@ except ModuleNotFoundError as error:
     ) from error
 
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
-from rsma_gym.sb3.callbacks import PowerMultiplier
 from rsma_gym.sb3.making import make_vec_env
 from rsma_gym.sb3.policies import RowPolicy
 from rsma_gym.sb3.vec_env import SB3VecEnv
 
-__all__ = ["FIRST_TRAINING_SEED", "PowerMultiplier", "RowPolicy", "SB3VecEnv", "make_vec_env"]
+__all__ = ["FIRST_TRAINING_SEED", "RowPolicy", "SB3VecEnv", "make_vec_env"]

@@ -42,7 +42,7 @@ def make_vec_env(
         if (action, price, wrap) != (None, True, True):
             raise InputError(f"{env_id} has its wrappers already; name {bare_id} to choose action, price or wrap")
         envs = training_envs([(find_spec(bare_id), arguments)], n_envs, wrap=False, vary_scenario=vary_scenario)
-        envs = twins.wrapped(envs)
+        envs = wrappers.wrap(envs, twins.twin_wrappers(envs))
     else:
         sources = [(spec, arguments)]
         envs = training_envs(sources, n_envs, action=action, price=price, wrap=wrap, vary_scenario=vary_scenario)

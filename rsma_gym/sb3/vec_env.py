@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -13,8 +14,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.recipe import Recipe, episode_entry
 from rsma_gym.core.seeding import LARGEST_RUN_SEED, training_seed
-from rsma_gym.training.lanes import with_recipe
+from rsma_gym.wrappers import VectorTransformed
 
 _SPACES = ("observation_space", "action_space")
 
@@ -24,8 +26,8 @@ class SB3VecEnv(VecEnv):
 
     Each seed, given to `seed` or to a model, has training episodes of its own, none of which is ever scored. With
     `first_seed`, lane i plays the plain seed `first_seed` + seed + i instead. Like SB3's `Monitor` it reports each
-    `episode`, with the env's own reward, before any price. A model is saved with its last episodes, so their `recipe`
-    tells where it was last trained.
+    `episode`, with the env's own reward, before any price. A model is saved with its last episodes, so each of those
+    tells which env it was played on.
     """
 
     def __init__(self, envs: gym.vector.VectorEnv, first_seed: int | None = None) -> None:
@@ -35,7 +37,8 @@ class SB3VecEnv(VecEnv):
         self._core: Any = envs.unwrapped
         self._first_seed = None if first_seed is None else checks.integer("first_seed", first_seed, 0)
         space = envs.single_observation_space
-        space = with_recipe(space, first_seed=self._first_seed) if hasattr(space, "recipe") else space
+        if recipe := Recipe.find(space):
+            space = replace(recipe, first_seed=self._first_seed).attached_to(space)
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, int)
         self._started = time.time()
         super().__init__(envs.num_envs, space, envs.single_action_space)
@@ -72,14 +75,9 @@ class SB3VecEnv(VecEnv):
         if np.count_nonzero(done):
             last, (obs, reset_info) = obs, self.vector_env.reset(options={"reset_mask": done})
             reset_infos, elapsed = _by_lane(reset_info, self.num_envs), round(time.time() - self._started, 6)
-            recipe = getattr(self.observation_space, "recipe", None)
             for lane in np.flatnonzero(done).tolist():
-                episode = {
-                    "r": float(self._returns[lane]),
-                    "l": int(self._lengths[lane]),
-                    "t": elapsed,
-                    "recipe": recipe,
-                }
+                episode = {"r": float(self._returns[lane]), "l": int(self._lengths[lane]), "t": elapsed}
+                episode |= episode_entry(self.observation_space)
                 infos[lane] |= {"terminal_observation": copy_lane(last, lane), "episode": episode}
                 self.reset_infos[lane] = reset_infos[lane]
             self._returns[done], self._lengths[done] = 0, 0
@@ -127,11 +125,13 @@ class SB3VecEnv(VecEnv):
         return [wrapped for _ in self._get_indices(indices)]
 
     def layers(self) -> list[Any]:
-        """The wrappers, each followed by its transform, and then the env."""
+        """The wrappers, outermost first and each followed by its transforms, and then the env."""
         layers: list[Any] = []
         env: Any = self.vector_env
         while isinstance(env, gym.vector.VectorWrapper):
-            layers += [env, getattr(env, "transform", None)]
+            layers.append(env)
+            if isinstance(env, VectorTransformed):
+                layers += reversed(env.chain.transforms)
             env = env.env
         return [*layers, env]
 

@@ -1,7 +1,7 @@
 """Copies of a PettingZoo environment as one vector env, so that a single policy can play every agent."""
 
-import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from rsma_gym.access import Seat, problem, seat
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.seeding import lane_seeds, masked_lanes
 from rsma_gym.training.scenarios import ScenarioSeeds
 
@@ -17,12 +18,14 @@ from rsma_gym.training.scenarios import ScenarioSeeds
 class AgentLanes(gym.vector.VectorEnv):
     """Lane c·n + i is agent i of copy c, and a copy takes the seed of its first lane. Autoreset is disabled.
 
-    `make` builds one copy. With `vary_scenario` it is called anew, with a `scenario_seed`, for every episode.
+    `make` builds one copy. `varied` is as in `Recipe`. Unless it is None, `make` is called anew for every episode, with
+    a `scenario_seed`.
     """
 
-    def __init__(self, make: Callable[..., Any], n_copies: int, vary_scenario: bool = False) -> None:
+    def __init__(self, make: Callable[..., Any], n_copies: int, varied: tuple[str, ...] | None = None) -> None:
         self.copies: list[Any] = [make() for _ in range(n_copies)]
-        self._make, self._scenarios = make, [ScenarioSeeds() for _ in range(n_copies)] if vary_scenario else None
+        self._make = make
+        self._scenarios = None if varied is None else [ScenarioSeeds() for _ in range(n_copies)]
         first = self.copies[0]
         self._names = first.possible_agents
         self.num_envs = n_copies * len(self._names)
@@ -30,10 +33,12 @@ class AgentLanes(gym.vector.VectorEnv):
         self.metadata = {**first.metadata, "autoreset_mode": AutoresetMode.DISABLED}
         self.render_mode = first.render_mode
 
-        space = copy.copy(first.observation_space(self._names[0]))
-        signatures = [problem(first, name).signature() for name in self._names]
-        if not vary_scenario and any(each != signatures[0] for each in signatures):
-            space.recipe = space.recipe | {"signatures": signatures}
+        space = first.observation_space(self._names[0])
+        recipe = replace(Recipe.of(space), varied=varied)
+        signatures = tuple(problem(first, name).signature() for name in self._names)
+        if varied is None and any(each != signatures[0] for each in signatures):
+            recipe = replace(recipe, signatures=signatures)
+        space = recipe.attached_to(space)
         self.single_observation_space, self.single_action_space = space, first.action_space(self._names[0])
         self.observation_space = batch_space(space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)

@@ -4,6 +4,7 @@ import copy
 import importlib
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from pettingzoo.env_registry.spec import EnvSpec as ParallelSpec
 from rsma_gym import wrappers
 from rsma_gym.access import AnyEnv, family, plan_length, problem, simulators
 from rsma_gym.core import InputError, checks
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.training.agent_lanes import AgentLanes
 from rsma_gym.training.scenarios import NewScenarios
@@ -64,21 +66,24 @@ def training_envs(
         raise InputError("a PettingZoo id cannot be trained on a mixture; give train_on one value for each argument")
     lanes = [_lane_maker(source, vary_scenario) for source in sources]
     if wrap:
-        lanes = [partial(lambda make: _wrapped(make(), action, price), make) for make in lanes]
+        lanes = [partial(_wrapped_lane, make, action, price) for make in lanes]
     if any(lane_spaces(make()) != lane_spaces(lanes[0]()) for make in lanes[1:]):
         raise InputError("the envs of a mixture differ in their spaces; mix other arguments, or choose another action")
     return SeparateLanes(lanes * math.ceil(n_envs / len(lanes)), autoreset_mode=mode)
 
 
 def prices_of(env: gym.Env[Any, Any] | VectorEnv) -> list[Price]:
-    """The `price` wrappers around an env, or around its lanes."""
+    """The `price` wrappers around an env, or else those around each of its lanes."""
+    if isinstance(env, wrappers.Transformed | wrappers.VectorTransformed):
+        prices = [each for each in env.chain.transforms if isinstance(each, Price)]
+        return prices or prices_of(env.env)
     if isinstance(env, gym.Wrapper | VectorWrapper):
-        transform = getattr(env, "transform", None)
-        return [transform] if isinstance(transform, Price) else prices_of(env.env)
+        return prices_of(env.env)
     return [price for lane in getattr(env, "envs", ()) for price in prices_of(lane)]
 
 
 def _bare_lanes(source: Source, n_envs: int, vary_scenario: bool, mode: AutoresetMode) -> VectorEnv:
+    """A vector env without RL wrappers: the id's native one where that can serve, or else separate envs."""
     spec, kwargs = source
     if isinstance(spec, EnvSpec):
         if spec.vector_entry_point is not None and not spec.additional_wrappers and not vary_scenario:
@@ -87,31 +92,31 @@ def _bare_lanes(source: Source, n_envs: int, vary_scenario: bool, mode: Autorese
     if mode is not AutoresetMode.DISABLED:
         raise InputError("the lanes of a PettingZoo id do not reset themselves; leave autoreset_mode out")
     make = partial(pettingzoo.make, "parallel", spec, **kwargs)
-    marks = _varied(make, source) if vary_scenario else {}
-    envs = AgentLanes(make, n_envs, vary_scenario)
-    envs.single_observation_space = with_recipe(envs.single_observation_space, **marks)
-    return envs
+    return AgentLanes(make, n_envs, _varied_entries(make, source) if vary_scenario else None)
 
 
 def _lane_maker(source: Source, vary_scenario: bool) -> Callable[[], gym.Env[Any, Any]]:
+    """A function that makes one lane of a Gymnasium id as a single env."""
     spec, kwargs = source
     assert isinstance(spec, EnvSpec)
+    make = partial(_single_env, spec, **kwargs)
+    return partial(_lane, make, spec.id, _varied_entries(make, source) if vary_scenario else None)
 
-    def single(**scenario: int) -> gym.Env[Any, Any]:
-        env = gym.make(spec, **kwargs, **scenario)  # type: ignore[arg-type]
-        plan_length(env)
-        return env
 
-    def lane() -> gym.Env[Any, Any]:
-        env = NewScenarios(single) if vary_scenario else single()
-        # A user's wrapper that replaces the observation space drops its recipe.
-        dropped = not hasattr(env.observation_space, "recipe")
-        own = simulators(env)[0].observation_space.recipe | {"own_id": spec.id} if dropped else {}
-        env.observation_space = with_recipe(env.observation_space, **own | marks)
-        return env
+def _single_env(spec: EnvSpec, /, **kwargs: Any) -> gym.Env[Any, Any]:
+    env = gym.make(spec, **kwargs)
+    plan_length(env)
+    return env
 
-    marks = _varied(single, source) if vary_scenario else {}
-    return lane
+
+def _lane(make: Callable[..., gym.Env[Any, Any]], env_id: str, varied: tuple[str, ...] | None) -> gym.Env[Any, Any]:
+    """One lane, whose recipe says what is `varied`. Unless that is None, every episode has a new scenario."""
+    env = make() if varied is None else NewScenarios(make)
+    recipe = Recipe.find(env.observation_space)
+    if recipe is None:  # one of the id's own wrappers has replaced the observation space
+        recipe = replace(simulators(env)[0].recipe, own_id=env_id)
+    env.observation_space = replace(recipe, varied=varied).attached_to(env.observation_space)
+    return env
 
 
 def with_recipe(space: gym.Space[Any], **entries: object) -> gym.Space[Any]:
@@ -121,8 +126,8 @@ def with_recipe(space: gym.Space[Any], **entries: object) -> gym.Space[Any]:
     return copied
 
 
-def _varied(make: Callable[..., Any], source: Source) -> dict[str, list[str]]:
-    """For the recipe, the entries of the problem's signature that the scenario decides."""
+def _varied_entries(make: Callable[..., Any], source: Source) -> tuple[str, ...]:
+    """The entries of the problem's signature that change with the scenario."""
     spec, kwargs = source
     if "scenario_seed" in kwargs:
         raise InputError("vary_scenario draws a scenario_seed for each episode; leave one of the two out")
@@ -131,20 +136,28 @@ def _varied(make: Callable[..., Any], source: Source) -> dict[str, list[str]]:
             f"{spec.id} has no scenario to vary, since its episodes share nothing; leave vary_scenario out"
         )
     envs = [make(scenario_seed=FIRST_TRAINING_SEED + n) for n in range(2)]
-    first, second = (problem(env, getattr(env.unwrapped, "possible_agents", [None])[0]).signature() for env in envs)
-    return {"varied": [name for name in first if first[name] != second[name]]}
+    first, second = (simulators(env)[0].problem.signature() for env in envs)
+    return tuple(name for name in first if first[name] != second[name])
+
+
+def _wrapped_lane(make: Callable[[], gym.Env[Any, Any]], action: str | None, price: wrappers.Pricing) -> Any:
+    return _wrapped(make(), action, price)
 
 
 def _wrapped(env: Any, action: str | None, price: wrappers.Pricing) -> Any:
-    """An id whose own wrappers have changed its spaces gets only the price."""
-    recipe = getattr(lane_spaces(env)[0], "recipe")  # noqa: B009 (a space does not declare it)
+    """A single or vector env under the wrappers that it is trained with.
+
+    Those are the family's. An id whose own wrappers have changed its spaces cannot take them, and gets only the price.
+    """
     if action is None and not has_own_spaces(env):
-        unpriced = family(env).constraint and "price" not in dict(recipe["wrappers"])
-        return wrappers.priced(env, price) if unpriced else env
+        has_price = "price" in dict(Recipe.of(lane_spaces(env)[0]).wrappers)
+        missing = wrappers.price_wrappers(price) if family(env).constraint and not has_price else []
+        return wrappers.wrap(env, missing) if missing else env
     env = wrappers.for_rl(env, action, price)
     # Seats with different scenarios get flags that tell them apart, where the policy belongs to those scenarios.
-    n_scenarios, space = len(recipe["signatures"]), lane_spaces(env)[0]
+    space = lane_spaces(env)[0]
+    recipe = Recipe.of(space)
     is_flat = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
-    if n_scenarios > 1 and is_flat and not getattr(space, "recipe", {}).get("any_scenario"):
-        return wrappers.wrap(env, "identity", n_agents=n_scenarios)
+    if len(recipe.signatures) > 1 and is_flat and not recipe.any_scenario:
+        return wrappers.wrap(env, "identity", n_agents=len(recipe.signatures))
     return env

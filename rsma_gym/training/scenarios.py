@@ -18,13 +18,13 @@ class ScenarioSeeds:
         self._rng: np.random.Generator | None = None
 
     def next(self, seed: int | None) -> int:
-        """The next one. An episode's `seed` restarts the sequence."""
+        """The `scenario_seed` of the next episode. If that episode has a `seed`, the sequence restarts from it."""
         if seed is not None or self._rng is None:
             self._rng = generator(seed, Purpose.WRAPPER)
         return int(self._rng.integers(FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED))
 
     def episode_seed(self, seed: int | None) -> int:
-        """A new env has no stream to run on with, so an episode without a seed gets one from the sequence."""
+        """The episode's `seed`, or else one from the sequence, since a new env has no stream to run on with."""
         return self.next(None) if seed is None else seed
 
 

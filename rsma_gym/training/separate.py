@@ -7,10 +7,10 @@ from gymnasium.vector import SyncVectorEnv
 
 
 class SeparateLanes(SyncVectorEnv):
-    """Gymnasium's `SyncVectorEnv`, which spends as long on gathering the infos as our small envs do on a step."""
+    """Gymnasium's `SyncVectorEnv` with a quicker way to gather the infos, which took as long as a small env's step."""
 
     def _add_info(self, vector_infos: dict[str, Any], env_info: dict[str, Any], env_num: int) -> dict[str, Any]:
-        """Only the first lane to give a key needs Gymnasium's checks, which make its array and mask."""
+        """Add one lane's info. Only the first lane to give a key needs Gymnasium's code, which makes its arrays."""
         for key, value in env_info.items():
             if type(column := vector_infos.get(key)) is np.ndarray:
                 column[env_num], vector_infos["_" + key][env_num] = value, True

@@ -56,7 +56,7 @@ class Price(Transform[Problem]):
         if key not in info:  # no lane played a step
             return reward
         excess = info[key] - self.budget
-        if len(self.playing) < self.n_lanes:  # the others are restarting
+        if len(self.playing) < self.n_lanes:  # the others are restarting, and pay nothing
             excess = excess * np.isin(np.arange(self.n_lanes), self.playing)
         return reward - (self.multiplier + self._per_queue * self._queue) * excess
 
@@ -109,16 +109,21 @@ class Stock(Transform[Problem]):
             raise InputError(f"the observation space {spaces[0]} has no flat form; give the family a wrapper that has")
         low, high = np.append(flat.low, _CONSTANT_BOUNDS[0]), np.append(flat.high, _CONSTANT_BOUNDS[1])
         self.observation_space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._stretched: gym.spaces.Box | None = None
+        self._shape = (n_lanes, len(low))
+        self._stretched: gym.spaces.Box | None = None  # the env's action space, if actions must be mapped onto it
         if isinstance(actions, gym.spaces.Box) and actions.is_bounded() and actions.low.dtype.kind == "f":
             self.action_space = gym.spaces.Box(-1, 1, (actions.low.size,), np.float32)
             self._stretched = None if actions == self.action_space else actions
 
+    def defines(self, method: str) -> bool:
+        return self._stretched is not None if method == "action" else super().defines(method)
+
     def observation(self, obs: Any, info: Info) -> np.ndarray:
         if not isinstance(self._observations, gym.spaces.Box):
             obs = [gym.spaces.flatten(self._observations, copy_lane(obs, lane)) for lane in range(self.n_lanes)]
-        flat = np.full((self.n_lanes, *self.observation_space.shape), _CONSTANT, np.float32)
-        flat[:, :-1] = np.reshape(obs, (self.n_lanes, -1))
+        flat = np.empty(self._shape, np.float32)
+        flat[:, :-1] = np.asarray(obs).reshape(self.n_lanes, -1)
+        flat[:, -1] = _CONSTANT
         return flat
 
     def action(self, actions: Any) -> Any:

@@ -28,6 +28,7 @@ class EachLane(Transform[Problem]):
     ) -> None:
         self._parts = [build(each, spaces, 1) for each in problems]
         super().__init__(problems[0], (self._parts[0].observation_space, self._parts[0].action_space), len(problems))
+        self.fits_any_scenario = self._parts[0].fits_any_scenario
         self._build, self._spaces, self._find_problems = build, spaces, find_problems
         self._seeders = [np.random.default_rng() for _ in problems]
 
@@ -49,8 +50,6 @@ class EachLane(Transform[Problem]):
             self._parts[lane].start(ONLY_LANE, _part_of(obs, lane), OneLane(info, lane))
 
     def action(self, actions: Any) -> Any:
-        if not self.defines("action"):
-            return actions
         results = [part.action(_part_of(actions, lane)) for lane, part in self._each()]
         return None if results[0] is None else _joined(results)
 
@@ -58,8 +57,6 @@ class EachLane(Transform[Problem]):
         return _joined([part.interim_observation() for part in self._parts])
 
     def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
-        if not self.defines("reward"):
-            return reward
         return _joined([part.reward(_part_of(reward, lane), OneLane(info, lane)) for lane, part in self._each()])
 
     def update(self, lanes: np.ndarray, obs: Any, info: Info) -> None:

@@ -41,7 +41,12 @@ def withheld_keys(problem: Problem) -> frozenset[str]:
 
 def without(keys: frozenset[str], info: Info) -> Info:
     """`info` less these keys."""
-    return {key: value for key, value in info.items() if key not in keys} if keys else info
+    if not keys:
+        return info
+    visible = dict(info)  # copying all and dropping a few is quicker than picking the others
+    for key in keys:
+        visible.pop(key, None)
+    return visible
 
 
 def overlay(info: Info, other: Info, mask: np.ndarray) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Building a wrapper's transform from its name."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,37 +8,45 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.family import Family
 from rsma_gym.core.lazy import load
 from rsma_gym.core.problem import Problem
+from rsma_gym.core.recipe import NamedWrapper
 from rsma_gym.core.transform import Spaces, Transform
 from rsma_gym.registry import FAMILIES, family_named
 from rsma_gym.wrappers.common import Price, SeatFlags, Stock
 from rsma_gym.wrappers.each_lane import EachLane
 
+WrapperNames = str | Sequence[tuple[str, Mapping[str, Any]]]
+"""The name of one wrapper, or the names and arguments of several, innermost first."""
+
+
+def named_wrappers(names: WrapperNames, arguments: Mapping[str, Any]) -> list[NamedWrapper]:
+    """The wrappers that `names` stands for. `arguments` are those of a wrapper that is named alone."""
+    if not isinstance(names, list | tuple):
+        return [NamedWrapper(str(names), dict(arguments))]
+    if arguments or not all(isinstance(each, list | tuple) and len(each) == 2 for each in names):
+        raise InputError(f"the wrappers {names!r} are not allowed; give a name, or only pairs such as ('price', {{}})")
+    return [NamedWrapper(name, dict(own)) for name, own in names]
+
 
 def make_transform(
-    name: str, kwargs: Mapping[str, Any], find_problems: Callable[[], Sequence[Problem]], spaces: Spaces
+    wrapper: NamedWrapper,
+    problems: Sequence[Problem],
+    spaces: Spaces,
+    find_problems: Callable[[], Sequence[Problem]],
+    varied: bool,
 ) -> Transform[Any]:
-    """The transform, with itself added to the recipe that its observation space carries.
+    """The transform of a wrapper, for lanes that play `problems` and have `spaces`.
 
-    `find_problems` gives each lane's present problem.
+    If they are `varied`, every episode has a new scenario, and `find_problems` gives each lane's present one.
     """
-    problems, recipe = find_problems(), getattr(spaces[0], "recipe", {})
-    target = _find(name, family_named(problems[0].kind))
-    checks.keywords(target, kwargs, f"the wrapper {name}", reserved=["problem", "spaces", "n_lanes"])
-    build: Callable[..., Transform[Any]] = partial(target, **kwargs)
-    varied = "varied" in recipe
-    transform: Transform[Any]
-    mixed = target.reads_scenario and (varied or _differ(problems))
-    if mixed and not target.mixes_scenarios:
-        transform = EachLane(build, problems, spaces, find_problems if varied else None)
-    else:
-        transform = build(problems[0], spaces, len(problems))
-        if mixed:
-            transform.find_problems = find_problems
-    transform.observation_space = copy.copy(transform.observation_space)
-    if recipe:
-        portable = {"any_scenario": True} if target.fits_any_scenario else {}
-        wrappers = [*recipe["wrappers"], [name, dict(kwargs)]]
-        transform.observation_space.recipe = recipe | portable | {"wrappers": wrappers}
+    target = _find(wrapper.name, family_named(problems[0].kind))
+    checks.keywords(target, wrapper.arguments, f"the wrapper {wrapper.name}", reserved=["problem", "spaces", "n_lanes"])
+    build: Callable[..., Transform[Any]] = partial(target, **wrapper.arguments)
+    meets_several_scenarios = target.reads_scenario and (varied or _differ(problems))
+    if meets_several_scenarios and not target.mixes_scenarios:
+        return EachLane(build, problems, spaces, find_problems if varied else None)
+    transform = build(problems[0], spaces, len(problems))
+    if meets_several_scenarios:
+        transform.find_problems = find_problems
     return transform
 
 
@@ -55,6 +62,6 @@ def _find(name: str, owner: Family) -> type[Transform[Any]]:
 
 
 def _offered(owner: Family) -> dict[str, str | type]:
-    """Saved models name their wrappers, so what a name does must never change."""
+    """The wrappers that a family's envs take, by name. Saved models hold the names, so none may change its meaning."""
     replaceable: dict[str, str | type] = {"weights": "rsma_gym.wrappers.rows:Weights", "stock": Stock}
     return {**replaceable, **owner.wrappers, **({"price": Price} if owner.constraint else {}), "identity": SeatFlags}

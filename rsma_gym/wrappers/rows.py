@@ -45,8 +45,7 @@ class RowLayout(NamedTuple):
                 return cls(n_columns, n_summary, gym.spaces.flatdim(actions) // n_rows, None)
         raise InputError(
             f"{user} needs a table of rows, and an action that picks rows or gives each some numbers from −1 to 1, but "
-            f"the spaces are {observations} and {actions}; use action='rows', which in precoder sensing is the wrapper "
-            "statistics"
+            f"the spaces are {observations} and {actions}; use action='rows'"
         )
 
 

@@ -70,7 +70,7 @@ def test_arguments_reach_the_algorithm_and_its_network():
     assert [getattr(each, "out_features", type(each)) for each in model.actor.latent_pi] == [7, torch.nn.Tanh]
     assert model_of("ppo,action=precoder", BEAMS).action_space.shape == (40,)
     assert model_of("td3", BEAMS).action_noise is not None and model_of("ppo,device=cpu").device.type == "cpu"
-    assert type(model_of("a2c,action=statistics").policy).__name__ == "RowPolicy"
+    assert type(model_of("a2c,action=rows").policy).__name__ == "RowPolicy"
 
 
 def test_an_algorithm_of_ones_own_gets_the_settings_of_the_one_it_extends():

@@ -77,7 +77,7 @@ UNSHARED = {"policy_kwargs": {"features_extractor_class": Learned, "share_featur
     [
         ("PPO", "MlpPolicy", "indices", QUICK | UNSHARED),
         ("PPO", "MlpPolicy", "scores", QUICK | {"use_sde": True}),
-        ("PPO", RowPolicy, "statistics", QUICK),
+        ("PPO", RowPolicy, "rows", QUICK),
         ("A2C", "MlpPolicy", "indices", {"seed": 0}),
         ("SAC", OwnSACPolicy, "scores", OFF_POLICY),
         ("TD3", "MlpPolicy", "scores", OFF_POLICY),
@@ -165,17 +165,17 @@ def test_a_model_is_refused_on_another_codebook():
 
 
 def test_the_row_policy_plays_any_codebook_of_any_size(tmp_path):
-    scramble(sb3.PPO(RowPolicy, make_vec_env(SMALL, action="statistics"), **QUICK)).save(tmp_path / "rows")
+    scramble(sb3.PPO(RowPolicy, make_vec_env(SMALL, action="rows"), **QUICK)).save(tmp_path / "rows")
     assert b"rsma_gym.sb3.policies" in zipfile.ZipFile(tmp_path / "rows.zip").read("data")
     other = SHORT | {"n_precoders": 50, "n_sensed": 4, "n_users": 3, "scenario_seed": 1}
-    twin = sb3.PPO(RowPolicy, make_vec_env(SMALL, 1, 0, other, action="statistics"), **QUICK)
+    twin = sb3.PPO(RowPolicy, make_vec_env(SMALL, 1, 0, other, action="rows"), **QUICK)
     twin.set_parameters(tmp_path / "rows")
-    assert ours(tmp_path / "rows", kwargs=other) == pytest.approx(theirs(twin, kwargs=other, action="statistics"))
+    assert ours(tmp_path / "rows", kwargs=other) == pytest.approx(theirs(twin, kwargs=other, action="rows"))
 
 
 def test_another_policy_trained_on_many_codebooks_plays_any_of_their_size():
-    model = sb3.PPO("MultiInputPolicy", make_vec_env(SMALL, action="statistics", vary_scenario=True), **QUICK)
-    assert ours(model) == pytest.approx(theirs(model, action="statistics"))
+    model = sb3.PPO("MultiInputPolicy", make_vec_env(SMALL, action="rows", vary_scenario=True), **QUICK)
+    assert ours(model) == pytest.approx(theirs(model, action="rows"))
     with pytest.raises(ValueError, match="another size"):
         ours(model, kwargs={"n_users": 3})
 

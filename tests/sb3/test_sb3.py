@@ -22,7 +22,7 @@ from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
 from stable_baselines3.common.monitor import Monitor  # noqa: E402
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize  # noqa: E402
 
-from rsma_gym.sb3 import PowerMultiplier, RowPolicy, SB3VecEnv, make_vec_env  # noqa: E402
+from rsma_gym.sb3 import RowPolicy, SB3VecEnv, make_vec_env  # noqa: E402
 from rsma_gym.sb3.policies import DistinctRows  # noqa: E402
 
 SMALL = "RSMA-Small-v0"
@@ -37,9 +37,7 @@ CELLS = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2, "max_c
 def test_sb3s_checker(env_id, recwarn):
     env = gym.make(env_id)
     for action in rsma_gym.family(env).rl_actions:
-        check_env(
-            for_rl(env, action), warn=action not in ("statistics", "rows")
-        )  # a table is not for SB3's own policies
+        check_env(for_rl(env, action), warn=action != "rows")  # a table is not for SB3's own policies
     assert not recwarn
     check_env(env)  # the bare spaces draw advice that the wrappers follow
     forced = ("infinity", "unconventional shape", "image", "symmetric and normalized")
@@ -147,7 +145,7 @@ def test_a_transform_that_is_rebuilt_for_each_scenario_is_seeded(guess):
 
 @pytest.mark.parametrize("vary", [False, True])
 def test_each_cell_is_shown_its_own_codebook(vary):
-    venv = make_vec_env("rsma/multi_cell-v0", 2, 0, CELLS, action="statistics", vary_scenario=vary)
+    venv = make_vec_env("rsma/multi_cell-v0", 2, 0, CELLS, action="rows", vary_scenario=vary)
     shown = venv.reset()["rows"][..., 0]
     powers = np.array([each.problem.powers for each in venv.get_attr("simulator")])
     assert shown == pytest.approx((powers - 20) / powers.std(axis=1, keepdims=True), abs=1e-5)
@@ -169,13 +167,13 @@ def test_rows_are_drawn_in_turn_without_repeats():
     )
     everything = DistinctRows(4).proba_distribution(scores[None])
     assert everything.log_prob(torch.tensor([[3, 2, 1, 0]])).exp().item() == pytest.approx(0.4 * 3 / 6 * 2 / 3)
-    with pytest.raises(ValueError, match="statistics"):
+    with pytest.raises(ValueError, match="action='rows'"):
         sb3.PPO(RowPolicy, make_vec_env(SMALL))
 
 
 def test_the_multiplier_rises_while_the_policy_overspends():
-    venv = make_vec_env(SMALL, 4, 0, power_budget=19)
-    sb3.PPO("MlpPolicy", venv, **QUICK).learn(256, callback=PowerMultiplier(rate=1, period=256))
+    venv = make_vec_env(SMALL, 4, 0, power_budget=19, price={"rate": 1, "period": 256})
+    sb3.PPO("MlpPolicy", venv, **QUICK).learn(256)
     assert venv.get_attr("multiplier")[0] == pytest.approx(22.3 / 19 - 1, abs=0.04)
 
 

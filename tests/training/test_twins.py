@@ -15,7 +15,8 @@ from gymnasium.vector import AutoresetMode
 import rsma_agents
 import rsma_gym
 from rsma_agents.cli.listing import list_all
-from rsma_gym.core.seeding import training_seed
+from rsma_gym.core.recipe import Recipe
+from rsma_gym.core.seeding import FIRST_VALIDATION_SEED, LARGEST_RUN_SEED, training_seed
 from rsma_gym.wrappers import for_rl, wrap
 from same import assert_same
 
@@ -89,6 +90,24 @@ def test_its_seeds_are_those_of_training():
     for env in (twin, lanes):
         with pytest.raises(ValueError, match="seed"):
             env.reset(seed=-1)
+
+
+@pytest.mark.parametrize("seed", [2**32, 2**40 + 1, 2**62 - 1])
+def test_a_large_seed_plays_a_training_episode_that_no_small_seed_plays(seed):
+    plain, twin, lanes = for_rl(gym.make(SMALL), "weights"), gym.make(SMALL_TWIN), gym.make_vec(SMALL_TWIN, 2)
+    rewards = play(twin, seed)
+    played = twin.np_random_seed
+    assert training_seed(LARGEST_RUN_SEED, 2**28 - 1) < played < FIRST_VALIDATION_SEED - 2**28
+    assert_same(rewards, play(plain, played))
+    assert (rewards != play(twin, seed - 1)).all()
+    np.testing.assert_allclose(play(lanes, seed).T, [rewards, play(plain, played + 1)])
+    np.testing.assert_allclose(play(lanes, [2**64 - 1, seed]).T, [play(twin, 2**64 - 1), rewards])
+
+
+def test_a_twin_is_one_wrapper():
+    single, lanes = gym.make(SMALL_TWIN), gym.make_vec(SMALL_TWIN, 2)
+    assert [each.name for each in single.spec.additional_wrappers] == ["Twin"]
+    assert lanes.env is lanes.unwrapped
 
 
 def test_the_reward_is_the_envs_less_a_price_that_only_a_seed_restarts():
@@ -195,7 +214,7 @@ def test_make_vec_env_adds_nothing_to_a_twin(sb3):
 
     venv, lanes = make_vec_env(SMALL_TWIN, 2, seed=5), gym.make_vec(SMALL_TWIN, 2)
     assert_same(venv.reset(), lanes.reset(seed=5)[0])
-    assert venv.observation_space.recipe["wrappers"] == lanes.single_observation_space.recipe["wrappers"]
+    assert Recipe.of(venv.observation_space).wrappers == Recipe.of(lanes.single_observation_space).wrappers
 
 
 def test_make_vec_env_plays_a_twin_as_its_own_vector_env_does(sb3):

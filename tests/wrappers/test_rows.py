@@ -131,10 +131,10 @@ def test_each_output_has_weights_of_its_own(toy):
     inner = for_rl(gym.make(toy))
     env = wrap(inner, "weights")
     env.reset(seed=0)
-    rows = inner.transform.rows[0]
+    rows = inner.chain.transforms[0].rows[0]
     env.step(np.array([0.1, 0.2, -0.3, 0.4]))
     expected = np.tanh(rows @ [[0.1, -0.3], [2, 2], [0.2, 0.4]])
-    np.testing.assert_allclose(inner.transform.outputs[0], expected, atol=1e-6)
+    np.testing.assert_allclose(inner.chain.transforms[0].outputs[0], expected, atol=1e-6)
 
 
 def test_weights_need_rows(toy):

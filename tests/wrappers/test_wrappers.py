@@ -12,7 +12,7 @@ from rsma_gym.wrappers import for_rl, wrap
 from same import assert_same
 
 SMALL = "RSMA-Small-v0"
-STACKS = [*((SMALL, action) for action in ("indices", "scores", "picks", "statistics")), ("VR-Tiles-v0", None)]
+STACKS = [*((SMALL, action) for action in ("indices", "scores", "picks", "rows")), ("VR-Tiles-v0", None)]
 
 
 @pytest.mark.parametrize(("env_id", "action"), STACKS)
@@ -49,6 +49,22 @@ def test_a_wrapped_env_survives_its_spec_and_a_pickle(env_id, action):
     twin, action = pickle.loads(pickle.dumps(env)), env.action_space.sample().round()
     assert_same(twin.step(action), env.step(action))
     assert rsma_gym.problem(env).horizon in (100, 500)
+
+
+@pytest.mark.parametrize("mode", [None, AutoresetMode.SAME_STEP])
+def test_one_chain_does_what_its_wrappers_do_one_around_the_other(mode):
+    """The outer `price` and `stock` also see the steps that `picks` answers itself."""
+    wrappers = [("features", {}), ("picks", {}), ("price", {"v": 5, "multiplier": 0.1}), ("stock", {})]
+    make = functools.partial(gym.make_vec, num_envs=2, autoreset_mode=mode) if mode else gym.make
+    chained, nested = wrap(make(SMALL, max_episode_steps=4), wrappers), make(SMALL, max_episode_steps=4)
+    for name, arguments in wrappers:
+        nested = wrap(nested, name, **arguments)
+    assert_same(chained.reset(seed=0), nested.reset(seed=0))
+    for _ in range(8):
+        action = chained.action_space.sample()
+        assert_same(chained.step(action), nested.step(action))
+    with pytest.raises(ValueError, match="pairs"):
+        wrap(make(SMALL), ["features", "price"])
 
 
 def test_scores_pick_the_top_and_ties_favour_no_index():
@@ -172,7 +188,7 @@ def test_statistics_are_those_of_the_reports(sweep):
     assert obs["summary"] == pytest.approx([info["queue"] / 19, (1 + slot) ** -0.5, level / 10], abs=1e-6)
 
 
-@pytest.mark.parametrize("action", ["indices", "statistics"])
+@pytest.mark.parametrize("action", ["indices", "rows"])
 def test_no_wrapper_shows_more_than_the_reports(action):
     """Two channels that differ, but round to the same reports, must look the same."""
     channel = np.random.default_rng(0).normal(size=(2, 8))

@@ -9,7 +9,7 @@ from rsma_agents.core.suite import Training
 _ANY_CODEBOOK = Training(
     # Scenarios differ in what power is worth, and only the queue can make up for that, so it weighs more here. That
     # leaves little overspend for the multiplier to learn from, hence its high rate.
-    wrapping={"action": "statistics", "price": {"v": 120.0}},
+    wrapping={"action": "rows", "price": {"v": 120.0}},
     multiplier_rate=1.0,
     policy="rsma_gym.sb3:RowPolicy",
     model={"gamma": 0.0, "learning_rate": 1e-2, "n_steps": 32, "batch_size": 128, "n_epochs": 2},

@@ -8,7 +8,7 @@ import numpy as np
 from rsma_agents.core.experience import Experience
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
-from rsma_gym.core.simulator import RECIPE_FORMAT
+from rsma_gym.core.recipe import FORMAT as RECIPE_FORMAT
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
