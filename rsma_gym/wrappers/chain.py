@@ -113,12 +113,6 @@ class Chain:
             obs = transform.observation(obs, info)
         return obs, reward
 
-    def observation(self, obs: Any, info: Info) -> Any:
-        """What the policy sees, without telling the transforms of any step."""
-        for transform in self.transforms:
-            obs = transform.observation(obs, info)
-        return obs
-
     def _interim(self, place: int) -> Interim:
         """Take the answer of the transform at `place` through those outside it, as a step without reward."""
         obs, n_lanes = self.transforms[place].interim_observation(), self.transforms[place].n_lanes

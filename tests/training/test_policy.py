@@ -112,6 +112,21 @@ def test_mistakes_in_the_function_are_named(guess):
             rsma_agents.run(env, Policy(act, env, memory)(env), 0)
 
 
+def test_a_loop_that_forgets_learn_is_refused_only_behind_wrappers(guess):
+    def second_action(policy):
+        agent = policy(env)
+        obs, info = env.reset(seed=0)
+        agent.reset(obs, info)
+        obs = env.step(agent.act(obs))[0]
+        return agent.act(obs), obs["left"][0]
+
+    env = gym.make(guess)
+    action, left = second_action(Policy(lambda obs: obs["left"][:, 0].astype(int) % 2, env))
+    assert action == left % 2
+    with pytest.raises(RuntimeError, match=r"agent\.learn"):
+        second_action(Policy(CountInAnAttribute(), wrap(env, "tally")))
+
+
 def test_a_wrapper_that_scoring_would_lack_is_refused():
     def halved():
         env = gym.make(SMALL)

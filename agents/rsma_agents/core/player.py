@@ -145,6 +145,7 @@ class Player(BatchAgent):
         wrappers = [_at_seat(each, seat) for each in _missing_wrappers(recipe, Recipe.find(spaces[0]))]
         self._chain = Chain(wrappers, lambda: problems, spaces)
         self._ask = policy.predictor(self._chain.spaces)
+        self._learns = bool(wrappers)  # transforms must be told of every step, so `act` refuses a loop that does not
 
         self._all_lanes = np.arange(self.n_lanes)
         self._seeds = lane_seeds(seed, self.n_lanes)
@@ -171,9 +172,7 @@ class Player(BatchAgent):
         super().learn(obs, reward, terminated, truncated, info)
 
     def choose(self, obs: Any) -> np.ndarray:
-        shown, self._shown = self._shown, None
-        if shown is None:  # the caller has not told of the last step
-            shown = self._chain.observation(self.lanes_of(obs), self._info)
+        shown = self._shown if self._learns else self.lanes_of(obs)
         actions = self._chain.action(self._predict(shown))
         while isinstance(actions, Interim):
             actions = self._chain.action(self._predict(actions.obs))
