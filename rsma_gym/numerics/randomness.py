@@ -40,6 +40,8 @@ class Purpose(IntEnum):
     WORLD = 17  # for users' own simulators
     TRAFFIC = 18
     PLACES = 19
+    SURFACE = 20
+    SOUNDED = 21
 
 
 def generator(seed: int | None, purpose: Purpose) -> np.random.Generator:

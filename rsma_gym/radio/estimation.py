@@ -30,6 +30,11 @@ class _Records(NamedTuple):
     shown: np.ndarray
 
 
+def estimate_factors(errors: np.ndarray, mean_gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What an estimate multiplies the channel by, and what it multiplies each real standard normal draw by."""
+    return 1 - errors, np.sqrt(errors * (1 - errors) / 2) * np.sqrt(mean_gains)
+
+
 class Estimator:
     """Ĥ = (1 − σ²)·H + √(σ²(1 − σ²)·g)·Z, where Z is CN(0, 1) and g is the user's mean gain."""
 
@@ -66,10 +71,9 @@ class Estimator:
         """Measure the first slot, which the playback has just started."""
         if self._streams is not self._playback.streams:
             self._streams.seed(lanes, seeds)
-        error = self._model.csi_errors
         self.shown_gains[lanes] = gains = self._playback.mean_gains[lanes]
-        self._records.factors[lanes, 0] = 1 - error
-        self._records.factors[lanes, 1] = np.sqrt(error * (1 - error) / 2) * np.sqrt(gains)
+        factors = self._records.factors
+        factors[lanes, 0], factors[lanes, 1] = estimate_factors(self._model.csi_errors, gains)
         self._records.n_measured[lanes] = 0
         self.measure(lanes)
 

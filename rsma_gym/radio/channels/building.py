@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from rsma_gym.core import InputError, checks
+from rsma_gym.core.settings import Settings
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import files, layout
 from rsma_gym.radio.channels import function
@@ -73,7 +74,10 @@ def build_channel(
             renumbered = partial(_draw_renumbered, drawing, ChannelSettings.of(settings))
             channel = function.FunctionChannel(renumbered, given.shape[1], selection)
         else:
-            slots, loop = _slots(settings, len(given)), checks.flag("channel_loop", settings.channel_loop)
+            slots, loop = (
+                played_slots(settings, settings.channel_slots, len(given)),
+                checks.flag("channel_loop", settings.channel_loop),
+            )
             channel = RecordedChannel(given, selection, slots, loop, layout.file_of(settings.channel))
     return _with_blockage(settings, channel)
 
@@ -171,12 +175,13 @@ def _generated(settings: ChannelSettings, cell: Cell) -> Channel:
     )
 
 
-def _slots(settings: ChannelSettings, n_slots: int) -> slice:
+def played_slots(settings: Settings, channel_slots: object, n_slots: int) -> slice:
+    """The part of a recording of `n_slots` that `channel_slots` asks for."""
     if n_slots == 1:
         settings.refuse("channel_slots channel_loop", "on a static channel, which has one slot")
-    if settings.channel_slots is None:
+    if channel_slots is None:
         return slice(None)
-    start, stop = checks.sequence("channel_slots", settings.channel_slots, 2, "(start, stop)")
+    start, stop = checks.sequence("channel_slots", channel_slots, 2, "(start, stop)")
     start = checks.integer("channel_slots[0]", start, 0, n_slots - 1)
     return slice(start, checks.integer("channel_slots[1]", n_slots if stop is None else stop, start + 1, n_slots))
 

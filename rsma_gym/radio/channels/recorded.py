@@ -8,6 +8,7 @@ import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.core.recorded import Recorded
+from rsma_gym.core.simulator import ENDLESS
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.channels.base import Cell, Channel, Playback
@@ -87,9 +88,20 @@ def measured_correlation(channels: np.ndarray, delay: int) -> float:
     return float((products[reached] / scales[reached]).mean()) if reached.any() else 0.0
 
 
-def _slot_marks(channels: np.ndarray) -> np.ndarray:
+def slot_marks(channels: np.ndarray) -> np.ndarray:
     """Each slot's sum over all users, whichever are picked, as the bits of a single-precision number."""
     return channels.sum(axis=(1, 2), dtype=complex).astype(np.complex64).view(np.uint64)
+
+
+def draw_start(rng: np.random.Generator, n_slots: int, horizon: int | None, n_steps: int | None) -> tuple[int, int]:
+    """The first slot of an episode in a recording of `n_slots`, and how many steps it has slots for.
+
+    A recording with no `horizon` is looped. In any other the start leaves room for `n_steps`.
+    """
+    if horizon is None:
+        return int(rng.integers(n_slots)) + 1, ENDLESS
+    first = int(rng.integers(max(horizon - (n_steps or horizon), 0) + 1))
+    return first, horizon - first
 
 
 class RecordedChannel(Channel):
@@ -107,7 +119,7 @@ class RecordedChannel(Channel):
         self._channels = selection.take(channels, order, available if cell.new_users else cell.n_users, slots)
         self.planes = planes(self._channels / math.sqrt(cell.noise_power), np.float64)
         self.mean_gains = mean_gains(self._channels) / cell.noise_power
-        self.marks = _slot_marks(channels[slots])
+        self.marks = slot_marks(channels[slots])
         self.has_distribution = len(self.mean_gains) == cell.n_users
         self.name, self.files = ("array", ()) if file is None else (file.name, (file,))
         if not loop and len(channels) > 1:
@@ -152,12 +164,8 @@ class RecordedPlayback(Playback):
         n_slots, n_users = channel.planes.shape[:2]
         for lane in lanes:
             rng = self.streams.generators[lane]
-            if channel.horizon is None:
-                self._slot[lane] = rng.integers(n_slots)
-            else:
-                # The start leaves room for `n_steps`, and an episode that goes on has all the slots that are left.
-                first = rng.integers(max(channel.horizon - (n_steps or channel.horizon), 0) + 1)
-                self._slot[lane], self.steps[lane] = first - 1, channel.horizon - first
+            first, self.steps[lane] = draw_start(rng, n_slots, channel.horizon, n_steps)
+            self._slot[lane] = first - 1
             if n_users > channel.n_users:
                 self._users[lane] = rng.permutation(n_users)[: channel.n_users]
         self._played.first[lanes] = self._slot[lanes] + 1
