@@ -9,20 +9,29 @@ CASES = [
     ("RSMA-Beamforming-v0", {}, None),
     ("RSMA-Beamforming-v0", {"snr_db": 10}, None),
     ("RSMA-Beamforming-v0", {"csi_error": 0}, None),
-    ("RSMA-Beamforming-v0", {"sic_error": 0.01}, None),
     ("RSMA-Aging-v0", {}, None),
     ("RSMA-Overloaded-v0", {}, None),
     ("RSMA-Overloaded-v0", {}, "max-min"),
 ]
+RESIDUAL = {"sic_error": 0.01}
+
+
+def play(env_id, agent, arguments):
+    return rsma_agents.evaluate(env_id, [agent], 30, arguments, n_jobs=1).set_index("seed")
+
+
+def gain(split, plain):
+    ratio = estimate(ratio_samples(split, plain))
+    return f"{ratio.mean - 1:.1%} ± {ratio.ci95:.1%}"
+
 
 if __name__ == "__main__":
-    table("Scenario", "Without a common stream", "Gain from rate splitting", "Common stream's share")
+    titles = "Without a common stream", "Gain from rate splitting", "Common stream's share"
+    table("Scenario", *titles, "Gain with `sic_error=0.01`")
     for env_id, arguments, fairness in CASES:
         agent, measure = (f"direct,fairness={fairness}", "worst_rate") if fairness else ("direct", "reward")
-        agents = {"with": agent, "without": f"{agent},rate_splitting=False"}
-        results = rsma_agents.evaluate(env_id, agents, 30, arguments, n_jobs=1).set_index(["agent", "seed"])
-        split, plain = results.loc["with"], results.loc["without"]
-        gain = estimate(ratio_samples(split[measure], plain[measure]))
+        plain = play(env_id, f"{agent},rate_splitting=False", arguments)[measure]
+        split, with_residual = play(env_id, agent, arguments), play(env_id, agent, arguments | RESIDUAL)
         name = ", ".join([f"`{env_id}`", *(f"`{key}={value}`" for key, value in arguments.items())])
-        cells = f"{plain[measure].mean():.2f}", f"{gain.mean - 1:.1%} ± {gain.ci95:.1%}"
-        row(name + ", taking turns" * bool(fairness), *cells, f"{split['common_share'].mean():.0%}")
+        cells = f"{plain.mean():.2f}", gain(split[measure], plain), f"{split['common_share'].mean():.0%}"
+        row(name + ", taking turns" * bool(fairness), *cells, gain(with_residual[measure], plain))

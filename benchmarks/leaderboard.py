@@ -18,7 +18,11 @@ TITLES = {
     "ladder": "The quality ladder",
 }
 PICTURED_ID = "RSMA-XR-v0"
-PICTURED_RULES = {"edf": "edf, the best classic rule", "index": "index, our best rule"}
+PICTURED_RULES = {
+    "edf": "edf, the best classic rule",
+    "index": "index, our simpler rule",
+    "triage": "triage, our best rule",
+}
 
 
 def by_family(standings):

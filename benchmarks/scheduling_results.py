@@ -1,6 +1,6 @@
 """The tables of docs/scheduling-agents.md, on seeds 0–29.
 
-    python benchmarks/scheduling_results.py rules | goodput
+    python benchmarks/scheduling_results.py rules | cancellation | goodput
     python benchmarks/scheduling_results.py transfer MODELS TRACES
 
 MODELS is the folder of PPO's runs that `rsma-gym compare RSMA-XR-v0 --agent ppo --out DIR` writes, DIR/models/ppo, and
@@ -10,11 +10,13 @@ TRACES holds the four traces of Lecci et al. at 30 Mbit/s and 60 frames a second
 import sys
 
 import rsma_agents
+from rsma_agents.core.intervals import estimate
 from timing import row, table
 
 SEEDS = 30
-RULES = ("index", "edf", "srpt", "m-lwdf", "pf", "max-rate", "max-weight", "genie")
+RULES = ("triage", "index", "edf", "srpt", "m-lwdf", "pf", "max-rate", "max-weight", "genie")
 TWIN = ",rate_splitting=False"
+SIC_ERRORS = (0, 0.001, 0.01, 0.1)
 
 
 def summary(env_id, agents, arguments=None):
@@ -22,7 +24,10 @@ def summary(env_id, agents, arguments=None):
 
 
 def cell(found, agent, metric, scale=100, digits=1):
-    mean, interval = (scale * found.loc[agent, (metric, part)] for part in ("mean", "ci95"))
+    return text(*(scale * found.loc[agent, (metric, part)] for part in ("mean", "ci95")), digits)
+
+
+def text(mean, interval, digits=1):
     return f"{mean:.{digits}f} ± {interval:.{digits}f}".replace("-", "−")
 
 
@@ -34,24 +39,39 @@ def rules():
         row(f"`{name}`", *losses, cell(found, name, "satisfied", digits=0), cell(found, name, "failures"))
 
 
+def by_seed(env_id, agent, metric, **arguments):
+    return rsma_agents.evaluate(env_id, [agent], SEEDS, arguments, n_jobs=1).set_index("seed")[metric]
+
+
+def cancellation():
+    """The points of lost frames that rate splitting saves. Without it, `sic_error` changes nothing."""
+    table("Agent", *(f"`sic_error={error}`" for error in SIC_ERRORS))
+    for name in RULES:
+        plain = by_seed("RSMA-XR-v0", name + TWIN, "frame_loss")
+        splits = (by_seed("RSMA-XR-v0", name, "frame_loss", sic_error=error) for error in SIC_ERRORS)
+        saved = (estimate(100 * (plain - split)) for split in splits)
+        row(f"`{name}`", *(text(each.mean, each.ci95) for each in saved))
+
+
 def goodput():
     names = ("direct", "max-rate", "pf", "genie")
     found = summary("RSMA-Goodput-v0", [*names, *(name + TWIN for name in names)])
-    table("Agent", "Goodput (bit/s/Hz)", "Without rate splitting", "Failed transmissions (%)")
+    with_residual = summary("RSMA-Goodput-v0", names, {"sic_error": 0.01})
+    table("Agent", "Goodput (bit/s/Hz)", "Without rate splitting", "With `sic_error=0.01`", "Failed transmissions (%)")
     for name in names:
         rewards = (cell(found, each, "reward", 1, 2) for each in (name, name + TWIN))
-        row(f"`{name}`", *rewards, cell(found, name, "failures"))
+        row(f"`{name}`", *rewards, cell(with_residual, name, "reward", 1, 2), cell(found, name, "failures"))
 
 
 def transfer(models, traces):
-    agents = {"index": "index", "edf": "edf", "ppo": f"sb3:{models}/run-*.zip"}
+    agents = {"triage": "triage", "index": "index", "edf": "edf", "ppo": f"sb3:{models}/run-*.zip"}
     scenarios = {
         "8 users, as trained": {},
         "6 users": {"n_users": 6},
         "10 users": {"n_users": 10},
         "8 users, real traces": {"traffic": traces, "traffic_columns": {"bytes": 0, "gap_s": 1}},
     }
-    table("Scenario", *(f"`{name}`" for name in agents), "`ppo`'s gain in frames on time (points)")
+    table("Scenario", *(f"`{name}`" for name in agents), "`ppo`'s gain over `triage` (points)")
     for title, arguments in scenarios.items():
         found = summary("RSMA-XR-v0", agents, arguments)
         row(
@@ -62,4 +82,4 @@ def transfer(models, traces):
 
 
 if __name__ == "__main__":
-    {"rules": rules, "goodput": goodput, "transfer": transfer}[sys.argv[1]](*sys.argv[2:])
+    {"rules": rules, "cancellation": cancellation, "goodput": goodput, "transfer": transfer}[sys.argv[1]](*sys.argv[2:])

@@ -24,5 +24,7 @@ if __name__ == "__main__":
         ("a step of one lane among 256", partial(workloads.vector, ENV_ID, **SHORT)),
         ("`index`, a slot", partial(deciding, "index")),
         ("`index`, a slot of one lane among 64", partial(deciding, "index", 64)),
+        ("`triage`, a slot", partial(deciding, "triage")),
+        ("`triage`, a slot of one lane among 64", partial(deciding, "triage", 64)),
     ]:
         timing.row(title, timing.in_cartpoles(build))

@@ -2,8 +2,9 @@
 
     python benchmarks/scheduling_tuning.py [xr | full] [NAME...]
 
-Every agent and its twin without rate splitting get the same search, from the constants that they have now: one constant
-at a time moves for as long as the reward rises, and then twice more in half steps. Each line of output is an entry.
+Every agent gets the same search with and without rate splitting, from the constants that it has now: one constant at a
+time moves for as long as the reward rises, and then twice more in half steps. A rise counts only if it is above its
+standard error over the paired episodes, so that the search does not follow luck. Each line of output is an entry.
 """
 
 import sys
@@ -20,18 +21,24 @@ FIRST_SEED = 1000
 SCENARIOS = {"xr": ("RSMA-XR-v0", 192, 250), "full": ("RSMA-Goodput-v0", 8, 100)}
 LONG_XR = "RSMA-XR-v0", 24, 2000  # for a rule with a memory
 STEPS = {"backoff": 0.3, "give_up": 0.16, "bits_power": 0.3, "slots_power": 0.3, "rate_power": 0.6}
+STEPS |= {"overload": 0.16, "backoff_slots": 0.2, "backoff_bits": 0.2, "backoff_crowd": 0.1, "backoff_fade": 0.2}
 FACTORS = {"window": 4.0, "caution": 2.0}
-LIMITS = {"backoff": (0, 10), "give_up": (0, 10), "window": (1, 1e6), "caution": (0, 100)}
+LIMITS = {"backoff": (0, 10), "give_up": (0, 10), "overload": (0, 10), "window": (1, 1e6), "caution": (0, 100)}
 
 
 def tune(envs, name, splitting, best):
     @cache
-    def reward(**constants):
+    def rewards(**constants):
+        """Each episode's mean reward."""
         if name == "genie":
             agent = ToldIndex(envs, FIRST_SEED, splitting, **constants)
         else:
             agent = rsma_agents.make(name, envs, FIRST_SEED, rate_splitting=splitting, **constants)
-        return rsma_agents.run(envs, agent, FIRST_SEED)["reward"].mean()
+        return rsma_agents.run(envs, agent, FIRST_SEED)["reward"].mean(axis=0)
+
+    def is_better(constants):
+        gains = rewards(**constants) - rewards(**best)
+        return gains.mean() > gains.std(ddof=1) / len(gains) ** 0.5
 
     def moved(key, size):
         value = best[key] * FACTORS[key] ** size if key in FACTORS else best[key] + STEPS[key] * size
@@ -41,9 +48,9 @@ def tune(envs, name, splitting, best):
     for size in (1, 0.5, 0.5):
         for key in best:
             for direction in (size, -size):
-                while reward(**moved(key, direction)) > reward(**best):
+                while is_better(moved(key, direction)):
                     best = moved(key, direction)
-    return best, reward(**best)
+    return best, rewards(**best).mean()
 
 
 if __name__ == "__main__":

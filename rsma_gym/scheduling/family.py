@@ -32,7 +32,7 @@ FAMILY = Family(
     recordings=(*RECORDINGS, "traffic"),
     file_arguments=FILE_ARGUMENTS | {"traffic": TRAFFIC_NAMES},
     code_arguments=CODE_ARGUMENTS,
-    wrappers={"rows": "rsma_gym.scheduling.rl:UserRows"},
-    rl_actions={"weights": ("rows", "weights"), "rows": ("rows",)},
+    wrappers={"rows": "rsma_gym.scheduling.rl:UserRows", "filtered-rows": "rsma_gym.scheduling.rl:FilteredRows"},
+    rl_actions={"weights": ("rows", "weights"), "rows": ("rows",), "filtered-rows": ("filtered-rows",)},
     fixed_weights=dict.fromkeys(range(4, 10), 0.0),  # a linear score reads only the first four columns
 )

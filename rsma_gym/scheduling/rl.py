@@ -1,7 +1,8 @@
-"""The `rows` wrapper: what is known of each user, in terms that mean the same with any number of them."""
+"""The wrappers `rows` and `filtered-rows`: what is known of each user, in terms that suit any number of users."""
 
 import math
 from collections.abc import Mapping
+from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -10,15 +11,20 @@ from numpy.typing import ArrayLike
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.transform import Info, Spaces
 from rsma_gym.numerics.kernels import kernel
-from rsma_gym.radio.beams import squared
+from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.forecast.transform import ForecastingTransform
+from rsma_gym.scheduling.filtering import ScalarFilter
 from rsma_gym.scheduling.problem import SchedulingProblem
 from rsma_gym.scheduling.scheduler import BACKOFF, Scheduler
+from rsma_gym.scheduling.triage import KEPT, sort_frames
 
 WAITING, BITS, SLOTS, USUAL_RATE, PRESSURE, FADE, URGENCY, BEHIND, WORK, PHASE = range(10)
 N_COLUMNS = 10
 N_WAITING, N_PRESSED, N_HOPELESS, ALL_PRESSURE, ALL_WORK, LOAD, COMING_LOAD = range(7)
 N_SUMMARY = 7
+# What `filtered-rows` adds.
+EXPECTED_PRESSURE, IS_KEPT = N_COLUMNS, N_COLUMNS + 1
+N_KEPT = N_SUMMARY
 
 LIMIT = 5.0
 _NATS_PER_UNIT = 4.0  # of a weight
@@ -26,7 +32,7 @@ _NATS_PER_UNIT = 4.0  # of a weight
 _RATE, _SLOTS, _USERS = 8.0, 4.0, 4.0
 _MOST_PRESSURE, _PRESSED = 2.0, 0.6
 _COMING = 0.75  # of the mean gap between frames
-_DEEPEST_FADE = 1e-3
+_GIVE_UP, _OVERLOAD = 0.88, 1.09  # fixed, so that a saved model sees the same after `triage` is tuned again
 
 
 class UserRows(ForecastingTransform[SchedulingProblem]):
@@ -51,26 +57,32 @@ class UserRows(ForecastingTransform[SchedulingProblem]):
     """
 
     reads_scenario = False
+    n_columns: ClassVar[int] = N_COLUMNS
+    n_summary: ClassVar[int] = N_SUMMARY
 
     def __init__(self, problem: SchedulingProblem, spaces: Spaces, n_lanes: int) -> None:
         super().__init__(problem, spaces, n_lanes)
         self.require(observations=True, actions=True)
         self.action_space = gym.spaces.Box(-1, 1, (problem.n_users, 2), np.float32)
         self.observation_space = gym.spaces.Dict(
-            rows=gym.spaces.Box(-LIMIT, LIMIT, (problem.n_users, N_COLUMNS), np.float32),
-            summary=gym.spaces.Box(-LIMIT, LIMIT, (N_SUMMARY,), np.float32),
+            rows=gym.spaces.Box(-LIMIT, LIMIT, (problem.n_users, self.n_columns), np.float32),
+            summary=gym.spaces.Box(-LIMIT, LIMIT, (self.n_summary,), np.float32),
         )
         self._scheduler = Scheduler(problem, n_lanes)
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> dict[str, np.ndarray]:
-        problem, seen = self.problem, self._scheduler
-        belief = self.belief(obs)
-        seen.observe(obs, belief)
-        fades = squared(belief.means).mean(axis=-1) / obs["mean_gains"]
-        phases = obs["since_frame_s"].astype(float) * (problem.frame_rate or 0)
-        rows, summary = np.zeros((*fades.shape, N_COLUMNS), np.float32), np.zeros((len(fades), N_SUMMARY), np.float32)
-        _describe(seen.queued, seen.bits_left, seen.slots_left, seen.usual_rates, fades, phases, rows, summary)
+        problem = self.problem
+        self._scheduler.observe(obs, self.belief(obs))
+        phases = obs["since_frame_s"].astype(float) * np.asarray(problem.frame_rate or 0)
+        rows = np.zeros((self.n_lanes, problem.n_users, self.n_columns), np.float32)
+        summary = np.zeros((self.n_lanes, self.n_summary), np.float32)
+        self._fill(phases, rows, summary)
         return {"rows": rows.clip(-LIMIT, LIMIT), "summary": summary.clip(-LIMIT, LIMIT)}
+
+    def _fill(self, phases: np.ndarray, rows: np.ndarray, summary: np.ndarray) -> None:
+        """Write what the scheduler has seen into the rows and the summary."""
+        seen = self._scheduler
+        _describe(seen.queued, seen.bits_left, seen.slots_left, seen.usual_rates, seen.fades, phases, rows, summary)
 
     def action(self, actions: ArrayLike) -> np.ndarray:
         chosen = as_scores(actions, (self.n_lanes, *self.action_space.shape), "each user's weight and back-off")
@@ -82,6 +94,47 @@ class UserRows(ForecastingTransform[SchedulingProblem]):
         shifted = reward.copy()
         shifted[self.playing] -= 1  # the other lanes are restarting
         return shifted
+
+
+class FilteredRows(UserRows):
+    """`UserRows` with all that the rule `triage` knows. It shows `rows` (K, 12) and a `summary` (8,).
+
+    Unless the env shows a `history` to forecast from, the estimates go through the rules' scalar Kalman filter. Both
+    the scheduler and the column of the expected gain then use the filter's channel m. With R = log₂(1 + P·‖m‖²), a user
+    with a frame has two more columns:
+
+    - B / (S·R), capped at 2;
+    - 1 if the frame is neither given up nor demoted, as by `triage` with `give_up=0.88` and `overload=1.09`.
+
+    The summary's last entry is the number of such frames, over 4.
+    """
+
+    n_columns, n_summary = IS_KEPT + 1, N_KEPT + 1
+
+    def __init__(self, problem: SchedulingProblem, spaces: Spaces, n_lanes: int) -> None:
+        super().__init__(problem, spaces, n_lanes)
+        self._filter = ScalarFilter(problem, n_lanes)
+
+    def start(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
+        super().start(lanes, obs, info)
+        self._filter.start(lanes, obs)
+
+    def update(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], info: Info) -> None:
+        super().update(lanes, obs, info)
+        self._filter.update(lanes, obs)
+
+    def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
+        """The learned forecast if there is one, and otherwise the filter's."""
+        return (self.forecaster or self._filter).belief(obs)
+
+    def _fill(self, phases: np.ndarray, rows: np.ndarray, summary: np.ndarray) -> None:
+        super()._fill(phases, rows, summary)
+        seen = self._scheduler
+        is_waiting, work = seen.queued > 0, seen.bits_left / seen.expected_rates
+        is_kept = sort_frames(is_waiting, work, seen.slots_left, _GIVE_UP, _OVERLOAD) == KEPT
+        rows[..., EXPECTED_PRESSURE] = is_waiting * np.minimum(work / seen.slots_left, _MOST_PRESSURE)
+        rows[..., IS_KEPT] = is_kept
+        summary[:, N_KEPT] = is_kept.sum(axis=1) / _USERS
 
 
 @kernel
@@ -104,7 +157,7 @@ def _describe(
                 totals[COMING_LOAD] += (phases[lane, user] > _COMING) * _RATE / usual / _USERS
                 continue
             bits, slots = bits_left[lane, user], slots_left[lane, user]
-            fade, pressure = max(_DEEPEST_FADE, fades[lane, user]), min(bits / (slots * usual), _MOST_PRESSURE)
+            fade, pressure = fades[lane, user], min(bits / (slots * usual), _MOST_PRESSURE)
             row[WAITING], row[PRESSURE], row[URGENCY], row[FADE] = 1, pressure, 1 / slots, math.log(fade)
             row[BITS], row[SLOTS] = math.log(bits / _RATE) / 2, math.log(slots / _SLOTS)
             row[USUAL_RATE], row[BEHIND] = 2 * math.log(usual / _RATE), math.log(queued[lane, user] / bits)

@@ -18,6 +18,9 @@ from rsma_gym.scheduling.search import Requests, Room, schedule
 BACKOFF = 1.5
 _ROUNDING = 1 + 1e-6  # a queue is shown, and a rate is sent, in single precision
 _LEAST_RATE = 1e-9
+_DEEPEST_FADE = 1e-3
+_BITS_LEFT, _SLOTS_LEFT, _USUAL_RATE, _EXPECTED_RATE, _FADE = range(5)
+_N_STATES = 5
 
 
 class Scheduler(SharesArrays):
@@ -36,6 +39,8 @@ class Scheduler(SharesArrays):
         bits_left: (lanes, K), what is left of the most urgent frame. It is 1 where there is none.
         slots_left: (lanes, K), the slots that this frame still has. It is 1 where there is none.
         usual_rates: (lanes, K), log₂(1 + P·L·g): about what a user of mean gain g gets when it is served alone.
+        expected_rates: (lanes, K), log₂(1 + P·‖m‖²): the same for the channel m that is expected in the coming slot.
+        fades: (lanes, K), ‖m‖² / (L·g): that channel's gain over the usual one, and at least 0.001.
     """
 
     def __init__(self, problem: SchedulingProblem, n_lanes: int = 1, rate_splitting: bool = True) -> None:
@@ -43,7 +48,7 @@ class Scheduler(SharesArrays):
         n_users, n_antennas = problem.n_users, problem.n_antennas
         shape, size = (checks.integer("n_lanes", n_lanes), n_users), min(n_users, n_antennas + self._splitting)
         self._requests = Requests(np.zeros((*shape, n_antennas), complex), *np.zeros((5, *shape)))
-        self._states = np.ones((3, *shape))
+        self._states = np.ones((_N_STATES, *shape))
         self.queued = self._requests.demands
         self._queues = np.zeros((*shape, problem.deadline_slots), np.float32)
         self._gains = np.zeros(shape, np.float32)
@@ -53,27 +58,34 @@ class Scheduler(SharesArrays):
         )
         waiting, order = np.zeros((2, n_users), np.int64)
         self._room = Room(users, Plan.blank(size), waiting, order, np.zeros((2, size + 1)))
-        self._read, self._schedule = Specialised(_read_queues), Specialised(schedule)
+        self._read, self._schedule = Specialised(_read_users), Specialised(schedule)
 
     @property
     def bits_left(self) -> np.ndarray:
-        return self._states[0]
+        return self._states[_BITS_LEFT]
 
     @property
     def slots_left(self) -> np.ndarray:
-        return self._states[1]
+        return self._states[_SLOTS_LEFT]
 
     @property
     def usual_rates(self) -> np.ndarray:
-        return self._states[2]
+        return self._states[_USUAL_RATE]
+
+    @property
+    def expected_rates(self) -> np.ndarray:
+        return self._states[_EXPECTED_RATE]
+
+    @property
+    def fades(self) -> np.ndarray:
+        return self._states[_FADE]
 
     def observe(self, obs: Mapping[str, np.ndarray], belief: Belief | None = None) -> None:
         """Take in the queues, and a belief about the channel, by default `problem.belief(obs)`."""
         problem, requests = self._problem, self._requests
         requests.means[...], requests.variances[...] = problem.belief(obs) if belief is None else belief
         self._queues[...], self._gains[...] = obs["queue_mbit"], obs["mean_gains"]
-        array_power = problem.max_power * problem.n_antennas
-        self._read.call(self._queues, self._gains, problem.slot_mbit, array_power, requests, self._states)
+        self._read.call(self._queues, self._gains, problem.slot_mbit, problem.max_power, requests, self._states)
         if not problem.has_frames:
             self.queued[...] = MAX_RATE
 
@@ -102,11 +114,12 @@ class Scheduler(SharesArrays):
 
 
 @kernel
-def _read_queues(
-    queues: np.ndarray, gains: np.ndarray, slot_mbit: float, array_power: float, requests: Requests, states: np.ndarray
+def _read_users(
+    queues: np.ndarray, gains: np.ndarray, slot_mbit: float, max_power: float, requests: Requests, states: np.ndarray
 ) -> None:
+    """Write the demands and the needs of `requests`, and the `states` that a rule reads."""
     n_lanes, n_users, n_slots = queues.shape
-    scale = _ROUNDING / slot_mbit
+    scale, n_antennas = _ROUNDING / slot_mbit, requests.means.shape[2]
     for lane in range(n_lanes):
         for user in range(n_users):
             total, bits_left, slots_left = 0.0, 1.0, 1.0
@@ -115,5 +128,11 @@ def _read_queues(
                     bits_left, slots_left = scale * queues[lane, user, column], column + 1.0
                     total += bits_left
             requests.demands[lane, user], requests.needs[lane, user] = total, scale * queues[lane, user, 0]
-            states[0, lane, user], states[1, lane, user] = bits_left, slots_left
-            states[2, lane, user] = max(math.log2(1 + array_power * gains[lane, user]), _LEAST_RATE)
+            states[_BITS_LEFT, lane, user], states[_SLOTS_LEFT, lane, user] = bits_left, slots_left
+
+            usual_gain, expected_gain = n_antennas * gains[lane, user], 0.0
+            for i in range(n_antennas):
+                expected_gain += requests.means[lane, user, i].real ** 2 + requests.means[lane, user, i].imag ** 2
+            states[_USUAL_RATE, lane, user] = max(math.log2(1 + max_power * usual_gain), _LEAST_RATE)
+            states[_EXPECTED_RATE, lane, user] = max(math.log2(1 + max_power * expected_gain), _LEAST_RATE)
+            states[_FADE, lane, user] = max(expected_gain / usual_gain if usual_gain else 0.0, _DEEPEST_FADE)

@@ -9,9 +9,12 @@ import pytest
 import rsma_agents
 import rsma_gym
 from rsma_agents.scheduling.goodput import best_rates
+from rsma_agents.scheduling.satisfaction import Stakes
 from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.decoding import IDEAL
 from rsma_gym.scheduling import Scheduler
+from rsma_gym.scheduling.filtering import ScalarFilter
+from rsma_gym.scheduling.triage import DEMOTED, KEPT, LEFT_OUT, sort_frames
 from rsma_gym.wrappers import for_rl
 
 XR, GOODPUT = "RSMA-XR-v0", "RSMA-Goodput-v0"
@@ -84,9 +87,89 @@ def test_the_back_off_sets_how_often_streams_fail(arguments):
     assert 0.3 < bold < 0.6 and 0.06 < usual < 0.14 and careful < 0.02
 
 
-def test_index_leads_the_classic_rules_and_its_twin_and_trails_the_genie():
-    losses = {name: 1 - play(name)["reward"].mean() for name in ("index", "srpt", "edf", "genie")}
-    assert losses["genie"] < losses["index"] < 0.8 * min(losses["srpt"], losses["edf"])
+def filtered(n_slots, **arguments):
+    """For each slot: the observation, the filter's belief and the true channels. Last comes the problem."""
+    envs = gym.make_vec(XR, 8, **arguments)
+    problem, truth, lanes = rsma_gym.problem(envs), rsma_gym.privileged(envs), np.arange(8)
+    tracker, (obs, _) = ScalarFilter(problem, 8), envs.reset(seed=0)
+    tracker.start(lanes, obs)
+    slots = []
+    for _ in range(n_slots):
+        slots.append((obs, tracker.belief(obs), truth.channels()))
+        obs, *_ = envs.step(np.zeros(envs.action_space.shape, np.float32))
+        tracker.update(lanes, obs)
+    return slots, problem
+
+
+@pytest.mark.parametrize("delay", [1, 3])
+def test_the_filter_gives_the_gaussian_conditional_mean_and_variance(delay):
+    error, correlation, n_slots = 0.2, 0.95, 12
+    slots, problem = filtered(n_slots, csi_error=error, slot_correlation=correlation, csi_delay=delay)
+    estimates, times = np.array([problem.estimates(obs)[:, -1] for obs, _, _ in slots]), np.arange(n_slots)
+    among = (1 - error) ** 2 * correlation ** abs(times - times[:, None]) + error * (1 - error) * np.eye(n_slots)
+    with_coming = (1 - error) * correlation ** (n_slots - 1 + delay - times)
+    factors, (obs, belief, _) = np.linalg.solve(among, with_coming), slots[-1]
+    np.testing.assert_allclose(belief.means, np.tensordot(factors, estimates, 1), atol=1e-9)
+    np.testing.assert_allclose(belief.variances, (1 - factors @ with_coming) * obs["mean_gains"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"channel": "moving", "speed_mps": 3},
+        {"csi_delay": 0},
+        {"csi_error": 0, "slot_correlation": 1},
+        {"csi_error": 1},
+    ],
+)
+def test_the_filter_is_no_worse_than_the_newest_estimate_where_it_cannot_help(arguments):
+    slots, problem = filtered(60, **arguments)
+    ours = sum(np.sum(abs(belief.means - truth) ** 2) for _, belief, truth in slots)
+    newest = sum(np.sum(abs(problem.belief(obs).means - truth) ** 2) for obs, _, truth in slots)
+    assert ours <= 1.01 * newest
+
+
+def test_triage_keeps_as_many_frames_as_brute_force_can_finish():
+    rng = np.random.default_rng(0)
+    work, slots = rng.uniform(0.2, 3, (200, 5)), rng.integers(1, 10, (200, 5)).astype(float)
+    standings = sort_frames(np.ones(work.shape, bool), work, slots, 1.0, 1.0)
+
+    def fits(lane, users):
+        users = sorted(users, key=lambda user: slots[lane, user])
+        return (work[lane, users].cumsum() <= slots[lane, users]).all()
+
+    subsets = [users for size in range(6) for users in itertools.combinations(range(5), size)]
+    for lane, standing in enumerate(standings):
+        most, kept = max(len(users) for users in subsets if fits(lane, users)), np.flatnonzero(standing == KEPT)
+        n_possible = np.sum(work[lane] <= slots[lane])
+        assert len(kept) == max(most, n_possible - 2) and fits(lane, kept) == (len(kept) == most)
+    assert ((standings == LEFT_OUT) == (work > slots)).all() and (standings == DEMOTED).sum() > 50
+
+
+@pytest.mark.parametrize(("n_frames", "factors"), [(100, [3, 0, 0, 0]), (120, [1, 3, 0, 0]), (201, [1, 1, 3, 0])])
+def test_a_user_counts_most_at_its_last_chance_of_over_99_percent(n_frames, factors):
+    stakes = Stakes(rsma_gym.problem(gym.make(XR, n_users=4, frame_rate=50, max_episode_steps=20 * n_frames)), 2)
+    stakes.update(np.arange(4))
+    stakes.start(np.array([1]))
+    assert stakes.factors().tolist() == [factors, [factors[0]] * 4]
+
+
+@pytest.mark.parametrize("name", ["triage", "edf"])
+def test_the_aim_of_users_satisfies_more_of_them_and_loses_more_frames(name):
+    results = rsma_agents.evaluate(XR, [name, f"{name},aim=users"], 6, {"max_episode_steps": 500}, n_jobs=1)
+    frames, users = results.groupby("agent", sort=False)[["satisfied", "frame_loss"]].mean().to_numpy()
+    assert (users > frames).all()
+
+
+@pytest.mark.parametrize("name", ["index", "edf"])
+def test_a_rule_does_not_lose_for_having_a_common_stream_that_is_poorly_cancelled(name):
+    split, plain = (play(name, n_lanes=64, arguments={"sic_error": 0.1}, rate_splitting=each) for each in (True, False))
+    assert split["reward"].mean() > plain["reward"].mean() - 0.003
+
+
+def test_triage_leads_index_which_leads_the_classic_rules_and_its_twin():
+    losses = {name: 1 - play(name)["reward"].mean() for name in ("triage", "index", "srpt", "edf", "genie")}
+    assert losses["genie"] < losses["triage"] < losses["index"] < 0.8 * min(losses["srpt"], losses["edf"])
     assert losses["index"] < 1 - play("index", rate_splitting=False)["reward"].mean()
 
 
@@ -123,13 +206,15 @@ def test_agents_refuse_what_they_cannot_use():
         ("direct", XR, {}, "for traffic='full'"),
         ("edf", XR, {"window": 5}, "unexpected keyword argument 'window'"),
         ("index", XR, {"backoff": -1}, "backoff=-1"),
+        ("triage", XR, {"aim": "capacity"}, "aim='capacity'"),
+        ("pf", GOODPUT, {"aim": "users"}, "has no frames"),
     ]:
         with pytest.raises(ValueError, match=message):
             rsma_agents.make(name, gym.make(env_id), 0, **kwargs)
 
 
 def test_the_rows_can_express_a_rule_and_pay_its_losses():
-    env, bare = for_rl(gym.make(XR), "rows"), gym.make(XR)
+    env, bare = for_rl(gym.make(XR), "filtered-rows"), gym.make(XR)
     agent = rsma_agents.make("edf", bare, 0, backoff=1.5, give_up=1e9)
     (shown, _), (obs, info) = env.reset(seed=1), bare.reset(seed=1)
     agent.reset(obs, info)
@@ -144,11 +229,29 @@ def test_the_rows_can_express_a_rule_and_pay_its_losses():
     assert min(rewards) < 0
 
 
+def test_the_filtered_rows_show_what_triage_knows():
+    env, bare = for_rl(gym.make(XR), "filtered-rows"), gym.make(XR)
+    agent = rsma_agents.make("triage", bare, 0, give_up=0.88, overload=1.09)
+    (shown, _), (obs, info) = env.reset(seed=1), bare.reset(seed=1)
+    agent.reset(obs, info)
+    for _ in range(150):
+        agent.act(obs)
+        seen = agent.scheduler
+        is_waiting, work = seen.queued > 0, seen.bits_left / seen.expected_rates
+        (is_kept,) = sort_frames(is_waiting, work, seen.slots_left, 0.88, 1.09) == KEPT
+        np.testing.assert_allclose(shown["rows"][:, 5], (is_waiting * np.log(seen.fades))[0], atol=1e-6)
+        assert shown["rows"][:, 11].tolist() == is_kept.tolist() and shown["summary"][7] == is_kept.sum() / 4
+        shown, *_ = env.step(np.zeros((8, 2)))
+        obs, *rest = bare.step(seen.action(1.0)[0])
+        agent.learn(obs, *rest)
+
+
 def test_a_row_model_plays_other_users_and_other_traffic(tmp_path):
     sb3 = pytest.importorskip("stable_baselines3")
     from rsma_gym.sb3 import RowPolicy, make_vec_env
 
-    sb3.PPO(RowPolicy, make_vec_env(XR, 2, action="rows"), n_steps=4, batch_size=8).learn(8).save(tmp_path / "model")
+    venv = make_vec_env(XR, 2, action="filtered-rows")
+    sb3.PPO(RowPolicy, venv, n_steps=4, batch_size=8).learn(8).save(tmp_path / "model")
     for arguments in ({"n_users": 6}, {"n_users": 10}, {"traffic": {"bits": [5e5], "gap_s": [0.02]}}):
         arguments["max_episode_steps"] = 40
         results = rsma_agents.evaluate(XR, [f"sb3:{tmp_path / 'model'}"], 1, arguments, n_jobs=1)

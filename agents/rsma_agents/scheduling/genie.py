@@ -1,4 +1,4 @@
-"""The reference: our best agent for the traffic, on the true channel. It is no proven bound."""
+"""The reference: one of our agents on the true channel. It is no proven bound."""
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def _certain(truth: TrueChannels) -> Belief:
 
 
 class ToldIndex(Index):
-    """It sees no later frame."""
+    """`index` on the true channel. It sees no later frame."""
 
     name = "genie"
 
@@ -38,7 +38,7 @@ class ToldIndex(Index):
 
 
 class ToldDirect(Direct):
-    """It sends at the capacities."""
+    """`direct` on the true channel, which sends at the capacities."""
 
     def __init__(self, env: AnyEnv, seed: int | None = None, rate_splitting: bool = True) -> None:
         super().__init__(env, seed, rate_splitting, forecast=False)

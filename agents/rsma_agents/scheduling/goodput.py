@@ -6,7 +6,7 @@ import numpy as np
 
 from rsma_agents.core.suite import NotApplicableError
 from rsma_agents.scheduling.base import Info, Observation, SchedulingAgent
-from rsma_agents.scheduling.tuned import TUNED
+from rsma_agents.scheduling.tuned import tuned_constants
 from rsma_gym import AnyEnv
 from rsma_gym.core import checks
 from rsma_gym.radio.beams import squared
@@ -54,7 +54,7 @@ class Direct(SchedulingAgent):
         problem, splitting = self.problem, checks.flag("rate_splitting", rate_splitting)
         if problem.has_frames:
             raise NotApplicableError("direct knows nothing of frames; it is for traffic='full'")
-        tuned = TUNED["full"]["direct", splitting]["caution"] if problem.objective.is_sum_rate else _CAUTION
+        tuned = tuned_constants(problem, "direct", splitting)["caution"] if problem.objective.is_sum_rate else _CAUTION
         self._caution = checks.number("caution", tuned if caution is None else caution, 0, 100)
         receivers = DecodingSettings(sic_error=problem.sic_error)
         if problem.blocklength:

@@ -8,6 +8,7 @@ _RULES = f"{__package__}.rules"
 SUITE = Suite(
     family="scheduling",
     agents={
+        "triage": Listing(f"{_RULES}:Triage", "ours: sets aside the frames that would make others late", ours=True),
         "index": Listing(
             f"{_RULES}:Index", "ours: by the bits left, the slots left and the user's usual rate", ours=True
         ),
@@ -22,7 +23,7 @@ SUITE = Suite(
         "max-rate": Listing(f"{_RULES}:MaxRate", "the most bits in each slot"),
         "random": Listing(f"{__package__}.base:RandomAction", "a random action"),
         "genie": Listing(
-            f"{__package__}.genie:genie", "our best agent on the true channel; the reference", knows="the true channel"
+            f"{__package__}.genie:genie", "index or direct on the true channel; the reference", knows="the true channel"
         ),
     },
     references=("genie",),

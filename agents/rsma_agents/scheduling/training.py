@@ -13,7 +13,7 @@ _FULL_QUEUES = Training(
 
 TRAINING = {
     "ppo": Training(
-        wrapping={"action": "rows"},
+        wrapping={"action": "filtered-rows"},
         policy="rsma_gym.sb3:RowPolicy",
         model={
             "gamma": 0.95,
