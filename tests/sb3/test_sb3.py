@@ -37,7 +37,7 @@ CELLS = {"n_antennas": 8, "n_users": 2, "n_precoders": 32, "n_sensed": 2, "max_c
 def test_sb3s_checker(env_id, recwarn):
     env = gym.make(env_id)
     for action in rsma_gym.family(env).rl_actions:
-        check_env(for_rl(env, action), warn=action != "rows")  # a table is not for SB3's own policies
+        check_env(for_rl(env, action), warn="rows" not in action)  # a table is not for SB3's own policies
     assert not recwarn
     check_env(env)  # the bare spaces draw advice that the wrappers follow
     forced = ("infinity", "unconventional shape", "image", "symmetric and normalized")

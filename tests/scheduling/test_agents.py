@@ -200,6 +200,23 @@ def test_the_rates_of_direct_are_the_best_by_brute_force():
     assert goodput(common, private) == pytest.approx(best) == value
 
 
+def test_rules_and_rows_go_by_each_users_own_deadline_and_frame_rate():
+    arguments = {"n_users": 2, "deadline_s": [0.005, 0.02], "frame_rate": [30, 120]}
+    env = gym.make(XR, **arguments)
+    agent, (obs, info) = rsma_agents.make("m-lwdf", env, 0), env.reset(seed=0)
+    agent.reset(obs, info)
+    obs["queue_mbit"][...] = 0
+    obs["queue_mbit"][0, 3] = obs["queue_mbit"][1, 18] = 0.1  # both are in their second slot
+    agent.act(obs)
+    np.testing.assert_allclose(agent.weights(agent.scheduler), [[2 / 5, 2 / 20]], rtol=1e-5)
+
+    shown, _ = for_rl(gym.make(XR, **arguments), "filtered-rows").reset(seed=0)
+    np.testing.assert_allclose(shown["rows"][:, 9], obs["since_frame_s"] * [30, 120], rtol=1e-6)
+    stakes = Stakes(rsma_gym.problem(env), 1)  # of 60 frames none may be lost, and of 240 two
+    stakes.update(np.ones(2))
+    assert stakes.factors().tolist() == [[0, 1]]
+
+
 def test_agents_refuse_what_they_cannot_use():
     for name, env_id, kwargs, message in [
         ("edf", GOODPUT, {}, "traffic='full' has none"),

@@ -131,12 +131,13 @@ class ProportionalFair(Rule):
 
 
 class MLWDF(ProportionalFair):
-    """Modified largest weighted delay first: the oldest frame's wait in slots, over the user's mean rate."""
+    """Modified largest weighted delay first: the oldest frame's wait over its deadline and the user's mean rate."""
 
     name, needs_frames = "m-lwdf", True
 
     def weights(self, seen: Scheduler) -> np.ndarray:
-        return (self.problem.deadline_slots + 1 - seen.slots_left) * super().weights(seen)
+        deadlines = self.problem.user_deadline_slots
+        return (deadlines + 1 - seen.slots_left) / deadlines * super().weights(seen)
 
 
 class MaxWeight(Rule):
