@@ -12,7 +12,7 @@ import rsma_agents
 SATISFIED_PERCENT = 90
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--agent", default="triage", help="a scheduling rule")
+parser.add_argument("--agent", default="index", help="a scheduling rule")
 parser.add_argument("--aim", default="users", choices=["users", "frames"], help="satisfied users, or frames on time")
 parser.add_argument("--seeds", type=int, default=300)
 parser.add_argument("--most-users", type=int, default=7)

@@ -30,7 +30,7 @@ class ToldIndex(Index):
     name = "genie"
 
     def __init__(self, env: AnyEnv, seed: int | None = None, rate_splitting: bool = True, **constants: float) -> None:
-        super().__init__(env, seed, rate_splitting, False, **constants)
+        super().__init__(env, seed, rate_splitting, forecast=False, aim="frames", **constants)
         self._truth = rsma_gym.privileged(env)
 
     def belief(self, obs: Observation) -> Belief:
