@@ -17,8 +17,8 @@ def reproduce(
     jobs: Jobs = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Redo both papers' experiments, and judge each claim in an HTML report."""
+    """Redo the papers' experiments, and judge each claim in an HTML report."""
     from rsma_agents.experiments.commands.reproduce.command import reproduce
 
     data = {"salient360": salient360} if salient360 else {}
-    print(f"The report is {reproduce(out, figure or (), quick, data, scheduler, jobs, overwrite)}.")
+    print(reproduce(out, figure or (), quick, data, scheduler, jobs, overwrite).summary())

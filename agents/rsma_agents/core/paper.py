@@ -64,10 +64,10 @@ class Runs:
         """The line of `column` over the values of a swept argument."""
         return line({value: replace(self, table=rows)[column] for value, rows in self.table.groupby(swept)})
 
-    def over_time(self, column: str, first: int = 5, last: int | None = None) -> pd.DataFrame:
-        """The line of the average up to each slot, counted from 1."""
+    def over_time(self, column: str, first: int = 5) -> pd.DataFrame:
+        """The line of the average up to each slot, counted from 1. It ends at the mean that claims are judged by."""
         averages = self._as_samples(running_averages(self.curves, Metric(column, column)))
-        return estimates(averages).rename(lambda slot: slot + 1).loc[first:last, ["mean", "ci95"]]
+        return estimates(averages).rename(lambda slot: slot + 1).loc[first:, ["mean", "ci95"]]
 
     def _as_samples(self, by_seed: pd.Series | pd.DataFrame) -> pd.Series | pd.DataFrame:
         index = indexed(self.table, self.recordings).index

@@ -1,8 +1,8 @@
 """The experiments of Chen and Hsieh's preprint, and the regret bound of their supplement."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,18 +11,23 @@ import pandas as pd
 
 from rsma_agents.core.claims import Claim, equals, exceeds, percent_change
 from rsma_agents.core.loop import run
-from rsma_agents.core.paper import DataSet, Exhibit, Lab, Paper, Runs
+from rsma_agents.core.paper import DataSet, Exhibit, Lab, Paper, Runs, line
 from rsma_agents.streaming.cmab import CMAB
+from rsma_gym import AnyEnv
 from rsma_gym.streaming import read_head_traces
 from rsma_gym.tables.paths import trace_files
 
 ENV = "VR-Tiles-v0"
-_AGENTS = {"CMAB": "cmab", "360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}
+_FINE, _COARSE = "CMAB, fine cells", "CMAB, Theorem 1's cells"
+_CMABS = {_FINE: "cmab", _COARSE: "cmab,cells=theory"}
+_AGENTS = _CMABS | {"360ProbDASH": "probdash", "Flare": "flare", "calibrated (ours)": "calibrated"}
 _BANDWIDTHS_MHZ = [350.0, 400.0, 450.0, 500.0, 550.0]
 _HEADLINES = {"360ProbDASH": (10.2, 18.7), "Flare": (8.8, 17.4)}
 _IMPLIED = "implied by its headline"
 _UNTUNED = "Every agent keeps its default arguments."
-_THEOREM_FRAMES = 2000
+_THEOREM_FRAMES = [100, 300, 1000, 3000]
+_REFERENCE_CELLS = 5, 4, 36  # every depth and row of the default scenario, and angles in steps of 5°
+_REFERENCE_FRAMES, _REFERENCE_SEED = 50_000, 1_000_000
 _DATA = "salient360"
 
 
@@ -42,9 +47,12 @@ def _compare(lab: Lab, env: str = ENV, **grid: Sequence[object]) -> dict[str, Ru
 
 
 def _leads(runs: dict[str, Runs], where: str) -> list[Claim]:
+    """The claims that CMAB, with either partition, has a higher QoE than each baseline."""
     return [
-        exceeds(f"CMAB's QoE beats {other}'s {where}", runs["CMAB"]["reward"], runs[other]["reward"], paper=_IMPLIED)
-        for other in _HEADLINES
+        exceeds(
+            f"{cmab}: a higher QoE than {other}, {where}", runs[cmab]["reward"], runs[other]["reward"], paper=_IMPLIED
+        )
+        for cmab, other in product(_CMABS, _HEADLINES)
     ]
 
 
@@ -56,13 +64,13 @@ def by_viewer(lab: Lab) -> Exhibit:
     """The headline gains in QoE, and each episode's QoE."""
     runs = _compare(lab)
     claims = []
-    for other, (gain, _) in _HEADLINES.items():
-        ours, theirs = runs["CMAB"]["reward"], runs[other]["reward"]
+    for cmab, (other, (gain, _)) in product(_CMABS, _HEADLINES.items()):
+        ours, theirs = runs[cmab]["reward"], runs[other]["reward"]
         claims += [
-            exceeds(f"CMAB has a higher QoE than {other}", ours, theirs),
-            equals(f"CMAB's gain in QoE over {other}", gain, percent_change(ours, theirs), "%"),
+            exceeds(f"{cmab}: a higher QoE than {other}", ours, theirs),
+            equals(f"{cmab}: the gain in QoE over {other}", gain, percent_change(ours, theirs), "%"),
         ]
-    order = runs["CMAB"]["reward"].sort_values().index
+    order = runs[_FINE]["reward"].sort_values().index
     lines = {
         label: pd.DataFrame({"mean": each["reward"][order].to_numpy(), "ci95": 0.0}, range(1, len(order) + 1))
         for label, each in runs.items()
@@ -73,7 +81,7 @@ def by_viewer(lab: Lab) -> Exhibit:
         "preprint used neural predictors and a link whose SNR we do not know, and the baselines are our reading of "
         "those systems. Each point is one episode, so there are no bands."
     )
-    return Exhibit("QoE by viewer", "viewer, in order of CMAB's QoE", "QoE", lines, claims, note)
+    return Exhibit("QoE by viewer", "viewer, in order of QoE with fine cells", "QoE", lines, claims, note)
 
 
 def by_bandwidth(lab: Lab) -> Exhibit:
@@ -91,12 +99,12 @@ def waste(lab: Lab) -> Exhibit:
     at_default = {label: each.where(bandwidth_mhz=500)["waste"] for label, each in runs.items()}
     claims = [
         equals(
-            f"CMAB wastes this much less than {other}",
+            f"{cmab}: this much less waste than {other}",
             saving,
-            -percent_change(at_default["CMAB"], at_default[other]),
+            -percent_change(at_default[cmab], at_default[other]),
             "%",
         )
-        for other, (_, saving) in _HEADLINES.items()
+        for cmab, (other, (_, saving)) in product(_CMABS, _HEADLINES.items())
     ]
     note = (
         "Waste is the share of the bandwidth spent on tiles that were out of view. The claims are checked at 500 MHz."
@@ -109,7 +117,7 @@ def waste(lab: Lab) -> Exhibit:
 def by_error(lab: Lab) -> Exhibit:
     """QoE as noise is added to the predictions."""
     runs = _compare(lab, prediction_noise_deg=[0.0, 10.0, 20.0, 30.0, 38.0])
-    by_lead = runs["CMAB"].table.set_index("prediction_noise_deg").filter(like="prediction_error_deg_")
+    by_lead = runs[_FINE].table.set_index("prediction_noise_deg").filter(like="prediction_error_deg_")
     errors = by_lead.groupby(level=0).mean().mean(axis=1).to_numpy()
     lines = {label: line.set_axis(errors) for label, line in _lines(runs, "prediction_noise_deg").items()}
     note = f"The error is the linear predictor's with Gaussian noise added, averaged over the window. {_UNTUNED}"
@@ -119,12 +127,19 @@ def by_error(lab: Lab) -> Exhibit:
 
 def by_window(lab: Lab) -> Exhibit:
     """The dynamic window against a fixed one."""
-    agents = {"dynamic window": "cmab", "fixed window": "cmab,dynamic_window=false"}
+    fixed_windows = {f"{label}, fixed window": f"{agent},dynamic_window=false" for label, agent in _CMABS.items()}
+    agents = _CMABS | fixed_windows
     swept = lab.sweep(ENV, list(agents.values()), fixed=_viewers(lab), grid={"max_window": [3, 4, 5, 6, 7]})
     runs = {label: swept.where(agent=agent) for label, agent in agents.items()}
-    dynamic, fixed = (each["reward"] for each in runs.values())
-    statement = "The dynamic window has a higher QoE than the fixed one, on average over W"
-    claims = [exceeds(statement, dynamic, fixed, paper="implied by its design")]
+    claims = [
+        exceeds(
+            f"{dynamic}: the dynamic window has a higher QoE than the fixed one, on average over W",
+            runs[dynamic]["reward"],
+            runs[fixed]["reward"],
+            paper="implied by its design",
+        )
+        for dynamic, fixed in zip(_CMABS, fixed_windows, strict=True)
+    ]
     return Exhibit("CMAB's QoE by window", "longest window W (frames)", "QoE", _lines(runs, "max_window"), claims)
 
 
@@ -154,36 +169,46 @@ def by_video(lab: Lab) -> Exhibit:
 
 @cache
 def _converged_means() -> np.ndarray:
-    env = gym.make(ENV, n_frames=50_000)
-    teacher = CMAB(env, 0, dynamic_window=False)
-    run(env, teacher, 1_000_000)
+    """The mean weight in each of the reference's cells, learned on one long viewing that is never scored."""
+    env = gym.make(ENV, n_frames=_REFERENCE_FRAMES)
+    teacher = CMAB(env, 0, cells=_REFERENCE_CELLS, dynamic_window=False)
+    run(env, teacher, _REFERENCE_SEED)
     return teacher.means[0]
 
 
 class ConvergedCMAB(CMAB):
-    """The supplement's reference on the default scenario: CMAB with each cell's expected weight known."""
+    """The supplement's reference on the default scenario, which knows each context's expected weight.
+
+    Its cells are far finer than the learner's, so that regret counts what the learner's partition loses too.
+    """
+
+    def __init__(self, env: AnyEnv, seed: int | None = None) -> None:
+        super().__init__(env, seed, cells=_REFERENCE_CELLS, dynamic_window=False)
 
     def values(self, obs: dict[str, np.ndarray]) -> np.ndarray:
-        self.means[:] = _converged_means()
+        self.means[:], self.counts[:] = _converged_means(), 1  # a cell without a count would be worth 0
         return super().values(obs)
 
 
 def theorem(lab: Lab) -> Exhibit:
-    """CMAB's regret beside the supplement's bound."""
-    reference = f"{__name__}:{ConvergedCMAB.__name__}"
-    runs = lab.sweep(ENV, ["cmab", reference], fixed={"n_frames": _THEOREM_FRAMES})
-    learning, converged = (runs.where(agent=agent) for agent in ("cmab", reference))
-    gap = converged.curves["reward"].to_numpy() - learning.curves["reward"].to_numpy()
-    regret = replace(learning, curves=learning.curves.assign(regret=gap))
-    measured = regret.over_time("regret", first=10)
-    slots = measured.index.to_numpy()
+    """CMAB's regret beside the supplement's bound. Each horizon has its own episodes, and the partition for it."""
+    learner, reference = _CMABS[_COARSE], f"{__name__}:{ConvergedCMAB.__name__}"
+    runs = lab.sweep(ENV, [learner, reference], grid={"n_frames": _THEOREM_FRAMES}, curves=False)
+    regrets = {
+        n_frames: runs.where(agent=reference, n_frames=n_frames)["reward"]
+        - runs.where(agent=learner, n_frames=n_frames)["reward"]
+        for n_frames in _THEOREM_FRAMES
+    }
+    slots = np.array(_THEOREM_FRAMES)
     bound = 5**2 * 2**3 * np.log(slots) * slots ** (5 / 6) / slots
-    lines = {"bound, constant 1": pd.DataFrame({"mean": bound, "ci95": 0.0}, slots), "measured": measured}
-    statement = f"The regret is sublinear: per slot, it is higher at T = 100 than at T = {_THEOREM_FRAMES}"
-    claims = [exceeds(statement, regret.early("regret", 100), regret.early("regret", _THEOREM_FRAMES))]
+    lines = {"bound, constant 1": pd.DataFrame({"mean": bound, "ci95": 0.0}, slots), "measured": line(regrets)}
+    shortest, longest = _THEOREM_FRAMES[0], _THEOREM_FRAMES[-1]
+    statement = f"{_COARSE}: the regret per slot falls from T = {shortest} to T = {longest}"
+    claims = [exceeds(statement, regrets[shortest], regrets[longest], paper="implied by its theorem")]
     note = (
-        "Regret is against the same agent with converged cell means, on the synthetic viewer. The bound is "
-        f"W²·2^D·ln T·T^(5/6) with its unstated constant at 1. At T = {_THEOREM_FRAMES} that is {bound[-1]:.0f} per "
+        "Each horizon T is played with ⌈T^(1/6)⌉ cells on each axis, the most that the theorem allows at α = 1. "
+        "Regret is against the same planner with the converged means of far finer cells, on the synthetic viewer. The "
+        f"bound is W²·2^D·ln T·T^(5/6) with its unstated constant at 1. At T = {longest} that is {bound[-1]:.0f} per "
         f"slot and a slot can lose at most 1, so it is {'vacuous' if bound[-1] > 1 else 'informative'} at this horizon."
     )
     levels = {"the most a slot can lose": 1.0}
@@ -192,6 +217,11 @@ def theorem(lab: Lab) -> Exhibit:
 
 PAPER = Paper(
     title="Chen and Hsieh: cross-frame resource allocation for 360° video",
+    introduction=(
+        "CMAB groups tiles into cells by their context. It is played with two partitions, and each claim is judged "
+        "for both. The fine cells, 5 × 4 × 5, are our default. They are finer than the supplement's Theorem 1 allows, "
+        "which for 100 frames is 3 × 3 × 3."
+    ),
     figures={
         "vr-viewer": by_viewer,
         "vr-bandwidth": by_bandwidth,

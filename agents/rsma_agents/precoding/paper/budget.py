@@ -4,7 +4,6 @@ from rsma_agents.core.claims import equals, exceeds, percent_change
 from rsma_agents.core.paper import Exhibit, Lab, Runs, line
 from rsma_agents.precoding.paper.scenario import (
     BUDGET_W,
-    EARLY_SLOTS,
     ENV,
     PAPERS_RATE,
     POWER,
@@ -18,6 +17,7 @@ from rsma_agents.precoding.paper.scenario import (
     sweep,
 )
 
+_EARLY_SLOTS = 100
 _PAPERS_LOSS_PERCENT = 4.13
 _LOSS_SEED_FACTOR = 10  # 30 seeds know the loss only to ±1.5 points, which is half of it
 
@@ -29,12 +29,12 @@ def _by_budget(lab: Lab) -> dict[float, Runs]:
 def power_by_v(lab: Lab) -> Exhibit:
     """Fig. 2."""
     runs = by_v(lab)
-    high, low = (runs[v].early("power", EARLY_SLOTS) for v in (100, 5))
+    high, low = (runs[v].early("power", _EARLY_SLOTS) for v in (100, 5))
     claims = [
-        exceeds(f"V = 100 uses more power than V = 5 in the first {EARLY_SLOTS} slots", high, low, "W"),
+        exceeds(f"V = 100 uses more power than V = 5 in the first {_EARLY_SLOTS} slots", high, low, "W"),
         keeps_budget("The average power settles within the budget, at V = 100 too", runs[100]),
     ]
-    lines = {f"V = {v:g}": each.over_time("power", last=EARLY_SLOTS) for v, each in runs.items()}
+    lines = {f"V = {v:g}": each.over_time("power") for v, each in runs.items()}
     title = "Power over time, by V"
     return Exhibit(title, "slot", f"time-averaged {POWER}", lines, claims, levels={"budget": BUDGET_W})
 
@@ -43,7 +43,7 @@ def power_by_budget(lab: Lab) -> Exhibit:
     """Fig. 3."""
     runs = _by_budget(lab)
     claims = [keeps_budget(f"PBR keeps a budget of {budget:g} W", each, budget) for budget, each in runs.items()]
-    lines = {f"p = {budget:g} W": each.over_time("power", last=EARLY_SLOTS) for budget, each in runs.items()}
+    lines = {f"p = {budget:g} W": each.over_time("power") for budget, each in runs.items()}
     return Exhibit("Power over time, by budget (V = 60)", "slot", f"time-averaged {POWER}", lines, claims)
 
 

@@ -6,7 +6,6 @@ from rsma_agents.core.claims import Claim, equals, exceeds, percent_change
 from rsma_agents.core.paper import Exhibit, Lab, Runs
 from rsma_agents.precoding.paper.scenario import (
     BUDGET_W,
-    EARLY_SLOTS,
     POWER,
     RATE,
     RATE_UNIT,
@@ -148,6 +147,6 @@ def baseline_power(lab: Lab) -> Exhibit:
         for more, less in (("Fast-UCB", "MEXP3"), ("MEXP3", "PBR"))
     ]
     claims.append(keeps_budget("PBR keeps the budget", runs["PBR"]))
-    lines = {name: each.over_time("power", last=EARLY_SLOTS) for name, each in runs.items()}
+    lines = {name: each.over_time("power") for name, each in runs.items()}
     title = "Power against the baselines (V = 60)"
     return Exhibit(title, "slot", f"time-averaged {POWER}", lines, claims, levels={"budget": BUDGET_W})

@@ -12,8 +12,6 @@ RATE_UNIT = "bit/s/Hz"
 RATE, POWER, REGRET = f"sum-rate ({RATE_UNIT})", "power (W)", f"regret ({RATE_UNIT})"
 PAPERS_RATE = 7.8017
 """The sum-rate that the paper gives for PBR at 20 W."""
-EARLY_SLOTS = 100
-"""How many slots the figures of power show."""
 
 
 def sweep(

@@ -1,1 +1,1 @@
-"""Both papers' experiments, with a verdict on each claim."""
+"""The papers' experiments, with a verdict on each claim."""

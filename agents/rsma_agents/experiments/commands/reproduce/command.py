@@ -31,10 +31,22 @@ class Chapter(NamedTuple):
     exhibits: Mapping[str, Exhibit]
 
     @property
-    def tally(self) -> dict[str, int]:
-        """How many claims have each verdict."""
+    def tally(self) -> str:
+        """How many claims have each verdict, such as "3 reproduced, 1 not reproduced, 0 inconclusive"."""
         counts = Counter(claim.verdict for exhibit in self.exhibits.values() for claim in exhibit.claims)
-        return {verdict: counts[verdict] for verdict in VERDICTS}
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS)
+
+
+class Report(NamedTuple):
+    """The page that was written, and a chapter for each paper that has a figure in it."""
+
+    path: Path
+    chapters: Sequence[Chapter]
+
+    def summary(self) -> str:
+        """A line with each paper's tally of verdicts, and one that says where the page is."""
+        tallies = [f"{chapter.title}: {chapter.tally}." for chapter in self.chapters]
+        return "\n".join([*tallies, f"The report is {self.path}."])
 
 
 def papers() -> list[Paper]:
@@ -50,8 +62,8 @@ def reproduce(
     scheduler: str | None = None,
     n_jobs: int | None = None,
     overwrite: bool = False,
-) -> Path:
-    """Make `figures`, by default all, in `out`, and return the report's path. `data` holds data sets by name."""
+) -> Report:
+    """Make `figures`, by default all, and their report in `out`. `data` holds data sets by name."""
     out, n_seeds, data = Path(out), QUICK_SEEDS if quick else SEEDS, data or {}
     makers = {name: maker for paper in papers() for name, maker in paper.figures.items()}
     names = _chosen([checks.choice("--figure", str(name), makers) for name in figures] or None, data)
@@ -65,13 +77,13 @@ def reproduce(
                 lab = StoredLab(runner, n_seeds, data, f"figure {name}")
                 exhibits[name] = makers[name](lab)
                 _save(exhibits[name], " ".join(filter(None, dict.fromkeys(lab.notes))), stage, f"figure-{name}")
-        write_report(stage, [_chapter(paper, exhibits, data) for paper in papers()], n_seeds)
-    return out / "report.html"
+        chapters = [_chapter(paper, exhibits, data) for paper in papers() if exhibits.keys() & paper.figures.keys()]
+        write_report(stage, chapters, n_seeds)
+    return Report(out / "report.html", chapters)
 
 
 def write_report(folder: Path, chapters: Sequence[Chapter], n_seeds: int) -> None:
     """`claims.csv` and `report.html`, in the folder that holds the exhibits' figures."""
-    chapters = [chapter for chapter in chapters if chapter.exhibits]
     claims = [
         {"figure": name, **claim._asdict(), "source": chapter.title}
         for chapter in chapters
