@@ -107,7 +107,9 @@ def write(tmp_path, monkeypatch):
     """Writes a file into the working folder, from which modules can be imported until the test ends."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # whose time stamps cannot tell two quick edits apart
+    # Bytecode's time stamps cannot tell two quick edits apart, in this process or in its workers.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     def call(name, text):
         (tmp_path / name).parent.mkdir(exist_ok=True)

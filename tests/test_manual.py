@@ -1,5 +1,6 @@
 """The manual agrees with the code. Running its blocks takes minutes, so it needs `-m manual` or `-m libraries`."""
 
+import math
 import os
 import re
 import runpy
@@ -20,6 +21,13 @@ LIBRARIES, TUTORIAL = DOCS / "libraries.md", DOCS / "tutorial.md"
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def save_named_blocks(page, write):
+    """Saves each block whose first line is a comment with a file's name as that file."""
+    for text in blocks(page, "python") + blocks(page, "toml"):
+        if name := re.match(r"# (\w+\.(?:py|toml))\n", text):
+            write(name[1], text)
 
 
 def as_script(page, folder):
@@ -48,17 +56,19 @@ def test_the_other_libraries_work_as_shown(tmp_path):
 
 @pytest.mark.manual
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=lambda page: page.stem)
-def test_the_sweep_files_of_a_page_are_valid(page):
-    for text in blocks(page, "toml"):
-        if "my_" not in text:  # the reader's own module or model is not here
-            assert len(plan_sweep(tomllib.loads(text)).scenarios) >= 1
+def test_the_sweep_files_of_a_page_are_valid(page, write):
+    """Planning makes every env and finds every agent, those that the page has the reader save among them."""
+    save_named_blocks(page, write)
+    for sweep in map(tomllib.loads, blocks(page, "toml")):
+        plan = plan_sweep(sweep)
+        assert len(plan.scenarios) == math.prod(map(len, sweep.get("grid", {}).values()))
+        assert len({entrant.label for entrant in plan.entrants}) >= len(sweep["agents"])
 
 
 @pytest.mark.manual
-def test_the_tutorial_works_as_written(tmp_path):
-    """Each block whose first line is a comment with a file's name is saved as that; all but the install then run."""
-    for text in blocks(TUTORIAL, "python") + blocks(TUTORIAL, "toml"):
-        (tmp_path / text.split()[1]).write_text(text, encoding="utf-8")
+def test_the_tutorial_works_as_written(tmp_path, write):
+    """Its files are saved, and all its commands but the install are run."""
+    save_named_blocks(TUTORIAL, write)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for commands in blocks(TUTORIAL, "sh")[1:]:
         subprocess.run(["bash", "-ec", commands], cwd=tmp_path, env=os.environ | path, check=True)
@@ -68,8 +78,10 @@ def test_the_tutorial_works_as_written(tmp_path):
 
 @pytest.mark.manual
 def test_the_notebook_runs_and_shows_its_table_and_pictures(tmp_path):
+    """Its trainings are cut short, since the tutorial's test runs the same ones in full."""
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
-    notebook = nbformat.read(ROOT / "examples/tutorial.ipynb", as_version=4)
+    text = (ROOT / "examples/tutorial.ipynb").read_text(encoding="utf-8")
+    notebook = nbformat.reads(re.sub(r"(steps=|\.learn\()[\d_]+", r"\g<1>2048", text), as_version=4)
     nbclient.execute(notebook, cwd=tmp_path)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2

@@ -1,5 +1,6 @@
 """The examples, each copied out of the project and run as a script."""
 
+import ast
 import re
 import shutil
 from pathlib import Path
@@ -26,10 +27,21 @@ def rows(output):
     return {label: [float(each) for each in re.findall(r"-?\d+\.\d+", rest)] for label, rest in lines}
 
 
-def test_every_example_has_a_test():
-    tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))
-    stems = [path.stem for path in EXAMPLES.glob("*.py")]
-    assert stems and [stem for stem in stems if not re.search(rf"def test_example_{stem}[(_]", tests)] == []
+def examples_run_by(function):
+    """The examples that a test hands to one of the fixtures that run them."""
+    calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
+    stems = [call.args[0] for call in calls if ast.unparse(call.func) in ("run_example", "example")]
+    return {stem.value for stem in stems if isinstance(stem, ast.Constant)}
+
+
+def test_every_example_is_run_by_a_test_that_asserts_something():
+    run = set()
+    for path in TESTS.glob("test_*.py"):
+        for function in ast.parse(path.read_text(encoding="utf-8")).body:
+            is_test = isinstance(function, ast.FunctionDef) and function.name.startswith("test_")
+            if is_test and any(isinstance(node, ast.Assert) for node in ast.walk(function)):
+                run |= examples_run_by(function)
+    assert run == {path.stem for path in EXAMPLES.glob("*.py")}
 
 
 def test_example_quickstart(run_example):
@@ -133,44 +145,8 @@ def test_example_ladder_agent(run_example):
     assert mixer > baseline
 
 
-# It has Sionna's names and axes, since Sionna is too large to require.
-SIONNA_STAND_IN = """
-from types import SimpleNamespace
-
-import numpy as np
-
-config = SimpleNamespace(seed=None)
-
-
-def gen_single_sector_topology(batch_size, num_ut, scenario, min_ut_velocity, max_ut_velocity):
-    return (np.random.default_rng(config.seed).uniform(-1, 1, num_ut),)
-
-
-def PanelArray(rows, columns, polarization, polarization_type, antenna_pattern, carrier_frequency):
-    return np.repeat(np.arange(columns), rows)  # each antenna's column
-
-
-class UMi:
-    def __init__(self, carrier_frequency, o2i_model, ut_array, bs_array, direction):
-        self.antennas = bs_array
-
-    def set_topology(self, sines):
-        self.responses = 1e-5 * np.exp(1j * np.pi * np.outer(sines, self.antennas))
-
-    def __call__(self, num_time_samples, sampling_frequency):
-        rng = np.random.default_rng(config.seed)
-        fading = rng.normal(size=(len(self.responses), 1, 5, 2 * num_time_samples)).view(complex)
-        paths = (self.responses[:, :, None, None] * fading)[None, :, None, None]
-        return SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: paths)), None
-"""
-
-
-def test_example_sionna_channel(run_example, tmp_path):
-    folder = tmp_path / "sionna" / "phy" / "channel"
-    folder.mkdir(parents=True)
-    (tmp_path / "sionna" / "__init__.py").write_text(SIONNA_STAND_IN)
-    for module in (folder.parent / "__init__.py", folder / "__init__.py", folder / "tr38901.py"):
-        module.write_text("from sionna import *")
+@pytest.mark.libraries
+def test_example_sionna_channel(run_example):
     rows = re.findall(r"^(\w+) +(\d+\.\d+)", run_example("sionna_channel", "--slots", 100), re.MULTILINE)
     rewards = {agent: float(reward) for agent, reward in rows}
     assert rewards["genie"] > rewards["pbr"] > 1.5 * rewards["random"]
