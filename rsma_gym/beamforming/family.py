@@ -1,7 +1,15 @@
 """The beamforming family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Family, Metric, Variant
-from rsma_gym.radio.metrics import AGING, CODE_ARGUMENTS, FILE_ARGUMENTS, RATE_DETAILS, RATE_METRICS, RECORDINGS
+from rsma_gym.radio.metrics import (
+    AGING,
+    ARGUMENT_HEADINGS,
+    CODE_ARGUMENTS,
+    FILE_ARGUMENTS,
+    RATE_DETAILS,
+    RATE_METRICS,
+    RECORDINGS,
+)
 
 _OVERLOADED = {"n_users": 6, "objective": "max-min", "gain_spread_db": 10.0, "csi_error": 0.05}
 
@@ -25,6 +33,7 @@ FAMILY = Family(
     recordings=RECORDINGS,
     file_arguments=FILE_ARGUMENTS,
     code_arguments=CODE_ARGUMENTS,
+    argument_headings=ARGUMENT_HEADINGS,
     wrappers={
         "forecast_powers": "rsma_gym.beamforming.rl:ForecastPowers",
         "forecast_flat": "rsma_gym.beamforming.rl:ForecastFlat",

@@ -124,6 +124,9 @@ class Family:
     """The arguments that may be paths, each with the names that are not paths, such as `"rayleigh"`."""
     code_arguments: tuple[str, ...] = ()
     """The arguments that may be a user's function, or that as `module:name`."""
+    argument_headings: Mapping[str, str] = field(default_factory=dict)
+    """What a plot's axis calls an argument, with its unit, as in `{"power_dbm": "transmit power (dBm)"}`. Any other
+    argument gets its name in words, with the unit that the name ends in."""
     wrappers: Mapping[str, str | type] = field(default_factory=dict)
     """Its `Transform` classes by name. Saved models hold these names, so a changed wrapper needs a new one."""
     rl_actions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -82,6 +82,7 @@ FAMILY = Family(
     recordings=("video", "viewer", "viewing", "link_trace"),
     file_arguments={"videos": (), "link_traces": ()},
     code_arguments=("predictor",),
+    argument_headings={"max_buffer_s": "buffer size (s)", "segment_s": "segment length (s)"},
     wrappers={"budget": "rsma_gym.ladder.rl:Budget", "pair": "rsma_gym.ladder.rl:LevelPair"},
     rl_actions={"budget": ("budget",), "pair": ("pair",)},
 )

@@ -37,6 +37,15 @@ FAMILY = Family(
     recordings=metrics.RECORDINGS,
     file_arguments={**metrics.FILE_ARGUMENTS, "codebook": CODEBOOK_NAMES},
     code_arguments=metrics.CODE_ARGUMENTS,
+    argument_headings={
+        **metrics.ARGUMENT_HEADINGS,
+        "circuit_power": "circuit power (W)",
+        "feedback_delay": "feedback delay (slots)",
+        "n_sensed": "number of precoders sensed",
+        "noise_power": "noise power (W)",
+        "pilot_overhead": "pilot overhead (share of a slot)",
+        "power_budget": "power budget (W)",
+    },
     wrappers={
         "features": "rsma_gym.precoding.rl:Features",
         "scores": "rsma_gym.precoding.rl:Scores",

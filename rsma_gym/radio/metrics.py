@@ -13,6 +13,19 @@ CHANNEL_NAMES = ("rayleigh", "clustered", "moving")
 FILE_ARGUMENTS = {"channel": CHANNEL_NAMES}
 CODE_ARGUMENTS = ("channel", "objective")
 RECORDINGS = ("channel",)
+ARGUMENT_HEADINGS = {
+    "blocklength": "blocklength (symbols)",
+    "carrier_ghz": "carrier frequency (GHz)",
+    "csi_delay": "CSI delay (slots)",
+    "csi_error": "CSI error (share of the variance)",
+    "history": "number of estimates shown",
+    "min_rate": "minimum rate (bit/s/Hz)",
+    "noise_dbm": "noise power (dBm)",
+    "power_dbm": "transmit power (dBm)",
+    "rician_k": "Rician K-factor",
+    "sic_error": "SIC error (share of the power)",
+    "slot_s": "slot length (s)",
+}
 _MOVING = {"channel": "moving", "angular_spread_deg": 30.0, "speed_mps": 8.0, "slot_s": 0.001}
 AGING = _MOVING | {"csi_delay": 1, "csi_error": 0.01, "history": 8}
 """Moving users, whose estimates are a slot old."""

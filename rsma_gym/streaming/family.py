@@ -34,6 +34,11 @@ FAMILY = Family(
     recordings=("video", "viewer", "viewing", "link_trace"),
     file_arguments={"head_traces": (), "link_traces": ()},
     code_arguments=("predictor",),
+    argument_headings={
+        "max_window": "longest window (frames)",
+        "pose_delay": "pose delay (slots)",
+        "slot_s": "slot length (s)",
+    },
     wrappers={"priorities": "rsma_gym.streaming.rl:Priorities", "rows": "rsma_gym.streaming.rows:TileRows"},
     rl_actions={"priorities": ("priorities",), "rows": ("rows",), "weights": ("rows", "weights")},
 )

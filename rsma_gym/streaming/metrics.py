@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rsma_gym.core.family import Steps
+from rsma_gym.core.family import Steps, quotient
 
 if TYPE_CHECKING:
     from rsma_gym.streaming.problem import StreamingProblem
 
 
 def variation(steps: Steps, problem: "StreamingProblem") -> float:
-    """The mean of |QoE(t) − QoE(t − 1)|, or 0 for a single frame."""
+    """The mean of |QoE(t) − QoE(t − 1)|, which is missing for a single frame."""
     changes = np.abs(np.diff(steps["reward"]))
-    return float(changes.mean()) if len(changes) else 0.0
+    return quotient(changes.sum(), len(changes))
 
 
 def error_by_lead(steps: Steps, problem: "StreamingProblem") -> dict[int | str, float]:

@@ -28,12 +28,15 @@ def episode_columns(rows: pd.DataFrame) -> list[str]:
 
 
 def running_averages(curves: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-    """One agent's `metric` over each episode so far, with a row for each episode and a column for each slot."""
+    """One agent's `metric` over each episode so far, with a row for each episode and a column for each slot.
+
+    A ratio is missing until its denominator has grown past 0.
+    """
     by_slot = curves.pivot(index=episode_columns(curves), columns="slot", values=list(metric.ratio or [metric.key]))
     if metric.ratio is None:
         return by_slot[metric.key].cumsum(axis=1) / (by_slot[metric.key].columns + 1)
     above, below = (by_slot[key].cumsum(axis=1) for key in metric.ratio)
-    return (above / below).mask(below == 0, 0.0)
+    return above / below.mask(below == 0)
 
 
 def number_format(means: npt.ArrayLike, intervals: npt.ArrayLike) -> str:

@@ -1,5 +1,8 @@
 import re
+from itertools import product
+from types import SimpleNamespace
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ import rsma_agents
 from rsma_agents.core import claims
 from rsma_agents.core.paper import Exhibit, Runs
 from rsma_agents.experiments.commands.reproduce import command
+from rsma_agents.streaming import paper as streaming_paper
 
 SPREAD = pd.Series([-1.0, 0, 1])  # its interval is ±2.48
 VERDICTS = ["reproduced", "inconclusive", "inconclusive", "not reproduced"]
@@ -77,6 +81,10 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
     assert "Fast-UCB (over budget)" in set(pd.read_csv(out / "figure-12.csv")["line"])
     assert (out / "figure-10.pdf").read_bytes().startswith(b"%PDF")
 
+    ends = pd.read_csv(out / "figure-13.csv").groupby("line")["mean"].last()
+    claimed = judged.query("figure == '13'")["ours"].iloc[1].split()
+    assert [ends["MEXP3"], ends["PBR"]] == pytest.approx([float(claimed[0]), float(claimed[2])], abs=0.06)
+
     def rate(agent, seeds, **arguments):
         results = rsma_agents.evaluate("RSMA-PBR-v0", [agent], seeds, arguments, vary_scenario=True, n_jobs=1)
         return results["reward"].mean()
@@ -89,12 +97,39 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
 
 
 def test_one_figure_makes_a_report(cli, tmp_path):
-    assert cli("reproduce --quick --jobs 1 --figure 3 --out out")[0] == 0
+    status, output, _ = cli("reproduce --quick --jobs 1 --figure 3 --out out")
     judged = pd.read_csv(tmp_path / "out/claims.csv")
+    tally = ", ".join(f"{(judged['verdict'] == verdict).sum()} {verdict}" for verdict in claims.VERDICTS)
+    assert status == 0 and output.splitlines()[:-1] == [f"The PBR paper: {tally}."]
     assert judged["paper"].tolist() == ["at most 18.09 W", "at most 20.1 W", "at most 22.11 W"]
     power = rsma_agents.evaluate("RSMA-PBR-v0", ["pbr,v=60"], 3, vary_scenario=True, n_jobs=1)["power"].mean()
     assert judged["ours"][1].startswith(f"{power:.2f} ± ")
+    assert pd.read_csv("out/figure-3.csv").query("line == 'p = 20 W'")["mean"].iloc[-1] == pytest.approx(power)
     assert (tmp_path / "out/report.html").read_text(encoding="utf-8").count("data:image/png") == 1
+
+
+def test_the_second_papers_theorem_is_checked_on_partitions_that_it_covers():
+    sweeps = []
+
+    def sweep(env_id, agents, grid, **description):
+        sweeps.append((env_id, agents[0], grid["n_frames"]))
+        table = pd.DataFrame(product(agents, grid["n_frames"], range(2)), columns=["agent", "n_frames", "seed"])
+        return Runs(table.assign(reward=0.9), table)
+
+    streaming_paper.theorem(SimpleNamespace(sweep=sweep))
+    ((env_id, learner, horizons),) = sweeps
+    for horizon in horizons:
+        agent = rsma_agents.make(learner, gym.make(env_id, n_frames=horizon))
+        assert max(agent.means.shape[1:]) <= np.ceil(horizon ** (1 / (3 * agent.alpha + 3)))
+
+
+def test_cmab_is_judged_with_both_partitions(cli, monkeypatch):
+    monkeypatch.setattr(command, "save_plot", lambda figure, folder, stem: (folder / f"{stem}.png").touch())
+    assert cli("reproduce --quick --jobs 1 --figure vr-viewer --out out")[0] == 0
+    ours = pd.read_csv("out/claims.csv").set_index("statement")["ours"]
+    for name, agent in (("fine cells", "cmab"), ("Theorem 1's cells", "cmab,cells=theory")):
+        qoe = rsma_agents.evaluate("VR-Tiles-v0", agent, 3, n_jobs=1)["reward"].mean()
+        assert float(ours[f"CMAB, {name}: a higher QoE than 360ProbDASH"].split()[0]) == pytest.approx(qoe, abs=1e-3)
 
 
 def test_recorded_videos_are_compared(cli, data, tmp_path):

@@ -19,6 +19,7 @@ from rsma_agents.experiments.output import figures, plots, sweep_figures
 from rsma_agents.experiments.output.tables.formats import tabulate
 from rsma_agents.experiments.results.captions import left_out_note
 from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.running.executor import Executor
 from rsma_gym.streaming import Viewing
 
 STORED = Path(__file__).parents[2] / "stored" / "format-1"
@@ -177,7 +178,23 @@ def test_a_ratios_curve_divides_the_sums_so_far(tmp_path, drawn):
     results = viewings(["x"], n_seeds=2).assign(waste=0.0)
     steps = pd.DataFrame({"slot": range(3), "wasted": [0, 1, 0], "spent": [0, 2, 6]})
     figures.save_figures(results, results[["agent", "seed", "reward"]].merge(steps, how="cross"), tmp_path)
-    assert pd.read_csv(tmp_path / "curves.csv")["waste_mean"].tolist() == [0, 0.5, 0.125] * 2
+    np.testing.assert_array_equal(pd.read_csv(tmp_path / "curves.csv")["waste_mean"], [np.nan, 0.5, 0.125] * 2)
+
+
+def test_a_mean_over_nothing_is_missing_and_wins_no_column(tmp_path, drawn):
+    waste = {"idle": [np.nan] * 3, "good": [0.1, np.nan, 0.2], "poor": [0.5, 0.6, 0.7]}
+    parts = [pd.DataFrame({"agent": name, "seed": range(3), "reward": 0.5, "waste": waste[name]}) for name in waste]
+    context = Context(env_id="VR-Tiles-v0", family_name="streaming", metrics=["reward", "waste"])
+    results = context.attach(pd.concat(parts, ignore_index=True))
+    table = tabulate(results, "markdown")
+    idle, good, poor = (row["waste"] for row in cells(table).values())
+    assert idle == "" and good.startswith("<strong>0.150 ±") and poor.startswith("0.600 ±")
+    assert "idle has nothing to average over for: waste." in table and "leave out the 4 of 9 runs" in table
+    assert "nan" not in (table + tabulate(results) + tabulate(results, "latex")).lower()
+    np.testing.assert_allclose(rsma_agents.summarize(results)["waste", "ci95"][:2], [np.nan, half_width([0.1, 0.2])])
+    assert results_as_json(results)["agents"]["idle"]["waste"] == {"mean": None, "ci95": None}
+    figures.save_figures(results, None, tmp_path)
+    assert "idle has nothing to average over" in caption(drawn["waste"])
 
 
 def test_a_band_spans_the_interval():
@@ -336,6 +353,52 @@ def test_a_sweep_has_a_line_for_each_agent_and_other_argument(tmp_path, drawn):
     agents = precoding({"a,v=3,w=1": (3, 20), "a,v=4,w=1": (4, 20), "random": (2, 23)})
     names, xs = plotted(agents.assign(agent_v=np.repeat([3, 4, np.nan], 8)), agent_swept=["agent_v"])
     assert (names, xs[0]) == (["a,w=1", "random (over budget)"], [3, 4])
+
+
+@pytest.mark.parametrize(
+    ("sweep", "heading", "ticks"),
+    [
+        ({"agents": [{"name": "steady", "level": 0.5}, "full"]}, "agent", ["steady,level=0.5", "full"]),
+        ({"agents": [{"name": "two:Two", "steps": 48, "level": [0.2, 0.4]}]}, "level", [0.2, 0.4]),
+        ({"agents": [{"name": "two:Two", "steps": n, "level": [0.2, 0.4]} for n in (1, 2)]}, "steps", [1, 2]),
+        ({"agents": [{"name": "steady", "level": [0.2, 0.4]}], "grid": {"gain": [2]}}, "level", [0.2, 0.4]),
+        ({"agents": "steady", "grid": {"gain": [2], "n_steps": [3, 4]}}, "number of steps", [3, 4]),
+        ({"agents": "steady", "grid": {"budget": [0.6, 0.7]}}, "budget", [0.6, 0.7]),
+    ],
+)
+def test_a_sweep_plots_against_what_is_swept(dial, write, drawn, monkeypatch, sweep, heading, ticks):
+    write("two.py", "import dial\ndef Two(env, seed, steps, level): return dial.Steady(env, seed, level)")
+    monkeypatch.setattr(Executor, "_runs_here", lambda self, plans: True)
+    rsma_agents.run_sweep({"env": "Dial-v0", "seeds": 2} | sweep, "out")
+    (axes,) = drawn["reward"].axes
+    shown = [each.get_text() for each in axes.get_xticklabels()] if heading == "agent" else axes.lines[0].get_xdata()
+    assert (axes.get_xlabel(), list(shown)) == (heading, ticks)
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "heading"),
+    [
+        ("beamforming", "power_dbm", "transmit power (dBm)"),
+        ("beamforming", "noise_dbm", "noise power (dBm)"),
+        ("scheduling", "traffic_mbps", "traffic (Mbit/s)"),
+        ("scheduling", "deadline_s", "deadline (s)"),
+        ("beamforming", "snr_db", "SNR (dB)"),
+        ("precoding", "power_budget", "power budget (W)"),
+        ("precoding", "speed_mps", "speed (m/s)"),
+        ("streaming", "bandwidth_mhz", "bandwidth (MHz)"),
+        ("streaming", "pose_delay", "pose delay (slots)"),
+        ("ladder", "n_rows", "number of rows"),
+        ("ladder", "fov_deg", "FOV (°)"),
+        ("", "pilot_power_dbm", "pilot power (dBm)"),
+        ("", "error_deg_per_s", "error (°/s)"),
+        ("", "n", "n"),
+    ],
+)
+def test_a_sweeps_axis_has_a_name_and_a_unit(tmp_path, drawn, family, name, heading):
+    results = pd.DataFrame({"env": "X-v0", name: [1, 2], "agent": "a", "seed": 0, "reward": 1.0})
+    context = Context(env_id="X-v0", family_name=family, metrics=["reward"], swept=[name])
+    sweep_figures.write_outputs(context.attach(results), None, tmp_path)
+    assert drawn["reward"].axes[0].get_xlabel() == heading
 
 
 def test_a_sweep_over_shared_viewings_is_clustered(tmp_path, drawn):

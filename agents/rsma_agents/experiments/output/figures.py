@@ -84,7 +84,7 @@ def _legend(flat: pd.DataFrame) -> dict[str, str]:
 def _metric_figure(results: pd.DataFrame, flat: pd.DataFrame, running: pd.DataFrame | None, key: str) -> Figure:
     context = Context.of(results)
     heading, levels = captions.metric_of(context, key).heading, captions.budget_level(context, key)
-    caption = captions.figure_caption(results, flat)
+    caption = " ".join([captions.figure_caption(results, flat), *captions.missing_notes(results, [key])])
     if key == "regret":
         caption += f" {captions.regret_note(results)}"
     if running is None or f"{key}_mean" not in running:

@@ -52,10 +52,10 @@ def mean_figure(
     """Means against x, and `levels` as horizontal lines.
 
     Each line has the columns `mean` and `ci95`, and is indexed by x, in numbers or in words. Points that are true
-    in a column `overspends` get a ring.
+    in a column `overspends` get a ring. A mean or a level that is missing is not drawn.
     """
     figure, axes = _frame(labels)
-    levels = levels or {}
+    levels = {label: level for label, level in (levels or {}).items() if not np.isnan(level)}
     xs = list(dict.fromkeys(x for line in lines.values() for x in line.index))
     categories = xs if any(isinstance(x, str) for x in xs) else []
     legend: list[tuple[str, Artist]] = []

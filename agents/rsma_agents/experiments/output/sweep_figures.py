@@ -11,6 +11,7 @@ from rsma_agents.experiments.output.plots import MAX_LINES, Labels, figure_files
 from rsma_agents.experiments.output.tables.formats import described, tabulate
 from rsma_agents.experiments.results import captions
 from rsma_agents.experiments.results.context import Context
+from rsma_agents.experiments.results.headings import argument_heading
 from rsma_agents.experiments.results.summary import (
     as_line,
     baseline_of,
@@ -67,21 +68,23 @@ def _running_means(results: pd.DataFrame, curves: Iterable[pd.DataFrame]) -> Ite
 
 
 def _plot(results: pd.DataFrame, summary: pd.DataFrame, baseline: str, folder: Path) -> None:
-    """Each headline metric and the paired difference, against the first swept argument."""
+    """Each headline metric and the paired difference, against the first argument that is swept."""
     context, caption = Context.of(results), captions.figure_caption(results, summary)
     x_name, on_axis, levels = _arrange(summary, context)
-    axis = x_name.removeprefix("agent_") if x_name in context.agent_swept else x_name
+    if x_name in context.agent_swept:
+        axis = argument_heading(x_name.removeprefix("agent_"))
+    else:  # an env argument whose name a metric has too is the column env_NAME
+        axis = argument_heading(x_name.removeprefix("env_"), context.family.argument_headings)
     for key in captions.headline_keys(context.family):
         if f"{key}_mean" in summary:
-            notes = f"{caption} {captions.regret_note(results)}" if key == "regret" else caption
-            labels = Labels(axis, captions.metric_of(context, key).heading, context.env_id, notes)
+            notes = [captions.regret_note(results)] if key == "regret" else captions.missing_notes(results, [key])
+            labels = Labels(axis, captions.metric_of(context, key).heading, context.env_id, " ".join([caption, *notes]))
             _save_pages(
                 on_axis, x_name, key, labels, _levels(levels, key) | captions.budget_level(context, key), folder
             )
     if summary["agent"].nunique() > 1:
         heading = f"difference in {captions.metric_of(context, 'reward').heading}"
-        notes = f"{caption} Differences are from {baseline}, seed by seed."
-        labels = Labels(axis, heading, context.env_id, notes)
+        labels = Labels(axis, heading, context.env_id, f"{caption} Differences are from {baseline}, seed by seed.")
         _save_pages(on_axis, x_name, "difference", labels, _levels(levels, "difference"), folder)
 
 
@@ -90,17 +93,35 @@ def _arrange(summary: pd.DataFrame, context: Context) -> tuple[str, pd.DataFrame
 
     There is a line for each agent and value of the other swept arguments.
     """
-    x_name = next(iter([*context.swept, *context.agent_swept]), "agent")
-    lines = summary["agent"]
-    if x_name in context.agent_swept:
-        lines = lines.str.replace(rf",{x_name.removeprefix('agent_')}=.*?(?=,\w+=|$)", "", regex=True)
-    for other in context.swept[1:]:
-        lines = lines + f", {other}=" + summary[other].map(str)
+    x_name = _x_column(summary, context)
+    lines = _labels_without(summary, x_name) if x_name in context.agent_swept else summary["agent"]
+    for other in context.swept:
+        if other != x_name:
+            lines = lines + f", {other}=" + summary[other].map(str)
     placed = summary[x_name].notna() | (x_name in context.swept)
     rows = summary.assign(line=lines)[placed]
     if pd.api.types.is_any_real_numeric_dtype(rows[x_name]) and rows[x_name].abs().lt(float("inf")).all():
         return x_name, rows.sort_values(x_name, kind="stable"), summary[~placed]
     return x_name, rows.assign(**{x_name: rows[x_name].map(str)}), summary[~placed]
+
+
+def _x_column(summary: pd.DataFrame, context: Context) -> str:
+    """The first argument that has several values: of the env, or else of one agent.
+
+    If none has, it is the first of the env's, or else `agent`.
+    """
+    of_env = [name for name in context.swept if summary[name].nunique(dropna=False) > 1]
+    of_agents = [
+        name
+        for name in context.agent_swept
+        if summary[name].groupby(_labels_without(summary, name)).nunique().max() > 1
+    ]
+    return [*of_env, *of_agents, *context.swept, "agent"][0]
+
+
+def _labels_without(summary: pd.DataFrame, column: str) -> pd.Series:
+    """Each row's agent without the argument in `column`. For `agent_v`, `pbr,v=60` becomes `pbr`."""
+    return summary["agent"].str.replace(rf",{column.removeprefix('agent_')}=.*?(?=,\w+=|$)", "", regex=True)
 
 
 def _levels(rows: pd.DataFrame, key: str) -> dict[str, float]:

@@ -69,13 +69,13 @@ def left_out_notes(context: Context) -> list[str]:
 
 
 def left_out_note(name: str, reason: str) -> str:
-    """A reason is written to stand alone, and so may open with the agent's name."""
+    """The sentence that says why an agent was left out. A reason that opens with the agent's name gets "it"."""
     clause = re.sub(rf"^{re.escape(name)} ", "it ", reason.rstrip("."), flags=re.IGNORECASE)
     return f"Left out {name}: {clause}."
 
 
 def agent_labels(results: pd.DataFrame, flat: pd.DataFrame) -> list[str]:
-    """The rows' agents. A trained one's result means little without its runs and the length of its training."""
+    """Each row's agent, and for a trained one its number of runs and of steps, on which its result depends."""
     context, labels = Context.of(results), []
     for agent, runs in zip(flat["agent"], flat.get("runs", [None] * len(flat)), strict=True):
         steps = context.training_steps.get(agent)
@@ -122,13 +122,21 @@ def agent_notes(results: pd.DataFrame) -> list[str]:
 
 
 def missing_notes(results: pd.DataFrame, keys: Sequence[str]) -> list[str]:
-    """The metrics that only some of an agent's runs have."""
-    notes = []
+    """Which agents have no value of a metric at all, and which metrics only some of an agent's runs have."""
+    context, notes = Context.of(results), []
+    lacking: dict[str, list[str]] = {}
     for key in keys:
-        missing = results[key].isna() if key in results and key != "regret" else None
-        if missing is not None and missing.groupby(results["agent"].to_numpy()).nunique().max() > 1:
-            label = metric_of(Context.of(results), key).label
+        if key not in results or key == "regret":
+            continue
+        label, missing = metric_of(context, key).label, results[key].isna()
+        by_agent = missing.groupby(results["agent"].to_numpy(), sort=False)
+        if by_agent.nunique().max() > 1:
             notes.append(f"Means of {label} leave out the {missing.sum():,} of {len(results):,} runs that have none.")
+        if key in [metric.key for metric in context.family.metrics]:
+            for agent in by_agent.all().loc[lambda has_none: has_none].index:
+                lacking.setdefault(agent, []).append(label)
+    for agent, labels in lacking.items():
+        notes.append(f"{agent} has nothing to average over for: {', '.join(labels)}.")
     return notes
 
 
