@@ -153,9 +153,9 @@ def test_example_sionna_channel(run_example):
 
 
 def test_example_xr_capacity(run_example, tmp_path):
-    output = run_example("xr_capacity", "--seeds", 6, "--slots", 500, "--most-users", 8)
+    output = run_example("xr_capacity", "--seeds", 6, "--most-users", 7)
     lines = re.findall(r"^\d +(\S+) ± \S+ +(\S+) ± ", output, re.MULTILINE)
     (alone, _), *_, (split, plain) = [map(float, line) for line in lines]
     assert alone == 100 > split > plain
-    assert re.search("capacity of SDMA is [1-7] users", output) and (tmp_path / "xr-capacity.png").exists()
+    assert re.search("capacity of SDMA is [1-6] users", output) and (tmp_path / "xr-capacity.png").exists()
     assert "capacity of RSMA is at least 1 " in run_example("xr_capacity", "--seeds", 2, "--most-users", 1)
