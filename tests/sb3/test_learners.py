@@ -1,5 +1,9 @@
 """The algorithms of Stable-Baselines3 as learners."""
 
+import pickle
+import random
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +18,13 @@ from rsma_gym.streaming import Viewing
 sb3 = pytest.importorskip("stable_baselines3")
 import torch  # noqa: E402
 
-from rsma_agents.sb3.files import Checkpoint  # noqa: E402
-from rsma_gym.sb3 import SB3VecEnv  # noqa: E402
+from rsma_agents.sb3.checkpoints import Checkpoint  # noqa: E402
+from rsma_gym.sb3 import SB3VecEnv, make_vec_env  # noqa: E402
 from rsma_gym.training.lanes import prices_of  # noqa: E402
 
 SMALL, BEAMS, SHORT = "RSMA-Small-v0", "RSMA-Beamforming-v0", {"max_episode_steps": 5}
 TINY = "steps=32,runs=1,n_envs=2"
+QUICK = f"ppo,{TINY},n_steps=8,batch_size=16"
 RNG = np.random.default_rng(0)
 VIEWINGS = [Viewing(np.arange(11) / 5, *RNG.normal(0, 0.1, (2, 11)), viewer=viewer) for viewer in "12345678"]
 CHANNEL = RNG.normal(size=(60, 2, 16)).view(complex)
@@ -109,6 +114,67 @@ def test_a_training_that_diverges_fails_and_the_others_are_kept(cli):
     assert rsma_agents.load_results("out")["agent_learning_rate"].tolist() == [1e-3]
 
 
+@pytest.mark.parametrize("out", ["", "--out C"])
+def test_a_divergence_in_compare_gives_one_line(cli, out):
+    status, _, errors = cli(f"compare {SMALL} --agent {QUICK},learning_rate=1e30 --seeds 1 --jobs 1 {out}")
+    assert status == 1 and "Traceback" not in errors and "has diverged by step" in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("steps", "shares"), [(20, [1]), (128, [1, 0.75, 0.5, 0.25]), (80, [1, 0.6, 0.2])])
+def test_each_annealed_update_has_the_rate_at_which_its_rollout_began(monkeypatch, steps, shares):
+    rates, step = [], torch.optim.Adam.step
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda self: (rates.append(self.param_groups[0]["lr"]), step(self)))
+    agent = f"ppo,steps={steps},runs=1,n_envs=2,n_steps=16,batch_size=32,n_epochs=1,learning_rate=0.01"
+    evaluate(SMALL, agent, 1, SHORT, vary_scenario=True, n_jobs=1)
+    assert rates == pytest.approx([0.01 * share for share in shares])
+
+
+def test_a_learner_leaves_the_callers_generators_and_the_temporary_directory_alone(monkeypatch, tmp_path):
+    def states():
+        return pickle.dumps([random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()])  # noqa: NPY002
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    before = states()
+    evaluate(SMALL, QUICK, 1, SHORT, n_jobs=1)
+    assert states() == before and not list(tmp_path.glob("SB3-*"))
+
+
+def test_trainings_in_threads_of_one_process_follow_their_seeds():
+    """That is how a Dask worker with several threads makes them."""
+
+    def curve(_):
+        return Context.of(evaluate(SMALL, f"{QUICK},seed=3", 1, SHORT, n_jobs=1)).learning
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(curve, range(3))) == [curve(None)] * 3
+
+
+def test_a_pattern_pools_only_separate_trainings_of_one_method(tmp_path, refusal):
+    def saved(folder, models):
+        (tmp_path / folder).mkdir()
+        for n, model in enumerate(models):
+            model.save(tmp_path / folder / f"{n}.zip")
+        return f"sb3:{tmp_path / folder}/*.zip"
+
+    def trained(algorithm, seed, **arguments):
+        return algorithm("MlpPolicy", make_vec_env(SMALL, 1, 0, SHORT), n_steps=8, seed=seed, **arguments).learn(8)
+
+    def checkpoints(model):
+        yield from (model.learn(8, reset_num_timesteps=False) for _ in range(2))
+
+    ppo, a2c = trained(sb3.PPO, 0, batch_size=8), trained(sb3.A2C, 1)
+    for folder, models, message in [
+        ("algorithms", [ppo, a2c], "algorithm=PPO and A2C"),
+        ("settings", [a2c, trained(sb3.A2C, 2, gamma=0.5)], "gamma=0.99 and 0.5"),
+        ("seeded", checkpoints(a2c), "the seed 1"),
+        ("unseeded", checkpoints(trained(sb3.A2C, None)), "checkpoints at steps 16 and 24"),
+    ]:
+        assert message in refusal(plan_comparison, SMALL, saved(folder, models), 1)
+    for folder, seeds in [("runs", [1, 2]), ("unseeded-runs", [None, None])]:
+        agent = saved(folder, [trained(sb3.A2C, seed) for seed in seeds])
+        assert [entrant.run for entrant in plan_comparison(SMALL, agent, 1).entrants] == [0, 1]
+
+
 def test_a_mixture_has_each_parts_own_wrappers():
     venv = model_of("ppo,n_envs=4,train_on={'snr_db':[0,30]}", BEAMS).env
     venv.reset()
@@ -151,7 +217,7 @@ def test_a_resumed_training_keeps_its_price_and_goes_on_to_new_episodes(cli, mon
     monkeypatch.setattr(SB3VecEnv, "reset", noting)
     command = f"train {SMALL} --algo {algo} --steps 2048 --env max_episode_steps=20 --out m.zip"
     assert cli(command)[0] == 0
-    price = Checkpoint(Path("m.resume")).multipliers[0]
+    price = Checkpoint(Path("m.zip.resume")).multipliers[0]
     assert cli(command, "--resume")[0] == 0 and cli(command, "--resume")[0] == 0
     assert [each[0] for each in starts[:2]] == [0, price] and price > 0
     assert len(set().union(*(each[1] for each in starts))) == 3 * 16
@@ -159,7 +225,7 @@ def test_a_resumed_training_keeps_its_price_and_goes_on_to_new_episodes(cli, mon
     assert curve["step"].is_monotonic_increasing and curve["step"].agg(["min", "max"]).tolist() == [0, 3 * 2048]
     assert curve["kept"].sum() == 1 and rsma_agents.from_sb3("m.zip").experience.steps == 3 * 2048
     if algo.startswith("sac"):
-        assert sb3.SAC.load("m.resume").replay_buffer.size() == 3 * 2048 / 16
+        assert sb3.SAC.load("m.zip.resume").replay_buffer.size() == 3 * 2048 / 16
 
 
 def test_tensorboard_gets_the_budgets_use_and_the_familys_metrics(cli):

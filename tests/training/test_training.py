@@ -44,10 +44,10 @@ def play(agent, env_id, seeds, vary_scenario=False):
 
 
 def test_ppo_learns_through_the_command_line(cli, tmp_path):
-    assert cli("train", SMALL, "--steps 25000 --out ppo.zip")[0] == 0
+    assert cli("train", SMALL, "--steps 35000 --out ppo.zip")[0] == 0
     reward, power = play("sb3:ppo.zip", SMALL, [0, 1])
     assert reward > play("pbr", SMALL, [0, 1])[0] and power <= OVERSPENDS
-    assert "25,600 training steps" in cli("compare", SMALL, "--agent sb3:ppo.zip --seeds 1 --jobs 1")[1]
+    assert "35,840 training steps" in cli("compare", SMALL, "--agent sb3:ppo.zip --seeds 1 --jobs 1")[1]
     curve = pd.read_csv(tmp_path / "ppo-curve.csv")
     assert curve["reward"][-5:].mean() > curve["reward"][0] + 0.5 and (tmp_path / "ppo-curve.png").exists()
     assert curve.loc[curve["kept"], "reward"].item() >= curve.loc[curve["power"] <= 20.05, "reward"].max()
@@ -106,7 +106,7 @@ def during_training(monkeypatch, action):
     monkeypatch.setattr(_Reporter, "_on_step", lambda self: (self.num_timesteps == 160 and action(), step(self))[1])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")])
 def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, tmp_path, number):
     before = signal.getsignal(number)
     during_training(monkeypatch, lambda: signal.raise_signal(number))

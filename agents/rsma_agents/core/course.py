@@ -10,14 +10,30 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from rsma_gym.training.lanes import Source, training_envs, with_recipe
 from rsma_gym.wrappers import Pricing
 
-N_CHECKS = 10
-"""How often a training is validated after its start."""
 PRICE_RATE = 0.1
+"""The `rate` at which the price of a budget adapts, unless a learner asks for another."""
+_VALIDATED_AT = (1, 2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72)
+"""When a training is validated, in eightieths of its length: at each tenth, and three times before the first."""
+_PARTS = 80
+_FEWEST_STEPS_BETWEEN = 4000
+"""A validation plays about this many steps itself, so closer ones would take longer than the training."""
+
+
+def validation_steps(length: int) -> list[int]:
+    """The steps at which a training of this length is validated, apart from its end.
+
+    They lie closest at the start, where a learner improves fastest. A short training leaves some out.
+    """
+    steps = [0]
+    for step in (length * part // _PARTS for part in _VALIDATED_AT):
+        if min(step - steps[-1], length - step) >= _FEWEST_STEPS_BETWEEN:
+            steps.append(step)
+    return steps
 
 
 @dataclass(kw_only=True)
 class Course:
-    """One run's training. Its episodes are its own: no other run, no validation and no test plays them."""
+    """One training. Its episodes are its own: no other training, no validation and no test plays them."""
 
     steps: int
     """How many steps to train for, counted over all lanes."""
@@ -26,15 +42,19 @@ class Course:
     vary_scenario: bool
     """Whether each episode has a scenario of its own."""
     sources: Sequence[Source]
+    """The id and the arguments of each env. There are several in a mixture."""
     first_seed: int
+    """The seed of the first lane that `make_envs` gives."""
     first_step: int = 0
     """The steps that a resumed training has behind it."""
     log_folder: Path | None = None
     """Where TensorBoard is to find the training's logs, if anywhere."""
     listen: Callable[[int, Any, bool], None] = field(default=lambda step, agent, due: None, repr=False)
+    """Gets the step and the agent of each report, and whether a validation is due."""
 
     def __post_init__(self) -> None:
-        self._next_seed, self._n_checks = self.first_seed, 0
+        self._next_seed = self.first_seed
+        self._to_validate = [self.first_step + step for step in validation_steps(self.steps)]
 
     @property
     def env_id(self) -> str:
@@ -70,13 +90,15 @@ class Course:
 
         Now and then the agent is validated. That gives the learning curve, and the best agent is the one that is kept.
         """
-        due = (step - self.first_step) * N_CHECKS >= self._n_checks * self.steps and self._n_checks < N_CHECKS
+        due = bool(self._to_validate) and step >= self._to_validate[0]
         if due:
-            self._n_checks = (step - self.first_step) * N_CHECKS // self.steps + 1
+            self._to_validate = [later for later in self._to_validate if later > step]
         self.listen(step, agent, due)
 
 
 class _OwnEpisodes(VectorWrapper):
+    """Seeds the first reset with `first_seed`, and no later one, whatever seeds a library passes."""
+
     def __init__(self, envs: VectorEnv, first_seed: int, n_sources: int) -> None:
         super().__init__(envs)
         self._first_seed: int | None = first_seed

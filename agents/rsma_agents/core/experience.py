@@ -1,6 +1,6 @@
 """What a trained agent met in its training, to be held against the episodes that it is scored on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ UNKNOWN, SEED = "unknown", "seed"
 
 @dataclass(frozen=True, eq=False)
 class Experience:
-    """A trained agent's factory has this as its attribute `experience`."""
+    """What an agent has trained on. A trained agent's factory has this as its attribute `experience`."""
 
     steps: int
     arguments: Sequence[Mapping[str, Any]] = field(default_factory=list)
@@ -26,15 +26,13 @@ class Experience:
     """The marks of the recorded data that those envs played, by kind. None if that is not known."""
     seeds: range = range(0)
     """The ordinary seeds that it trained on, as a model does that is given a bare env."""
+    changes: Sequence[str] = ()
+    """What else was changed when its training was resumed, such as "gamma=0.5 from step 2,048"."""
 
     @classmethod
     def of(cls, steps: int, recipes: Sequence[Recipe], seeds: range = range(0)) -> Self:
-        """From the recipes of the envs that it trained on. A scenario that was varied is no argument."""
+        """The experience of envs with these recipes. Where scenarios were varied, `scenario_seed` is left out."""
         known = [recipe for recipe in recipes if "recorded" in recipe]
-        marks: dict[str, np.ndarray] = {}
-        for recipe in known:
-            for kind, each in recipe["recorded"].items():
-                marks[kind] = np.union1d(marks.get(kind, each), each)
         arguments = [
             {
                 name: value
@@ -43,7 +41,17 @@ class Experience:
             }
             for each in known
         ]
-        return cls(steps, arguments, marks if known else None, seeds)
+        return cls(steps, arguments, _united(recipe["recorded"] for recipe in known), seeds)
+
+    def then(self, later: Self) -> Self:
+        """The experience of an agent that had this one, and then went on to `later`."""
+        return type(self)(
+            steps=max(self.steps, later.steps),
+            arguments=[*self.arguments, *(each for each in later.arguments if each not in self.arguments)],
+            recorded=_united(each.recorded for each in (self, later) if each.recorded is not None),
+            seeds=self.seeds or later.seeds,
+            changes=tuple(dict.fromkeys([*self.changes, *later.changes])),
+        )
 
     def met(self, seed: int, pieces: Mapping[str, np.ndarray]) -> list[str]:
         """What it has trained on of the episode that has this seed and plays these pieces."""
@@ -64,11 +72,31 @@ class Experience:
                     f"test on what its training held out{f' (it had {elsewhere})' * bool(elsewhere)}, or train it again"
                 )
 
-    def differences(self, env: rsma_gym.AnyEnv) -> list[str]:
-        """`name=value` for each argument that its training had otherwise than `env`."""
-        found = []
+    def other_arguments(self, env: rsma_gym.AnyEnv) -> dict[str, list[Any]]:
+        """For each argument that its training had otherwise than `env`, the distinct values that it had."""
+        found = {}
         for name, value in simulators(env)[0].observation_space.recipe["arguments"].items():
             values = [each[name] for each in self.arguments if name in each]
             if any(each != value for each in values):
-                found.append(f"{name}={' and '.join(dict.fromkeys(map(str, values)))}")
+                found[name] = list({str(each): each for each in values}.values())
         return found
+
+    def differences(self, env: rsma_gym.AnyEnv) -> list[str]:
+        """Those arguments as `name=value`, and then its `changes`. Tables print these under a model's results."""
+        others = self.other_arguments(env)
+        return [*(f"{name}={' and '.join(map(str, values))}" for name, values in others.items()), *self.changes]
+
+
+def plays_test_part(env: rsma_gym.AnyEnv) -> bool:
+    """Whether `env` plays recordings that are held out as a test."""
+    return bool(simulators(env)[0].observation_space.recipe["held_out"])
+
+
+def _united(all_marks: Iterable[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray] | None:
+    """The marks of each kind that any of these has. None if there are no marks to unite."""
+    united: dict[str, np.ndarray] | None = None
+    for marks in all_marks:
+        united = united or {}
+        for kind, each in marks.items():
+            united[kind] = np.union1d(united.get(kind, each), each)
+    return united

@@ -20,9 +20,23 @@ AgentFactory = Callable[..., AgentLike]
 """A callable `(env, seed) -> agent`."""
 
 
+class DivergedError(FloatingPointError):
+    """A training's numbers have grown without bound. The command prints this as one line."""
+
+
+class UnchangeableError(InputError):
+    """A resumed training was given another value for something that it must keep."""
+
+    def __init__(self, file: Path, name: str, before: object, now: object) -> None:
+        super().__init__(
+            f"{file} was trained with {name}={before}, which --resume cannot change to {now}; leave it out, or start a "
+            "new training"
+        )
+
+
 @dataclass(kw_only=True, eq=False)
 class Learner(ABC):
-    """Subclass this and write `train`. It is then named like any agent, and experiments train and score its runs.
+    """Subclass this and write `train`. It is then named like any agent, and experiments train and score it.
 
     The arguments of your constructor can be given after its name, beside the four below.
     """
@@ -32,7 +46,7 @@ class Learner(ABC):
     runs: int = 3
     """How many times it is trained."""
     seed: int = 0
-    """The first run's seed. The others count on from it."""
+    """The first training's seed. The others count on from it."""
     train_on: Mapping[str, Any] | None = None
     """Env arguments to train with, in place of those that it is scored with. A list of values mixes them."""
 
@@ -65,7 +79,7 @@ class Learner(ABC):
         return pickle.loads(saved)
 
     def finished(self, saved: bytes, experience: Experience) -> bytes:
-        """The agent that is kept, made to know all that its training met."""
+        """The file of the agent that is kept: what `save` gave, with all that the whole training has met."""
         return self.save(Trained(self.load(saved), experience))
 
 

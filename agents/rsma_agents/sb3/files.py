@@ -2,11 +2,15 @@
 
 import json
 import zipfile
+from dataclasses import asdict
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rsma_agents.core.experience import Experience
+from rsma_agents.core.generators import seeded_generators
+from rsma_agents.sb3.history import EXPERIENCE
 from rsma_gym.core import InputError
 from rsma_gym.core.files import version_of
 from rsma_gym.core.lazy import load
@@ -30,10 +34,12 @@ _ALGORITHMS = (
     ("CrossQPolicy", "", "sb3_contrib:CrossQ"),
     ("ARSPolicy", "", "sb3_contrib:ARS"),
 )
+_NOT_FOR_PLAYING: dict[str, Any] = {"seed": None, "buffer_size": 1}
+"""Laid over a file's settings while it is loaded, so that SB3 seeds nothing and allocates no replay buffer."""
 
 
 def find_file(path: Path) -> Path:
-    """The saved model of that name. SB3's own `save` adds the suffix."""
+    """The file of that name, or of that name and `.zip`, which SB3's own `save` adds."""
     for candidate in (path.expanduser(), path.expanduser().with_name(path.name + ".zip")):
         if candidate.is_file():
             return candidate.resolve()
@@ -58,13 +64,14 @@ def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
     except ModuleNotFoundError as error:
         raise InputError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
     model = for_playing(algorithm, path)
-    model.seed = data.get("seed")
+    vars(model).update({name: data[name] for name in _NOT_FOR_PLAYING if name in data})
     return model
 
 
 def for_playing(algorithm: type["BaseAlgorithm"], source: Path | BytesIO) -> "BaseAlgorithm":
-    """Without a seed, loading leaves the caller's random generators unseeded. Playing needs no replay buffer."""
-    return algorithm.load(source, device="cpu", force_reset=False, seed=None, buffer_size=1)
+    """Load a model that is only to play. The caller's generators stay as they were, though a new network draws."""
+    with seeded_generators(0):
+        return algorithm.load(source, device="cpu", force_reset=False, **_NOT_FOR_PLAYING)
 
 
 def _algorithm(path: Path, data: dict[str, Any]) -> str:
@@ -78,21 +85,16 @@ def _algorithm(path: Path, data: dict[str, Any]) -> str:
     )
 
 
-def with_steps(saved: bytes, steps: int) -> bytes:
-    """A saved model that says that it has trained for so many steps."""
+def with_experience(saved: bytes, experience: Experience) -> bytes:
+    """A saved model that says that it has this experience, and so many steps behind it.
+
+    The experience is stored as a plain dict, so that SB3 needs none of our code to read it.
+    """
+    from stable_baselines3.common.save_util import data_to_json
+
+    added = json.loads(data_to_json({"num_timesteps": experience.steps, EXPERIENCE: asdict(experience)}))
     with zipfile.ZipFile(BytesIO(saved)) as source, zipfile.ZipFile(buffer := BytesIO(), "w") as copy:
-        data = json.dumps(json.loads(source.read("data")) | {"num_timesteps": steps}, indent=4)
+        data = json.dumps(json.loads(source.read("data")) | added, indent=4)
         for name in source.namelist():
             copy.writestr(name, data if name == "data" else source.read(name))
     return buffer.getvalue()
-
-
-class Checkpoint:
-    """A training's latest state, from which it can go on. Any saved model will do, with the price at its start."""
-
-    def __init__(self, file: Path) -> None:
-        model = load_model(find_file(file))
-        state = getattr(model, "checkpoint", {})
-        self.file, self.steps = file, model.num_timesteps
-        self.multipliers: list[float] = state.get("multipliers", [])
-        self.notes: dict[str, Any] = state.get("notes", {})

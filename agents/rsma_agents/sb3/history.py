@@ -1,4 +1,4 @@
-"""What a model's saved state tells of the env that it was last trained on."""
+"""What a saved model tells of the envs that it was trained on."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,11 @@ from rsma_gym.core.recipe import FORMAT as RECIPE_FORMAT
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-# Standardised observations fall on both sides of zero, so of this many, some would leave a space that ends above this.
+EXPERIENCE = "experience"
+"""The attribute in which a model that a learner has trained keeps the fields of its `Experience`."""
+
+# Observations that all lie within their space show that they were raw, if there are at least this many entries and the
+# space's lower bound is above this. Standardised ones fall on both sides of zero, so some would have left the space.
 _ENOUGH_ENTRIES, _ROOMY_BELOW = 24, -1.5
 
 
@@ -41,17 +45,27 @@ def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
 
 
 def experience_of(model: "BaseAlgorithm") -> Experience:
-    """What the model met in its first training and in its last."""
+    """All that the model is known to have trained on.
+
+    A learner notes each sitting in the model. Of training by other scripts, the model tells only the env that it was
+    made with, those of its last episodes, and any that it still has.
+    """
     last = training_recipe(model)
     first_seed = last.get("first_seed", 0)  # any env but `SB3VecEnv` plays the model's seed as it is
     seeds = range(0)
     if model.seed is not None and first_seed is not None and model.num_timesteps and "varied" not in last:
         seeds = range(first_seed + model.seed, first_seed + model.seed + model.n_envs)
-    return Experience.of(
-        model.num_timesteps,
-        [getattr(model.observation_space, "recipe", last), last, *last.get("mixed_with", ())],
-        seeds,
-    )
+    episodes: Any = model.ep_info_buffer or []
+    recent = {id(recipe): recipe for episode in episodes if (recipe := episode.get("recipe"))}
+    recipes = [getattr(model.observation_space, "recipe", last), *recent.values(), *last_recipes(model)]
+    noted = Experience(**getattr(model, EXPERIENCE, {"steps": 0}))
+    return noted.then(Experience.of(model.num_timesteps, recipes, seeds))
+
+
+def last_recipes(model: "BaseAlgorithm") -> list[dict[str, Any]]:
+    """The recipe of each env of the model's last training. There are several if it was a mixture."""
+    last = training_recipe(model)
+    return [last, *last.get("mixed_with", ())]
 
 
 def may_need_normalising(model: "BaseAlgorithm") -> bool:

@@ -12,11 +12,14 @@ from stable_baselines3 import A2C
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.type_aliases import TrainFreq
+from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 
 from rsma_agents.core.catalogue import suite_named
 from rsma_agents.core.course import PRICE_RATE, Course
 from rsma_agents.core.suite import Training
 from rsma_gym.core import checks
+from rsma_gym.core.values import shown
 from rsma_gym.registry import family_named
 
 # SB3's own defaults suit one lane and long horizons, and learn slowly on sixteen. The first row that fits holds.
@@ -27,6 +30,8 @@ _GENERAL: tuple[tuple[type, dict[str, Any]], ...] = (
 )
 _GENERAL_GAMMA, _GENERAL_STEPS = 0.9, 100_000
 _NOT_GIVEN = ("self", "policy", "env", "seed", "observation_space", "action_space", "lr_schedule")
+INCIDENTAL = ("device", "verbose", "tensorboard_log")
+"""Arguments that say where a training runs and what it logs, and not how it learns."""
 
 
 def settings_for(algorithm: type[BaseAlgorithm], course: Course) -> Training:
@@ -76,3 +81,43 @@ def merged(shipped: Mapping[str, Any], given: Mapping[str, Any], algorithm: type
             value = checks.importable(name, value)
         (arguments if name in own and name not in nested else network)[name] = value
     return arguments | {"policy_kwargs": network}
+
+
+def flattened(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of an algorithm and of its network side by side, in JSON's types, so that they can be compared."""
+    flat = {**arguments, **(arguments.get("policy_kwargs") or {})}
+    return {name: shown(_as_given(value)) for name, value in flat.items() if name not in ("policy_kwargs", *INCIDENTAL)}
+
+
+def settings_of(model: BaseAlgorithm) -> dict[str, Any]:
+    """What decides how a model learns, `flattened`: its algorithm, its policy, its lanes and its arguments."""
+    arguments = {name: vars(model)[name] for name in parameters_of(type(model)) if name in vars(model)}
+    return flattened({"algorithm": type(model), "policy": model.policy_class, "n_envs": model.n_envs} | arguments)
+
+
+def _as_given(value: Any) -> Any:
+    """The number that a user gave, where SB3 or `anneal` has made an object of it."""
+    if isinstance(value, TrainFreq):
+        return value.frequency
+    if isinstance(value, FloatSchedule):
+        return value(1)
+    return annealed_from(value) or value
+
+
+def anneal(model: BaseAlgorithm, first_rate: float, total_steps: int) -> None:
+    """Make the model's learning rate fall in a straight line, from `first_rate` at step 0 to zero at `total_steps`.
+
+    Each update gets the rate of the step at which its rollout began. SB3 asks for the rate when the rollout has ended,
+    which would give the last update a rate of zero. So the line is moved on by the length of a rollout.
+    """
+    settings = vars(model)
+    steps_per_lane = settings["train_freq"].frequency if "train_freq" in settings else settings["n_steps"]
+    zero_at = 1 + steps_per_lane * model.n_envs / total_steps
+    model.learning_rate = model.lr_schedule = LinearSchedule(first_rate * zero_at, end=0, end_fraction=zero_at)
+
+
+def annealed_from(learning_rate: object) -> float | None:
+    """The `first_rate` that `anneal` was given, or None for a learning rate that does not fall so."""
+    if isinstance(learning_rate, LinearSchedule) and learning_rate.end == 0 and learning_rate.end_fraction >= 1:
+        return float(f"{learning_rate.start / learning_rate.end_fraction:.12g}")  # without the division's rounding
+    return None

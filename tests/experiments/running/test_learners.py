@@ -14,6 +14,7 @@ from scipy import stats
 
 import rsma_agents
 from rsma_agents import Context, evaluate, load_results, run_sweep, summarize, tabulate
+from rsma_agents.core.course import Course
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED
 
 SCRIPTED = """
@@ -29,7 +30,7 @@ from rsma_gym.access import simulators
 class Scripted(rsma_agents.Learner):
     'Reports these levels in turn, each a hundredth higher in each run, and notes what it was given.'
 
-    steps: int = 40
+    steps: int = 40_000
     levels: tuple = (0.0, 0.3, 0.5, 0.9, 0.2)
     trouble: str = ""
 
@@ -84,7 +85,7 @@ def test_the_best_model_within_the_budget_is_scored_for_each_run(trainings, n_jo
     low, high = truth.confidence_interval()
     found = summary["difference", "mean"], summary["difference", "ci95"], summary["p_holm"].item()
     assert found == pytest.approx((0.01, (high - low) / 2, truth.pvalue), rel=1e-4)
-    assert f"{LEARNER} (3 runs, 40 training steps)" in tabulate(results)
+    assert f"{LEARNER} (3 runs, 40,000 training steps)" in tabulate(results)
     against = summarize(results, baseline=LEARNER).loc["steady", "difference"]
     assert against.tolist() == pytest.approx([-0.01, (high - low) / 2], rel=1e-4)
 
@@ -92,7 +93,7 @@ def test_the_best_model_within_the_budget_is_scored_for_each_run(trainings, n_jo
 def test_with_no_model_within_the_budget_the_nearest_is_kept(trainings):
     results = evaluate(DIAL, f"{LEARNER},levels=(0.9,0.7,0.8),runs=1", 2, n_jobs=1)
     assert results["cost"].tolist() == pytest.approx([0.7] * 2)
-    assert "(one run, 40 training steps)" in tabulate(results) and "about that model" in tabulate(results)
+    assert "(one run, 40,000 training steps)" in tabulate(results) and "about that model" in tabulate(results)
 
 
 @pytest.mark.parametrize("vary", [False, True])
@@ -109,7 +110,13 @@ def test_compare_keeps_the_curves_and_the_models_and_trains_once(trainings, cli)
     assert status == 0 and "3 paired seeds from 1000" in table and "untrained" in table
     curves = pd.read_csv("run/learning.csv")
     own, line = curves[curves["run"] == 0], curves.loc[curves["agent"] == "steady", "reward"].item()
-    assert own["step"].tolist() == [0, 10, 20, 30, 40] and own["kept"].tolist() == [False, False, True, False, False]
+    assert own["step"].tolist() == [0, 10_000, 20_000, 30_000, 40_000] and own["kept"].tolist() == [
+        False,
+        False,
+        True,
+        False,
+        False,
+    ]
     assert (own["reward"] - line).tolist() == pytest.approx([-0.5, -0.2, 0, 0.4, -0.3], abs=1e-6)
     assert Path("run/learning.png").is_file() and Path("run/learning.pdf").is_file()
     assert tabulate("run") == table and len(Context.of(load_results("run")).learning) == len(curves)
@@ -189,9 +196,9 @@ def test_a_learner_may_be_an_object_and_need_not_report(trainings):
 
 
 def test_train_takes_a_users_learner(trainings, cli):
-    assert cli(f"train {DIAL} --algo {LEARNER},runs=2 --steps 80 --seed 3 --out m.pkl")[0] == 0
+    assert cli(f"train {DIAL} --algo {LEARNER},runs=2 --steps 80000 --seed 3 --out m.pkl")[0] == 0
     assert evaluate(DIAL, "pickle:m-*.pkl", 1, n_jobs=1)["cost"].tolist() == pytest.approx([0.53, 0.54])
-    assert pd.read_csv("m-3-curve.csv")["step"].tolist() == [0, 20, 40, 60, 80]
+    assert pd.read_csv("m-3-curve.csv")["step"].tolist() == [0, 20_000, 40_000, 60_000, 80_000]
     assert "needs an algorithm of" in cli(f"train {DIAL} --algo {LEARNER} --out m-3.pkl --resume")[2]
 
 
@@ -213,6 +220,57 @@ def test_train_takes_a_users_learner(trainings, cli):
 def test_a_mistake_is_refused_before_any_training(trainings, cli, arguments, message):
     status, _, errors = cli(f"compare {DIAL} --agent {LEARNER},runs=1 {arguments}")
     assert status == 2 and message in errors and trainings() == []
+
+
+def test_models_that_are_scored_survive_the_results_that_replace_their_folder(trainings, cli):
+    options = "--seeds 2 --jobs 1 --out C --overwrite"
+    assert cli(f"compare {DIAL} --agent {LEARNER},runs=2 {options}")[0] == 0
+    models = {file: file.read_bytes() for file in Path("C/models").glob("*/*.pkl")}
+    status, _, errors = cli(f"compare {DIAL} --agent {LEARNER},runs=2 --agent pickle:C/models/*/*.pkl {options}")
+    assert status == 2 and "both read and replaced" in errors
+    for agent in ("pickle:C/models/*/*.pkl", "steady"):
+        assert cli(f"compare {DIAL} --agent {agent} {options}")[0] == 0
+        assert len(models) == 2 and all(file.read_bytes() == content for file, content in models.items())
+    assert not Path("C/learning.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("length", "expected"),
+    [
+        (2_000, [0]),
+        (20_000, [0, 4_000, 8_000, 12_000, 16_000]),
+        (400_000, [0, 5_000, 10_000, 20_000, *range(40_000, 400_000, 40_000)]),
+    ],
+)
+def test_validations_are_few_in_a_short_training_and_closest_at_the_start(length, expected):
+    due = []
+    course = Course(steps=length, family="", vary_scenario=False, sources=[], first_seed=0, first_step=700)
+    course.listen = lambda step, agent, is_due: is_due and due.append(step - 700)
+    for step in range(700, 700 + length + 1, 100):
+        course.report(step, None)
+    assert due == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_the_best_model_so_far_survives_a_kill(trainings, write):
+    killed = (
+        "            if level == 0.9:\n                os.kill(os.getpid(), signal.SIGKILL)\n        return agent\n"
+    )
+    write("mine.py", SCRIPTED.replace("        return agent\n", killed))
+    result = subprocess.run([*COMMAND, "train", DIAL, "--algo", LEARNER, "--out", "m.pkl"], capture_output=True)
+    assert result.returncode == -9 and pd.read_csv("m-curve.csv")["kept"].tolist() == [False, False, True, False]
+    assert evaluate(DIAL, "pickle:m.pkl", 1, n_jobs=1)["cost"].item() == pytest.approx(0.5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_under_train_gives_one_line_and_keeps_the_earlier_model(trainings):
+    Path("m.pkl").write_bytes(b"earlier")
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300)); " + COMMAND[-1]
+    arguments = ["train", DIAL, "--algo", LEARNER, "--out", "m.pkl", "--overwrite"]
+    result = subprocess.run([*COMMAND[:-1], limited, *arguments], capture_output=True, text=True)
+    assert result.returncode == 2 and "Traceback" not in result.stderr
+    assert "m.pkl could not be written" in result.stderr.splitlines()[-1]
+    assert Path("m.pkl").read_bytes() == b"earlier" and not list(Path().glob(".m*"))
 
 
 def test_a_learner_does_not_play_untrained(trainings):

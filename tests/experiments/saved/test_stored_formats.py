@@ -174,10 +174,49 @@ def test_a_store_of_format_3_keeps_its_trainings(tmp_path):
     assert len(models) == 2 and models == {file.read_bytes() for file in old.glob("models/*/*.zip")}
 
 
-@pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_a_training_of_format_3_resumes(cli, tmp_path, algo):
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("ppo", {"algorithm": "PPO", "learning_rate": 0.0001, "gamma": 0.5, "n_steps": 16, "n_envs": 2}),
+        ("sac", {"algorithm": "SAC", "buffer_size": 64, "learning_starts": 32, "net_arch": [4]}),
+        ("annealed", {"policy": "RowPolicy", "learning_rate": 0.004}),
+    ],
+)
+def test_a_training_of_format_3_goes_on_as_it_was(cli, tmp_path, name, settings):
     pytest.importorskip("stable_baselines3")
+    from rsma_agents.sb3.checkpoints import Checkpoint
+    from rsma_agents.sb3.settings import settings_of
+
     shutil.copytree(FORMAT_3 / "states", tmp_path, dirs_exist_ok=True)
-    arguments = f"--algo {algo},n_envs=2{',n_steps=16,batch_size=32' * (algo == 'ppo')} --env max_episode_steps=10"
-    assert cli(f"train RSMA-Small-v0 {arguments} --steps 64 --out {algo}.zip --resume")[0] == 0
-    assert rsma_agents.from_sb3(f"{algo}.zip").experience.steps == 128
+    assert cli(f"train RSMA-Small-v0 --env max_episode_steps=10 --out {name}.zip --resume")[0] == 0
+    now = Checkpoint(Path(f"{name}.zip.resume"))
+    assert now.steps == 128 and settings.items() <= settings_of(now.model).items()
+    assert now.last_envs.arguments[0]["power_budget"] == (19 if name == "ppo" else 20)
+    assert now.varied == (name == "annealed") and pd.read_csv(f"{name}-curve.csv")["step"].tolist() == [0, 64, 128]
+
+
+def test_a_state_of_format_3_is_not_taken_for_that_of_another_model(cli):
+    pytest.importorskip("stable_baselines3")
+    shutil.copy(FORMAT_3 / "states/ppo.resume", "lr0.resume")
+    shutil.copy(FORMAT_3 / "states/ppo.zip", "lr0.0001")
+    shutil.copy(FORMAT_3 / "models/precoding-indices.zip", "lr0.003")
+    for out, first_step in [("lr0.0001", 0), ("lr0.003", 64)]:  # only the state has the curve of the first sitting
+        assert cli(f"train RSMA-Small-v0 --env max_episode_steps=10 --out {out} --resume")[0] == 0
+        assert pd.read_csv(f"{out}-curve.csv")["step"][0] == first_step
+
+
+@pytest.mark.parametrize(
+    "name", ["streaming-rows", "ladder-pair", "scheduling-rows", "multi-cell", "precoding-mixture"]
+)
+def test_a_model_of_format_3_trains_on_without_its_state(cli, name):
+    pytest.importorskip("stable_baselines3")
+    shutil.copy(FORMAT_3 / f"models/{name}.zip", "m.zip")
+    before = rsma_agents.from_sb3("m.zip").experience
+    env_id = MODELS_3[f"{name}.zip"]["env"]
+    status, _, errors = cli(f"train {env_id} --env max_episode_steps=10 --steps 1 --out m.zip --resume")
+    assert status == 0, errors
+    after = rsma_agents.from_sb3("m.zip").experience
+    assert after.steps > before.steps
+    assert {each.get("power_budget") for each in after.arguments} == {
+        each.get("power_budget") for each in before.arguments
+    }

@@ -119,11 +119,11 @@ def run_plan(plan: Plan, n_jobs: int | None = None, progress: bool = False) -> t
 
 def _raise(failure: Failure) -> NoReturn:
     agent = f"the agent {failure.agent}" + f" (run {failure.run})" * (failure.run is not None)
-    run = f"training {agent}" if failure.seed is None else f"running {agent} on seed {failure.seed}"
+    work = f"training {agent}" if failure.seed is None else f"running {agent} on seed {failure.seed}"
     error = failure.exception
     if error is None:
-        raise WorkerDiedError(f"while {run}, {failure.error}")
-    if error.__traceback__ is None and error.__cause__ is None:
+        raise WorkerDiedError(f"while {work}, {failure.error}")
+    if failure.trace and error.__traceback__ is None and error.__cause__ is None:
         error.add_note(f"\nIn a worker process:\n{failure.trace}")
-    error.add_note(f"This happened while {run}.")
+    error.add_note(f"This happened while {work}.")
     raise error

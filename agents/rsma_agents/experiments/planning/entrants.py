@@ -45,6 +45,10 @@ class Entrant:
             raise InputError(f"no file fits {saved[1]}; train some models with rsma-gym train")
         if len({file_digest(Path(file)) for file in files}) < len(files):
             raise InputError(f"{saved[1]} fits two copies of one model, which would narrow the intervals; remove one")
+        if saved[0] == "sb3":
+            from rsma_agents.sb3.pooling import require_runs_of_one_method  # here, since it needs torch
+
+            require_runs_of_one_method(saved[1], [Path(file) for file in files])
         arguments = parse_agent(str(self.agent))[1] | dict(self.arguments)
         names = (f"{saved[0]}:{file}" for file in files)
         return [dataclasses.replace(self, agent=name, arguments=arguments, run=n) for n, name in enumerate(names)]

@@ -45,7 +45,7 @@ class LocalPool:
         )
 
     def submit(self, parcel: Parcel) -> Future[Any]:
-        """Workers that have died are replaced."""
+        """Hand a parcel to the workers, having replaced them if one has died."""
         try:
             return self._executor.submit(deliver, parcel)
         except loky.BrokenProcessPool:
@@ -75,14 +75,17 @@ def _settle(folder: Path, path: tuple[str, ...], lifeline: Connection) -> None:
 
 
 def _end_with_parent(lifeline: Connection) -> None:
-    """Nothing is ever sent, so the read returns only when the system closes the parent's end."""
+    """End this worker when its parent ends. Nothing is ever sent, so the read returns only when the pipe closes."""
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
     os._exit(1)
 
 
 class ClusterPool:
-    """Dask itself runs a job again when its worker is lost, and gives up on one that keeps killing workers."""
+    """The workers of a Dask cluster.
+
+    Dask itself runs a job again when its worker is lost, and gives up on one that keeps killing workers.
+    """
 
     def __init__(self, address: str) -> None:
         try:
@@ -99,7 +102,8 @@ class ClusterPool:
             raise OSError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from error
         self._executor = self._client.get_executor(pure=False)
         if not self._client.nthreads():
-            print(f"Waiting for workers; start some with: dask worker {address}", file=sys.stderr)
+            command = f"dask worker {address} --nworkers=-1 --nthreads 1"
+            print(f"Waiting for workers; start one for each core with: {command}", file=sys.stderr)
 
     @property
     def size(self) -> int:
@@ -121,7 +125,7 @@ class ClusterPool:
             raise WorkerDiedError from error
 
     def close(self) -> None:
-        """Leave the cluster running. Dask would log a traceback if it is still trying to reach a lost scheduler."""
+        """Disconnect, and leave the cluster running. Dask's log is muted, since it prints a lost scheduler's error."""
         log = logging.getLogger("distributed.client")
         was_disabled, log.disabled = log.disabled, True
         try:

@@ -23,7 +23,7 @@ _STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 4000, 16, 32
 
 
 class Validation:
-    """The same episodes for every check and every run, spread evenly over the envs of the training."""
+    """Scores agents on the same episodes each time, which are spread evenly over the envs of the training."""
 
     def __init__(self, setups: Sequence[Setup], vary_scenario: bool) -> None:
         self._parts = [_Part(setup, vary_scenario, len(setups)) for setup in setups]
@@ -47,9 +47,10 @@ class Validation:
 
 
 def merit(check: dict[str, float]) -> tuple[float, float]:
-    """Orders checks: by reward among those within the budget, which all beat the one that overspends least.
+    """The key by which validations are ranked: first how little they overspend, and then their reward.
 
-    It must be within by a standard error, since the best of several checks has been lucky, and the test will not be.
+    An agent counts as within the budget only if it is so by a standard error. The best of several validations has been
+    lucky, and the test will not be.
     """
     excess = check.get(OVERSPEND, 0) + check.get(_OVERSPEND_ERROR, 0) - OVERSPEND_TOLERANCE
     return -max(excess, 0), check["reward"]
@@ -76,7 +77,7 @@ class _Part:
                 yield from zip(episode.steps, arena.problems, strict=True)
 
     def _in_lanes(self, factory: Factory) -> Iterator[tuple[Steps, Problem]]:
-        """Unlike other agents, a policy can play an env of its own in each lane."""
+        """Play all the episodes at once, with an env of its own in each lane. Only a `Policy` can do that."""
         lanes: list[Any] = [self._setup_of(seed).make for seed in self._seeds]
         envs = SeparateLanes(lanes, autoreset_mode=AutoresetMode.DISABLED)
         match = Match(envs, factory(envs, 0), self._seeds[0], details=True)

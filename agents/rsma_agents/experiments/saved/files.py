@@ -14,6 +14,7 @@ import filelock
 
 from rsma_agents.experiments.provenance.arguments import FORMAT_VERSION
 from rsma_agents.experiments.results.learning import MODELS
+from rsma_agents.experiments.saved import upgrade
 from rsma_gym.core import InputError
 from rsma_gym.core.values import plain
 
@@ -22,15 +23,16 @@ if TYPE_CHECKING:
 
 SETTINGS, RESULTS, FAILURES = "settings.json", "results.csv", "failures.csv"
 _FORMULA = re.compile(r"'*[-=+@\t\r]")  # or text that would look like a formula made harmless
-# Format 1 did not list a run's files, and these are all that it wrote.
-_FORMAT_1_FILES = re.compile(
-    r"(results|summary|curves|failures|claims)\.csv|report\.html|(reward|power|waste|regret)(-\d)?\.png"
-    r"|figure-[\w-]+\.(png|pdf|csv)"
-)
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class DamagedError(InputError):
     """A stored file cannot be read."""
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    """Whether a write failed for a full disk, a quota, or a limit on the size of files."""
+    return isinstance(error, OSError) and error.errno in _OUT_OF_SPACE
 
 
 @contextmanager
@@ -41,7 +43,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_out_of_space(error):
             raise
         raise OSError(f"{path.name} could not be written ({error.strerror}); free some space, and run again") from error
     finally:
@@ -52,7 +54,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Hold `paths` against other runs, having made sure that they can be written and that doing so loses nothing."""
     paths[0].parent.mkdir(parents=True, exist_ok=True)
-    with _locked(paths[0].with_name(f".{paths[0].stem}.lock"), paths[0]):
+    with _locked(paths[0].with_name(f".{paths[0].name}.lock"), paths[0]):
         _refuse_existing(paths, overwrite)
         yield
 
@@ -64,7 +66,7 @@ def result_folder(
     """Hold the folder `out` against other runs, and give a scratch folder for this run's files.
 
     If the block finishes, those files replace all of the earlier run's, and `settings.json` lists them. Files that
-    no run wrote are left alone, and so is the run store.
+    no run wrote are left alone. So are the run store, and any file that this run reads, such as a saved model.
 
     Args:
         names: The files that may be written, so that one in the way is reported before any work.
@@ -75,6 +77,10 @@ def result_folder(
     out.mkdir(parents=True, exist_ok=True)
     with _locked(out / ".lock", out):
         earlier, earlier_files = _earlier_run(out)
+        names, inputs = list(names), {Path(file).resolve() for file in _files_read(settings)}
+        if in_the_way := [out / name for name in names if (out / name).resolve() in inputs]:
+            raise InputError(f"{in_the_way[0]} would be both read and replaced by this command; choose another --out")
+        earlier_files = [name for name in earlier_files if (out / name).resolve() not in inputs]
         replaceable = [SETTINGS, *earlier_files] if resume and earlier == plain(settings) else []
         if resume and earlier is not None and not replaceable and not overwrite:
             raise InputError(
@@ -99,8 +105,18 @@ def result_folder(
             shutil.rmtree(stage, ignore_errors=True)
 
 
+def _files_read(settings: object) -> Iterator[str]:
+    """Each file whose digest stands anywhere in the settings: the data and the models that the results come from."""
+    if isinstance(settings, Mapping):
+        yield from settings.get("files_sha256", ())
+        settings = list(settings.values())
+    if isinstance(settings, list):
+        for part in settings:
+            yield from _files_read(part)
+
+
 def _remove(out: Path, name: str) -> None:
-    """A file, and the folders within `out` that this leaves empty."""
+    """Remove a file, and the folders within `out` that this leaves empty."""
     (out / name).unlink(missing_ok=True)
     for folder in Path(name).parents[:-1]:
         with suppress(OSError):
@@ -124,14 +140,12 @@ def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
     present = [
         path.relative_to(out).as_posix() for each in ("*", f"{MODELS}/*/*") for path in out.glob(each) if path.is_file()
     ]
-    listed, _ = settings.pop("files", None), settings.pop("lines", None)
-    return settings, [
-        name for name in present if (_FORMAT_1_FILES.fullmatch(name) if listed is None else name in listed)
-    ]
+    written = upgrade.written_files(settings, present)
+    return {name: value for name, value in settings.items() if name not in ("files", "lines")}, written
 
 
 def count_lines(path: Path) -> int:
-    """The lines that are complete. `settings.json` has their number for each table, so that a cut one shows."""
+    """Count the lines that are complete. `settings.json` has their number for each table, so that a cut one shows."""
     with path.open("rb") as file:
         return sum(line.endswith(b"\n") for line in file)
 
@@ -149,14 +163,14 @@ def read_settings(folder: Path) -> dict[str, Any]:
 
 
 def refuse_newer(path: Path, version: int) -> None:
-    """A file of a later format is neither read nor replaced."""
+    """Raise an error for a file of a later format, which must be neither read nor replaced."""
     if version > FORMAT_VERSION:
         raise InputError(f"{path} is in format {version}, from a newer rsma-gym; upgrade, or choose another --out")
 
 
 @contextmanager
 def _locked(lock_file: Path, out: Path) -> Iterator[None]:
-    """The system frees the lock when its process ends, so a killed run blocks no later one."""
+    """Hold `out` against other commands. The system frees a lock when its process ends, even by a kill."""
     if not os.access(lock_file.parent, os.W_OK):
         raise InputError(f"{lock_file.parent} is not writable; choose another --out")
     try:

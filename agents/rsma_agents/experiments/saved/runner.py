@@ -26,6 +26,10 @@ class RunsFailedError(RuntimeError):
     """Some runs raised an error or killed their worker. The message holds the first one's traceback."""
 
 
+class RunsFailedPlainlyError(RunsFailedError):
+    """The same, where the first failure has no traceback to show: a divergence, or the death of a worker."""
+
+
 @dataclass
 class Report:
     """What became of the `total` runs that were asked for."""
@@ -58,7 +62,8 @@ class Report:
     def check(self) -> None:
         """Raise `RunsFailedError` if any run failed."""
         if self.failures:
-            raise RunsFailedError(self.describe_failures())
+            kind = RunsFailedError if self.failures[0]["traceback"] else RunsFailedPlainlyError
+            raise kind(self.describe_failures())
 
 
 class Runner:
@@ -114,7 +119,7 @@ class Runner:
         return {name: learned[each.key].model for each, name in names.items() if each.key in learned}
 
     def _train(self, plans: Sequence[Plan], report: Report, bar: Progress) -> None:
-        """An agent that cannot be validated only lacks its line among the learning curves."""
+        """Make and store the missing trainings. Another agent that fails its validation only lacks its line."""
         learned, planned = self._executor.learned, {each.key: each for plan in plans for each in plan.trainings}
         learned |= {key: found for key in planned if (found := self._store.training(key))}
         trainings = [key for key, each in planned.items() if each.entrant.learner]

@@ -16,28 +16,9 @@ from rsma_agents.experiments.running.arena import PRIVILEGED
 from rsma_agents.experiments.running.training import Learned
 from rsma_agents.experiments.running.watching import ACTIONS_CHANGED, REWARD_CHANGED
 from rsma_agents.experiments.running.work import Run
-from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved import files, upgrade
 
 STORE = "runs.sqlite"
-# Step n turns format n into format n + 1, and an empty file is format 0. No step removes or rewrites anything.
-_MIGRATIONS = (
-    """
-    CREATE TABLE settings (key TEXT PRIMARY KEY, json TEXT NOT NULL);
-    CREATE TABLE runs (
-        key TEXT NOT NULL, seed INTEGER NOT NULL, metrics TEXT NOT NULL, curves BLOB, PRIMARY KEY (key, seed)
-    );
-    """,
-    """
-    ALTER TABLE runs ADD COLUMN played TEXT;
-    ALTER TABLE runs ADD COLUMN decision_seconds REAL;
-    """,
-    """
-    CREATE TABLE trainings (
-        key TEXT PRIMARY KEY, settings TEXT NOT NULL, curve TEXT NOT NULL, model BLOB, untrained BLOB, steps INTEGER,
-        seconds REAL
-    );
-    """,
-)
 _DISK_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 _BUSY_SECONDS = 60
 _FLAGS = (REWARD_CHANGED, ACTIONS_CHANGED, PRIVILEGED)  # each stands in `played`, where it is raised
@@ -56,9 +37,9 @@ class RunStore:
             self._db = sqlite3.connect(path.resolve(), timeout=_BUSY_SECONDS)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             files.refuse_newer(path, version)
-            if not read_only and (steps := "".join(_MIGRATIONS[version:])):
+            if not read_only and (steps := upgrade.store_migration(version)):
                 self._db.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
-        self._details = "NULL, NULL" if read_only and version == 1 else "played, decision_seconds"
+        self._details = upgrade.run_details(version if read_only else FORMAT_VERSION)
 
     def close(self) -> None:
         """Release the file."""
