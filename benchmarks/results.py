@@ -46,7 +46,7 @@ RECORDED = {
     "salient360": ("VR-Tiles-v0", SALIENT),
     "lumos5g": ("VR-Tiles-v0", SALIENT | {"link_traces": "link/lumos5g", "link_format": "pensieve"}),
 }
-HEADLINE_FIGURES = ["4", "budget-loss", "6", "9", "12", "ceiling", "vr-viewer"]
+HEADLINE_FIGURES = ["4", "budget-loss", "6", "9", "12", "ceiling", "vr-viewer", "vr-theorem"]
 PICTURED_AGENTS = ["pbr", "covariance", "fast-ucb", "mexp3", "random", "oracle"]
 
 

@@ -38,9 +38,11 @@ class CMAB(PlanningAgent):
     """Values a tile by the mean true weight seen in its context's cell, and picks the window's length.
 
     The context is (depth, row, angle from the tile's centre to the predicted one). `cells` is None for one cell
-    per depth and row and five angles, `"theory"` for ⌈T^{1/(3α+3)}⌉ on each axis, or three counts. While a cell
-    that has occurred has at most K_t = t^{2α/(3α+3)}·ln t samples, the window reaches the deepest such cell;
-    after that, one past the deepest frame just served. `dynamic_window=False` keeps it at its longest.
+    per depth and row and five angles, `"theory"` for ⌈T^{1/(3α+3)}⌉ on each axis, or three counts. The preprint's
+    regret bound covers `"theory"` and what is coarser, and not the default.
+
+    While a cell that has occurred has at most K_t = t^{2α/(3α+3)}·ln t samples, the window reaches the deepest such
+    cell. After that it reaches one past the deepest frame just served. `dynamic_window=False` keeps it at its longest.
 
     A cell with no sample is worth 0. Under a pose delay even the playing frame would then get nothing at first, so
     there such a tile is worth its weight under the predicted pose.

@@ -194,7 +194,7 @@ def theorem(lab: Lab) -> Exhibit:
     """CMAB's regret beside the supplement's bound. Each horizon has its own episodes, and the partition for it."""
     learner, reference = _CMABS[_COARSE], f"{__name__}:{ConvergedCMAB.__name__}"
     runs = lab.sweep(ENV, [learner, reference], grid={"n_frames": _THEOREM_FRAMES}, curves=False)
-    regrets = {
+    regrets: dict[float, pd.Series] = {
         n_frames: runs.where(agent=reference, n_frames=n_frames)["reward"]
         - runs.where(agent=learner, n_frames=n_frames)["reward"]
         for n_frames in _THEOREM_FRAMES
