@@ -1,7 +1,15 @@
 """The scheduling family: its ids, and what is measured on them."""
 
 from rsma_gym.core.family import Family, Metric, Variant
-from rsma_gym.radio.metrics import AGING, CODE_ARGUMENTS, FILE_ARGUMENTS, RATE_DETAILS, RATE_METRICS, RECORDINGS
+from rsma_gym.radio.metrics import (
+    AGING,
+    ARGUMENT_HEADINGS,
+    CODE_ARGUMENTS,
+    FILE_ARGUMENTS,
+    RATE_DETAILS,
+    RATE_METRICS,
+    RECORDINGS,
+)
 from rsma_gym.scheduling.metrics import frame_loss, high_delay, mean_delay, satisfied
 
 TRAFFIC_NAMES = ("xr", "full")
@@ -32,6 +40,7 @@ FAMILY = Family(
     recordings=(*RECORDINGS, "traffic"),
     file_arguments=FILE_ARGUMENTS | {"traffic": TRAFFIC_NAMES},
     code_arguments=CODE_ARGUMENTS,
+    argument_headings=ARGUMENT_HEADINGS | {"frame_rate": "frame rate (1/s)"},
     wrappers={"rows": "rsma_gym.scheduling.rl:UserRows", "filtered-rows": "rsma_gym.scheduling.rl:FilteredRows"},
     rl_actions={"weights": ("rows", "weights"), "rows": ("rows",), "filtered-rows": ("filtered-rows",)},
     fixed_weights=dict.fromkeys(range(4, 10), 0.0),  # a linear score reads only the first four columns

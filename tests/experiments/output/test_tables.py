@@ -379,7 +379,7 @@ def test_a_sweep_plots_against_what_is_swept(dial, write, drawn, monkeypatch, sw
     ("family", "name", "heading"),
     [
         ("beamforming", "power_dbm", "transmit power (dBm)"),
-        ("beamforming", "noise_dbm", "noise power (dBm)"),
+        ("scheduling", "noise_dbm", "noise power (dBm)"),
         ("scheduling", "traffic_mbps", "traffic (Mbit/s)"),
         ("scheduling", "deadline_s", "deadline (s)"),
         ("beamforming", "snr_db", "SNR (dB)"),
