@@ -166,6 +166,7 @@ def test_a_pattern_pools_only_separate_trainings_of_one_method(tmp_path, refusal
     for folder, models, message in [
         ("algorithms", [ppo, a2c], "algorithm=PPO and A2C"),
         ("settings", [a2c, trained(sb3.A2C, 2, gamma=0.5)], "gamma=0.99 and 0.5"),
+        ("actions", [a2c, sb3.A2C("MlpPolicy", make_vec_env(SMALL, 1, action="weights"), n_steps=8)], "actions="),
         ("seeded", checkpoints(a2c), "the seed 1"),
         ("unseeded", checkpoints(trained(sb3.A2C, None)), "checkpoints at steps 16 and 24"),
     ]:

@@ -1,6 +1,8 @@
 """`rsma-gym train --resume`, and what a training leaves when it is cut short."""
 
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -186,6 +188,16 @@ def test_a_divergence_gives_one_line_and_leaves_the_best_model(cli, algo):
     assert "has diverged" in errors.splitlines()[-1] and "until then is m.zip" in errors.splitlines()[-1]
     assert np.isfinite(rsma_agents.evaluate(SMALL, "sb3:m.zip", 1, {"max_episode_steps": 5}, n_jobs=1)["reward"]).all()
     assert cli(f"{TRAIN} --algo {algo[:3]},learning_rate=0.001 --out m.zip --resume")[0] == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_disk_that_is_full_for_tensorboard_gives_one_line(tmp_path):
+    pytest.importorskip("tensorboard")
+    code = "import resource; from rsma_agents.cli.main import main; resource.setrlimit(resource.RLIMIT_FSIZE, (60, 60))"
+    arguments = f"{TRAIN} --steps 16 --algo {PPO} {SHORT} --out m.zip --tensorboard logs".split()
+    command = [sys.executable, "-c", f"{code}; main()", *arguments]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 2 and "Traceback" not in result.stderr and "free some space" in result.stderr
 
 
 def test_a_missing_or_damaged_state_is_named(cli):

@@ -20,7 +20,7 @@ Statistics: TypeAlias = "VecNormalize | str | os.PathLike[str] | Literal[False] 
 
 
 class Normalizer:
-    """The statistics alone, since a `VecNormalize` that has been copied cannot be sent to a worker."""
+    """Standardises observations. It keeps only the statistics, since a copied `VecNormalize` cannot go to a worker."""
 
     def __init__(self, source: "VecNormalize") -> None:
         running = source.obs_rms if isinstance(source.obs_rms, dict) else {"": source.obs_rms}
@@ -35,7 +35,7 @@ class Normalizer:
 
 
 def normalizer_for(model: "BaseAlgorithm", given: Statistics, path: Path | None) -> Normalizer | None:
-    """None if the model saw its observations as they are. `path` is its file, if it has one."""
+    """The model's normalizer, or None if it saw its observations as they are. `path` is its file, if it has one."""
     from stable_baselines3.common.vec_env import VecNormalize
 
     if given is False:

@@ -39,7 +39,8 @@ def require_runs_of_one_method(pattern: str, files: Sequence[Path]) -> None:
 
 def _origin(file: Path) -> _Origin:
     model = load_model(file.resolve())
-    return _Origin(file, settings_of(model), model.seed, model.num_timesteps, model.start_time)
+    settings = settings_of(model) | {"actions": str(model.action_space)}  # which tell its wrappers apart
+    return _Origin(file, settings, model.seed, model.num_timesteps, model.start_time)
 
 
 def _why_one_training(one: _Origin, other: _Origin) -> str | None:

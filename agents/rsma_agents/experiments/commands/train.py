@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -258,5 +259,21 @@ def _validation_log(folder: Path | None) -> Iterator[Callable[[Curve], None]]:
             for key in point.keys() - {"step"}:
                 writer.add_scalar(f"validation/{key}", point[key], point["step"])
 
-    with SummaryWriter(folder) as writer:
+    with _no_thread_reports_full_disk(), SummaryWriter(folder) as writer:
         yield log
+
+
+@contextmanager
+def _no_thread_reports_full_disk() -> Iterator[None]:
+    """Keep TensorBoard's writing thread from printing that error. Its next call raises it in this thread too."""
+    usual = threading.excepthook
+
+    def unless_full_disk(failure: threading.ExceptHookArgs) -> None:
+        if not (failure.exc_value and files.is_out_of_space(failure.exc_value)):
+            usual(failure)
+
+    threading.excepthook = unless_full_disk
+    try:
+        yield
+    finally:
+        threading.excepthook = usual

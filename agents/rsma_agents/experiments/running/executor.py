@@ -99,7 +99,7 @@ class Executor:
         return not edited_since_import() and not any(plan.has_users_code for plan in plans)
 
     def _size(self, plans: Sequence[Plan]) -> int:
-        """A store's later plans may be larger, so its pool is not cut to the first."""
+        """How many local workers to use. With a store it is all of them, since later plans may be larger."""
         n_trainings = sum(len(plan.trainings) for plan in plans)
         return self._n_workers if self._stored else min(self._n_workers, max(count_episodes(plans), n_trainings))
 

@@ -52,7 +52,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
-    """Hold `paths` against other runs, having made sure that they can be written and that doing so loses nothing."""
+    """Hold `paths` against other commands, having made sure that they can be written, and that this loses nothing."""
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     with _locked(paths[0].with_name(f".{paths[0].name}.lock"), paths[0]):
         _refuse_existing(paths, overwrite)
@@ -63,20 +63,20 @@ def reserve(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
 def result_folder(
     out: Path, settings: Mapping[str, Any], names: Iterable[str], overwrite: bool, resume: bool = False
 ) -> Iterator[Path]:
-    """Hold the folder `out` against other runs, and give a scratch folder for this run's files.
+    """Hold the folder `out` against other commands, and give a scratch folder for this command's files.
 
-    If the block finishes, those files replace all of the earlier run's, and `settings.json` lists them. Files that
-    no run wrote are left alone. So are the run store, and any file that this run reads, such as a saved model.
+    If the block finishes, those files replace all of the earlier command's, and `settings.json` lists them. Files
+    that no command wrote are left alone. So are the run store, and any file that this one reads, such as a model.
 
     Args:
         names: The files that may be written, so that one in the way is reported before any work.
-        resume: Whether an earlier run with equal settings may be replaced without `overwrite`.
+        resume: Whether earlier results with equal settings may be replaced without `overwrite`.
     """
     if out.is_file():
         raise InputError(f"{out} is a file; give a folder for --out")
     out.mkdir(parents=True, exist_ok=True)
     with _locked(out / ".lock", out):
-        earlier, earlier_files = _earlier_run(out)
+        earlier, earlier_files = _earlier_results(out)
         names, inputs = list(names), {Path(file).resolve() for file in _files_read(settings)}
         if in_the_way := [out / name for name in names if (out / name).resolve() in inputs]:
             raise InputError(f"{in_the_way[0]} would be both read and replaced by this command; choose another --out")
@@ -89,7 +89,7 @@ def result_folder(
             )
         _refuse_existing([out / name for name in (*names, SETTINGS) if name not in replaceable], overwrite)
         stage = out / ".partial"
-        shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+        shutil.rmtree(stage, ignore_errors=True)  # left by a command that was killed
         stage.mkdir()
         try:
             yield stage
@@ -131,8 +131,8 @@ def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
             scratch.write_bytes(content)
 
 
-def _earlier_run(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
-    """The settings of the run in `out`, if there is one, and those of the folder's files that it wrote."""
+def _earlier_results(out: Path) -> tuple[dict[str, Any] | None, list[str]]:
+    """The settings of the results in `out`, if there are any, and those of the folder's files that belong to them."""
     try:
         settings = read_settings(out)
     except (FileNotFoundError, DamagedError):
