@@ -11,9 +11,8 @@ from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.radio.beams import split_beams, squared
 from rsma_gym.radio.belief import Belief
+from rsma_gym.radio.features import clipped, feature_space, power_shares
 from rsma_gym.radio.forecast.transform import ForecastingTransform
-
-_FEATURE_LIMIT = 10.0
 
 
 class Powers(Transform[BeamformingProblem]):
@@ -32,7 +31,7 @@ class Powers(Transform[BeamformingProblem]):
         self.require(observations=True, actions=True)
         n_streams = problem.n_users + 1
         self.action_space = gym.spaces.Box(-1, 1, (n_streams,), np.float32)
-        self.observation_space = _features(problem.n_users * n_streams)
+        self.observation_space = feature_space(problem.n_users * n_streams)
         self._columns = np.zeros((n_lanes, problem.n_antennas, n_streams), complex)
         self._snr = np.ones((n_lanes, 1))
 
@@ -46,11 +45,11 @@ class Powers(Transform[BeamformingProblem]):
         self._columns = split_beams(means, variances, power).swapaxes(1, 2)
         self._snr = power * obs["mean_gains"].mean(axis=1, dtype=float, keepdims=True)
         gains = (squared(means @ self._columns) + variances[..., None]).reshape(self.n_lanes, -1)
-        return _clipped(np.log10((1 + power * gains) / (1 + self._snr)))
+        return clipped(np.log10((1 + power * gains) / (1 + self._snr)))
 
     def action(self, actions: ArrayLike) -> np.ndarray:
         levels = as_scores(actions, (self.n_lanes, self.problem.n_users + 1), "a level for each beam's power")
-        shares = np.expm1((1 + levels) / 2 * np.log1p(self._snr)) / self._snr
+        shares = power_shares(levels, self._snr)
         return self.problem.action(self._columns * np.sqrt(self.problem.max_power * shares)[:, None])
 
 
@@ -66,13 +65,13 @@ class Flat(Transform[BeamformingProblem]):
         super().__init__(problem, spaces, n_lanes)
         self.require(observations=True, actions=True)
         self.action_space = gym.spaces.flatten_space(problem.action_space)
-        self.observation_space = _features(gym.spaces.flatdim(problem.observation_space))
+        self.observation_space = feature_space(gym.spaces.flatdim(problem.observation_space))
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
         gains = obs["mean_gains"]
         estimates = obs["estimates"] / np.sqrt(gains)[:, None, :, None, None]
         levels = np.log10(gains / gains.mean(axis=1, keepdims=True))
-        return _clipped(np.concatenate([estimates.reshape(len(gains), -1), levels], axis=1))
+        return clipped(np.concatenate([estimates.reshape(len(gains), -1), levels], axis=1))
 
     def action(self, actions: ArrayLike) -> np.ndarray:
         parts = as_action(actions, (self.n_lanes, *self.action_space.shape), "the precoder's action, flattened")
@@ -89,7 +88,7 @@ class ForecastFlat(ForecastingTransform[BeamformingProblem], Flat):
     def __init__(self, problem: BeamformingProblem, spaces: Spaces, n_lanes: int, forecast: bool | None = None) -> None:
         super().__init__(problem, spaces, n_lanes, forecast)
         if self.forecaster:
-            self.observation_space = _features(
+            self.observation_space = feature_space(
                 self.observation_space.shape[0] + 2 * problem.n_users * problem.n_antennas
             )
 
@@ -98,12 +97,4 @@ class ForecastFlat(ForecastingTransform[BeamformingProblem], Flat):
         if not self.forecaster:
             return features
         means = self.belief(obs).means / np.sqrt(obs["mean_gains"])[..., None]
-        return np.concatenate([features, _clipped(means.reshape(len(means), -1).view(float))], axis=1)
-
-
-def _features(size: int) -> gym.spaces.Box:
-    return gym.spaces.Box(-_FEATURE_LIMIT, _FEATURE_LIMIT, (size,), np.float32)
-
-
-def _clipped(features: np.ndarray) -> np.ndarray:
-    return features.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT).astype(np.float32)
+        return np.concatenate([features, clipped(means.reshape(len(means), -1).view(float))], axis=1)

@@ -4,6 +4,7 @@ Estimates are complex (..., K, L) with y = Hx, and beams are unit rows (..., K, 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -61,6 +62,15 @@ def split_beams(estimates: np.ndarray, error_variances: np.ndarray, power: float
     """The beams (B, K+1, L) of `rs-rzf`: the common one, then the private ones."""
     beams = common_beams(estimates, error_variances)[:, None], private_beams(estimates, error_variances, power)
     return np.concatenate(beams, axis=1)
+
+
+def random_precoders(
+    generators: Sequence[np.random.Generator], shape: tuple[int, int], power: float, rate_splitting: bool = True
+) -> np.ndarray:
+    """One precoder of the `shape` (L, K+1) from each generator: independent Gaussian entries, scaled to this power."""
+    columns = np.array([rng.standard_normal((*shape, 2)) for rng in generators]).view(complex)[..., 0]
+    columns[..., 0] *= rate_splitting
+    return columns * np.sqrt(power / squared(columns).sum(axis=(1, 2), keepdims=True))
 
 
 def squared(values: Array) -> Array:

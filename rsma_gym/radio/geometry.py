@@ -41,11 +41,15 @@ def dft_beams(shape: Shape, indices: ArrayLike | None = None) -> np.ndarray:
 
 
 def _response(vertical: np.ndarray, horizontal: np.ndarray, shape: Shape) -> np.ndarray:
-    grid = _phases(vertical, np.arange(shape[0]))[..., None] * _phases(horizontal, np.arange(shape[1]))[..., None, :]
+    grid = (
+        phase_ramps(vertical, np.arange(shape[0]))[..., None]
+        * phase_ramps(horizontal, np.arange(shape[1]))[..., None, :]
+    )
     return grid.reshape(*grid.shape[:-2], -1)
 
 
-def _phases(sines: ArrayLike, places: np.ndarray) -> np.ndarray:
+def phase_ramps(sines: ArrayLike, places: np.ndarray) -> np.ndarray:
+    """The response (..., n) of a line of antennas, at n `places` in half-wavelengths, to waves with these `sines`."""
     return np.exp(1j * np.pi * np.asarray(sines)[..., None] * places)
 
 
@@ -83,9 +87,9 @@ def cluster_covariance(azimuth: float, elevation: float, spread: float, shape: S
 
     # The covariance of two antennas depends only on how many rows and columns they are apart.
     sines = np.sin(azimuth + spread * offsets)
-    ahead = np.array([density @ _phases(sines * np.cos(each), np.arange(columns)) for each in elevations])
+    ahead = np.array([density @ phase_ramps(sines * np.cos(each), np.arange(columns)) for each in elevations])
     along = np.concatenate([ahead[:, :0:-1].conj(), ahead], axis=1) / density.sum()
-    up = _phases(np.sin(elevations), np.arange(1 - rows, rows)) * (weights / weights.sum())[:, None]
+    up = phase_ramps(np.sin(elevations), np.arange(1 - rows, rows)) * (weights / weights.sum())[:, None]
     by_lag = up.T @ along
     row, column = np.divmod(np.arange(rows * columns), columns)
     return by_lag[np.subtract.outer(row, row) + rows - 1, np.subtract.outer(column, column) + columns - 1]

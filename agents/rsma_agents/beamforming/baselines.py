@@ -6,7 +6,7 @@ import numpy as np
 
 from rsma_agents.beamforming.base import BeamformingAgent, ForecastingAgent, Observation, SearchingAgent
 from rsma_gym import AnyEnv
-from rsma_gym.radio.beams import matched_beams, private_beams, single_user_streams, squared, with_no_common
+from rsma_gym.radio.beams import matched_beams, private_beams, random_precoders, single_user_streams, with_no_common
 from rsma_gym.radio.optimizer.samples import N_SAMPLES
 from rsma_gym.radio.optimizer.search import SplitGrid
 
@@ -57,6 +57,5 @@ class RandomPrecoder(BeamformingAgent):
     """Independent Gaussian entries, at full power."""
 
     def precoders(self, obs: Observation) -> np.ndarray:
-        parts = np.array([rng.standard_normal(self.problem.action_space.shape) for rng in self.streams.generators])
-        columns = parts.view(complex)[..., 0]
-        return columns * np.sqrt(self.problem.max_power / squared(columns).sum(axis=(1, 2), keepdims=True))
+        problem = self.problem
+        return random_precoders(self.streams.generators, (problem.n_antennas, problem.n_users + 1), problem.max_power)

@@ -46,10 +46,10 @@ def at_least(statement: str, limit: float, samples: pd.Series, unit: str = "") -
     return Claim(statement, _in(f"at least {limit:.4g}", unit), ours, _verdict(mean - limit, ci95))
 
 
-def equals(statement: str, paper: float, samples: pd.Series, unit: str = "") -> Claim:
-    """The claim that a mean is the paper's figure, give or take `TOLERANCE` of it."""
+def equals(statement: str, paper: float, samples: pd.Series, unit: str = "", tolerance: float = TOLERANCE) -> Claim:
+    """The claim that a mean is the paper's figure, give or take the share `tolerance` of it."""
     mean, ci95, _ = _measured(statement, samples)
-    slack = TOLERANCE * abs(paper) - abs(mean - paper)
+    slack = tolerance * abs(paper) - abs(mean - paper)
     return Claim(statement, _in(f"{paper:g}", unit), _in(with_interval(mean, ci95), unit), _verdict(slack, ci95))
 
 
