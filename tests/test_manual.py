@@ -78,10 +78,12 @@ def test_the_tutorial_works_as_written(tmp_path, write):
 
 @pytest.mark.manual
 def test_the_notebook_runs_and_shows_its_table_and_pictures(tmp_path):
-    """Its trainings are cut short, since the tutorial's test runs the same ones in full."""
+    """Its trainings and its seeds are cut short, since the tutorial's test runs the same ones in full."""
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
-    text = (ROOT / "examples/tutorial.ipynb").read_text(encoding="utf-8")
-    notebook = nbformat.reads(re.sub(r"(steps=|\.learn\()[\d_]+", r"\g<1>2048", text), as_version=4)
+    notebook = nbformat.read(ROOT / "examples/tutorial.ipynb", as_version=4)
+    for cell in notebook.cells:
+        cell.source = re.sub(r"(steps=|\.learn\()[\d_]+", r"\g<1>2048", cell.source)
+        cell.source = re.sub(r'(seeds=|"seeds": )\d+', r"\g<1>2", cell.source)
     nbclient.execute(notebook, cwd=tmp_path)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
