@@ -10,7 +10,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.manifests import Listed
 from rsma_gym.ladder.video import Video
 from rsma_gym.tables.errors import excerpt
-from rsma_gym.tables.paths import trace_files
+from rsma_gym.tables.paths import matches, trace_files
 from rsma_gym.video.traces import Viewing
 
 VideoSource = str | os.PathLike[str] | Video | Sequence[str | os.PathLike[str] | Video]
@@ -94,7 +94,8 @@ def _entries(source: VideoSource) -> list[Video | Path]:
         if isinstance(each, Video):
             entries.append(each)
         elif isinstance(each, str | os.PathLike) and os.fspath(each):
-            entries += _folders(Path(os.path.abspath(Path(each).expanduser())))  # noqa: PTH100 (keeps a link's name)
+            for match in matches(each):
+                entries += _folders(Path(os.path.abspath(match)))  # noqa: PTH100 (keeps a link's name)
         else:
             raise InputError(f"videos holds {excerpt(each)}; expected a Video, {_LAYOUT}, or a non-empty list of these")
     return entries

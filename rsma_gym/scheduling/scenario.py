@@ -16,8 +16,9 @@ from rsma_gym.radio.settings import EstimateSettings, for_each_user
 from rsma_gym.scheduling.family import TRAFFIC_NAMES
 from rsma_gym.scheduling.problem import SchedulingProblem
 from rsma_gym.scheduling.queues import BITS_PER_MBIT, ROUNDING
+from rsma_gym.scheduling.reading import DEFAULT_FRAME_RATE, read_frame_traces
 from rsma_gym.scheduling.settings import SchedulingSettings
-from rsma_gym.scheduling.traces import FRAME_RATES, FrameTrace, read_frame_traces
+from rsma_gym.scheduling.traces import FRAME_RATES, FrameTrace
 from rsma_gym.scheduling.traffic import SIZE_LIMIT, ModelTraffic, RecordedTraffic, Traffic
 from rsma_gym.tables.parts import PARTS, checked_fraction, held_out, trace_names
 
@@ -114,12 +115,12 @@ def _deadlines(settings: SchedulingSettings, n_users: int, slot_s: float) -> np.
 def _traffic(settings: SchedulingSettings, n_lanes: int, n_users: int, slot_s: float) -> Traffic | None:
     """The frames that the users are sent. Full queues have none."""
     if not _is_named(settings.traffic, "xr"):
-        settings.refuse("traffic_mbps frame_rate jitter_s size_deviation", "unless traffic='xr'")
+        settings.refuse("traffic_mbps jitter_s size_deviation", "unless traffic='xr'")
     if not _is_named(settings.traffic, *TRAFFIC_NAMES):
         return RecordedTraffic(n_lanes, n_users, slot_s, *_recorded(settings))
-    settings.refuse(f"traffic_columns split {_SPLIT}", "without recorded traffic")
+    settings.refuse(f"traffic_columns traffic_where traffic_burst_gap_s split {_SPLIT}", "without recorded traffic")
     if settings.traffic == "full":
-        settings.refuse("deadline_s", "on traffic='full'")
+        settings.refuse("deadline_s frame_rate", "on traffic='full'")
         return None
     frame_rates = _each_user("frame_rate", settings.frame_rate, n_users, *FRAME_RATES)
     mbps = _each_user("traffic_mbps", settings.traffic_mbps, n_users, *_TRAFFIC_RANGE_MBPS)
@@ -135,12 +136,19 @@ def _traffic(settings: SchedulingSettings, n_lanes: int, n_users: int, slot_s: f
 
 def _recorded(settings: SchedulingSettings) -> tuple[list[FrameTrace], list[str]]:
     """The traces in the part that is played, and their names."""
+    frame_rate = checks.number("frame_rate", settings.frame_rate, *FRAME_RATES)
     try:
-        traces = read_frame_traces(settings.traffic, settings.traffic_columns)
+        traces = read_frame_traces(
+            settings.traffic,
+            settings.traffic_columns,
+            where=settings.traffic_where,
+            burst_gap_s=settings.traffic_burst_gap_s,
+            frame_rate=None if frame_rate == DEFAULT_FRAME_RATE else frame_rate,
+        )
     except FileNotFoundError as error:
         raise FileNotFoundError(f"{error}, or give traffic='xr' or 'full'") from None
     if not any(trace.file for trace in traces):
-        settings.refuse("traffic_columns", "without a file")
+        settings.refuse("traffic_columns traffic_where", "without a file")
     names = trace_names(traces)
     if settings.split is None:
         settings.refuse(_SPLIT, 'without split="train" or split="test"')

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rsma_gym.radio.settings import EstimateSettings, ObjectiveSettings
-from rsma_gym.scheduling.traces import TrafficSource
+from rsma_gym.scheduling.reading import DEFAULT_FRAME_RATE, TrafficInput
 
 FRAME_TRACE = "frame trace"
 
@@ -13,13 +13,14 @@ FRAME_TRACE = "frame trace"
 class SchedulingSettings(ObjectiveSettings, EstimateSettings):
     """The traffic and the receivers, and the radio's arguments whose defaults are not those of beamforming."""
 
-    traffic: TrafficSource = "xr"
+    traffic: TrafficInput = "xr"
     """`"xr"` for 3GPP's model of VR frames, or `"full"` for users who always have data. Or recorded frames: a file, a
     folder, a dict of arrays, a `FrameTrace` or a list of those."""
     traffic_mbps: float | Sequence[float] = 30.0
     """For `"xr"`: a user's mean bit rate, or a list with each user's."""
-    frame_rate: float | Sequence[float] = 60.0
-    """For `"xr"`: a user's frames per second, or a list with each user's."""
+    frame_rate: float | Sequence[float] = DEFAULT_FRAME_RATE
+    """For `"xr"`: a user's frames per second, or a list with each user's. Also the pace of recorded traffic that has
+    frame numbers in place of times."""
     jitter_s: float = 0.002
     """For `"xr"`: the deviation of the Gaussian that is added to a frame's arrival. It is truncated at twice this."""
     size_deviation: float = 0.105
@@ -28,6 +29,11 @@ class SchedulingSettings(ObjectiveSettings, EstimateSettings):
     """How long a frame may wait, from its arrival to the end of its last slot, or a list with each user's."""
     traffic_columns: Mapping[str, str | int] | None = None
     """For files, the heading or the position from 0 of each column, as in `{"bytes": 0, "gap_s": 1}`."""
+    traffic_where: Mapping[str | int, str | float] | None = None
+    """For files, reads only the rows that have these values, as in `{"way": "down"}`."""
+    traffic_burst_gap_s: float | None = None
+    """For recorded packets: rows that follow one another by less than this are one frame. 0 says that every row is a
+    frame, however close they are."""
     split: str | None = None
     """`"train"` or `"test"` plays only that part of the frame traces."""
     test_fraction: float = 0.25

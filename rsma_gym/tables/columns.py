@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt
-from rsma_gym.tables.headers import MINUS_SIGNS, heading, named_table, positioned_table
+from rsma_gym.tables.headers import MINUS_SIGNS, heading, named_table, position_of, positioned_table
 from rsma_gym.tables.rows import Table
 
 Columns = tuple[tuple[str, str | int], ...]
 """Pairs of our key and the file's heading or position, sorted by key."""
+Where = tuple[tuple[str | int, str | float], ...]
+"""Pairs of a file's heading or position, and the value that a row must have there to be read."""
 Layout = tuple[tuple[str, ...], ...]
 """One way to give a sample: for each quantity, the keys that may give it."""
 
@@ -67,7 +69,7 @@ class Keys:
                 raise InputError(f"{given}; a file with no header also needs a position for {' or '.join(missing[0])}")
         return tuple(sorted((key, place if isinstance(place, str) else int(place)) for key, place in pairs))
 
-    def read(self, text: str, columns: Columns, needed: Collection[str] = ()) -> MappedTable:
+    def read(self, text: str, columns: Columns, needed: Collection[str] = (), where: Where = ()) -> MappedTable:
         """Read a table in a layout that has the mapped keys and the `needed` ones. Other keys are their own heading."""
         positions = {key: place for key, place in columns if isinstance(place, int)}
         if positions:
@@ -75,6 +77,8 @@ class Keys:
             table = positioned_table(text, numeric, max(positions.values()) + 1)
         else:
             table, positions = self._under_header(text, {key: str(place) for key, place in columns}, needed)
+        for column, value in where:
+            table = table.where(position_of(table, column), f"the column {column!r}", value)
         labels = {key: table.text(positions.pop(key)) for key in self.labels if key in positions}
         numbers = {}
         if _MAY_BE_DATES in positions and table.has_dates(positions[_MAY_BE_DATES]):
@@ -115,6 +119,22 @@ class Keys:
             raise InputError(f"{self.argument}={mapped} reads one column as two quantities; map each to its own")
         key_of = {theirs: key for key, theirs in mapped.items()}
         return table, {key_of.get(name, name): position for name, position in found.items()}
+
+
+def checked_where(argument: str, where: Mapping[str | int, str | float] | None, columns: Columns) -> Where:
+    """An argument that picks rows by their values. It names its columns by position if `columns` does."""
+    if where is None:
+        return ()
+    given = f"{argument} is {excerpt(where)}"
+    if not isinstance(where, Mapping) or not all(
+        _is_column(column) and isinstance(value, str | Real) for column, value in where.items()
+    ):
+        raise InputError(f'{given}; expected a mapping from columns to one value each, such as {{"way": "down"}}')
+    if not any(isinstance(place, int) for _, place in columns):
+        return tuple((column if isinstance(column, str) else int(column), value) for column, value in where.items())
+    if not all(str(column).isdecimal() for column in where):  # the keys of JSON and TOML are always text
+        raise InputError(f"{given}; expected positions from 0, since the other columns are given by position")
+    return tuple((int(column), value) for column, value in where.items())
 
 
 def _is_column(place: object) -> bool:

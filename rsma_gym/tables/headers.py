@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.dates import DATE
@@ -37,8 +38,8 @@ def named_table(
     Returns the table and the position of each heading found, the required ones first and in order.
     """
     layouts = [required, *alternatives]
-    if records := record_table(text):
-        keys, table = records
+    if table := record_table(text):
+        keys = list(table.header)
         *_, layout = _find_header([(1, ",", keys)], layouts, remedy, lambda _: f"found the keys {excerpt(keys)}")
         return table, _positions(keys, layout, optional, "the keys")
     lines = text.split("\n")
@@ -57,7 +58,20 @@ def named_table(
             raise InputError(f"line {above}: found data above the header; move line {number} to the top")
     table = split_rows(lines, number, separator)
     require_width(table, len(header), f"the {len(header)} of the header on line {number}")
-    return table, positions
+    return replace(table, header=header), positions
+
+
+def position_of(table: Table, column: str | int) -> int:
+    """Where a table has the column of this heading or position."""
+    if isinstance(column, int):
+        width = min(map(len, table.rows))
+        if column >= width:
+            raise InputError(f"there is no column {column}; give a position from 0 to {width - 1}")
+        return column
+    found = _positions(list(table.header), [[column]], (), "the columns")
+    if not found:
+        raise InputError(f"there is no column {column!r}; give one of the headings {excerpt(table.header)}")
+    return found[column]
 
 
 def _positions(header: list[str], layout: Headings, optional: Sequence[str], place: str) -> dict[str, int]:
@@ -127,7 +141,8 @@ def positioned_table(text: str, numeric: Sequence[int], least_width: int) -> Tab
         expected = f"numbers at the positions {sorted(numeric)}, which count from 0"
         raise _no_table(lines, f"rows of {least_width} or more cells, with {expected}")
     table = split_rows(lines, start, separator)
-    width = len(table.rows[0])
+    # Empty cells at the end of the first row are columns only if every row has them.
+    width = max(len(cells), min(map(len, table.rows)))
     for number, line in enumerate(lines[:start], 1):
         numbers = [_is_value(cell) for cell in split_cells(line, separator)]
         if any(numbers if len(numbers) == len(cells) else numbers[:1]):
@@ -186,5 +201,5 @@ def _matches(header: list[str], choices: Sequence[str]) -> list[tuple[str, int]]
 
 def heading(cell: str) -> str:
     """A heading without the case and punctuation that mean nothing: `Time (s)` is `time_s`, but `-y` is not `y`."""
-    spelt = re.sub(r"(?<=[kKM])Bps", "bytes_per_s", cell).casefold().replace("°", " deg")
+    spelt = re.sub(r"(?<=[kKM])Bps", "bytes_per_s", cell).casefold().replace("°", " deg").replace("μ", "u")
     return "-" * cell.startswith(MINUS_SIGNS) + re.sub(r"[\W_]+", "_", spelt).strip("_")

@@ -1,5 +1,6 @@
 """The files that a path stands for."""
 
+import glob
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -9,20 +10,31 @@ from rsma_gym.core import InputError
 
 # Left behind by file managers and archivers, and hidden on the systems that make them.
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx"}
+# What a published data set keeps beside its recordings.
+_DOCUMENT_STEMS = {"readme", "license", "licence", "copying", "notice", "citation", "changelog"}
+_DOCUMENT_SUFFIXES = {".md", ".rst", ".pdf"}
 _EXPLAINED_FILES = 3
 
 T = TypeVar("T")
 
 
 def trace_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The file itself, or every visible file in a folder and its subfolders, sorted by name."""
+    """The files of a path or a pattern, sorted by name. A folder stands for those in it and in its subfolders."""
     if not os.fspath(path):
         raise InputError("the path of the traces is empty; give a file or a folder")
-    root = Path(path).expanduser()
-    files = list(_walk(root))
+    files = [file for match in matches(path) for file in _walk(match)]
     if not files:
-        raise InputError(f"{root}: the folder has no visible files; expected one file per recording")
+        raise InputError(f"{path}: the folder has no visible files but documents; expected one file per recording")
     return files
+
+
+def matches(path: str | os.PathLike[str]) -> list[Path]:
+    """The path itself if it exists, and otherwise what it matches as a pattern such as `logs/*.csv`, if anything."""
+    given = Path(path).expanduser()
+    if os.path.lexists(given):
+        return [given]
+    found = map(Path, glob.glob(str(given)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    return sorted(filter(_may_be_data, found)) or [given]
 
 
 def data_files(*sources: object) -> list[Path]:
@@ -59,5 +71,11 @@ def _walk(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{path}: cannot be opened ({error.strerror}); check the path and permissions") from None
     for name in names:
-        if not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_NAMES:
+        if _may_be_data(path / name):
             yield from _walk(path / name)
+
+
+def _may_be_data(path: Path) -> bool:
+    """False for what is hidden, and for a document such as a README."""
+    is_hidden = path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_NAMES
+    return not (is_hidden or path.stem.lower() in _DOCUMENT_STEMS or path.suffix.lower() in _DOCUMENT_SUFFIXES)

@@ -40,21 +40,35 @@ def parse_json(text: str) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def record_table(text: str) -> tuple[list[str], Table] | None:
-    """The header and the rows, if the text is JSON records: in a list, or one after another."""
+def json_records(text: str, number: Callable[[str], object] = float) -> list[Any]:
+    """The records of a JSON text: in a list, one after another, or in a list under one key of an object."""
+    values = json_values(text, number)
+    if len(values) > 1:
+        return values
+    (root,) = values
+    if not isinstance(root, dict):
+        return as_list(root, "top level")
+    keys = [key for key, value in root.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(keys) > 1:
+        raise LayoutError(f"top level: found records under each of {excerpt(keys)}; expected one list, so keep one")
+    return root[keys[0]] if keys else [root]
+
+
+def record_table(text: str) -> Table | None:
+    """The text as a table with the keys for its header, if it is JSON records."""
     if not _RECORDS.match(text):
         return None
-    values = json_values(text, str)
-    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    records = json_records(text, str)
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise LayoutError(f"record {number}: found {excerpt(record)}; expected an object, as the first record is")
     header = list(dict.fromkeys(chain.from_iterable(records)))
     rows = [["" if record.get(key) is None else str(record[key]) for key in header] for record in records]
-    return header, Table(rows, list(range(1, len(rows) + 1)), ",", "record")
+    return Table(rows, list(range(1, len(rows) + 1)), ",", "record", header)
 
 
 def member(record: object, key: str, place: str) -> Any:
+    """The value of a key that the record must have. `place` names the record in the error."""
     if not isinstance(record, dict) or key not in record:
         found = f"the keys {excerpt(list(record))}" if isinstance(record, dict) else excerpt(record)
         raise LayoutError(f"{place}: found {found}; expected an object with the key {key!r}")
@@ -62,6 +76,7 @@ def member(record: object, key: str, place: str) -> Any:
 
 
 def as_list(records: object, place: str) -> list[Any]:
+    """The value itself, which must be a list that is not empty."""
     if not isinstance(records, list) or not records:
         raise LayoutError(f"{place}: found {excerpt(records)}; expected a list of at least one record")
     return records

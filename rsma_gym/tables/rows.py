@@ -3,8 +3,8 @@
 import csv
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,9 +23,25 @@ class Table:
     lines: list[int]
     separator: str
     unit: str = "line"
+    header: Sequence[str] = ()
 
     def text(self, column: int) -> list[str]:
+        """A column's cells, without the spaces around them."""
         return [row[column].strip() for row in self.rows]
+
+    def where(self, column: int, name: str, value: str | float) -> "Table":
+        """The rows that have this value in a column, whatever its case or the way a number is written."""
+        cells, wanted = self.text(column), str(value).strip()
+        spellings = dict.fromkeys(cells)
+        equal = {
+            cell
+            for cell in spellings
+            if cell.casefold() == wanted.casefold() or _number_or_nan(cell) == _number_or_nan(wanted)
+        }
+        if not equal:
+            raise InputError(f"no row has {value!r} in {name}; give one of its values, {excerpt(list(spellings))}")
+        kept = [index for index, cell in enumerate(cells) if cell in equal]
+        return replace(self, rows=[self.rows[index] for index in kept], lines=[self.lines[index] for index in kept])
 
     def numbers(self, columns: Mapping[str, int]) -> np.ndarray:
         """The named columns as (n_columns, n_rows) finite numbers."""
@@ -34,6 +50,7 @@ class Table:
             return _numbers(cells, list(columns), self.separator).reshape(-1, len(columns)).T
 
     def has_dates(self, column: int) -> bool:
+        """Whether a column holds dates rather than numbers, going by its first cell."""
         return bool(LIKE_A_DATE.search(self.rows[0][column]))
 
     def dates(self, name: str, column: int) -> np.ndarray:
@@ -66,7 +83,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    """Spreadsheets pad short rows with empty cells."""
+    """A row without the empty cells at its end, with which spreadsheets pad short rows."""
     length = len(row)
     while length and not row[length - 1].strip():
         length -= 1

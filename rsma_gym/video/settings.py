@@ -21,7 +21,7 @@ class RecordingSettings(Settings):
     head_frame_rate: float | None = None
     """Frames per second, for a table that has frame numbers in place of times."""
     head_axes: str | None = None
-    """For a table with a quaternion, where its x, y and z point, as in `"forward,left,up"`."""
+    """Needed for a table with a quaternion: where its x, y and z point, as in `"right,up,forward"` for Unity."""
     head_trust_units: bool = False
     """Reads head files even if their times or angles look like another unit."""
     head_yaw_offset_deg: float = 0.0

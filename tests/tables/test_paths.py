@@ -12,10 +12,21 @@ def constant(mbps):
 
 
 def test_a_folder_is_its_visible_files_in_name_order(tmp_path):
-    for name in ["b", "a/z", "c", ".DS_Store", ".git/HEAD", "Thumbs.db", "~$b"]:
+    for name in ["b", "a/z", "c", ".DS_Store", ".git/HEAD", "Thumbs.db", "~$b", "README.txt", "a/LICENSE", "notes.md"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert trace_files(tmp_path) == [tmp_path / "a/z", tmp_path / "b", tmp_path / "c"]
+
+
+def test_a_pattern_stands_for_what_it_matches_unless_it_is_a_name(tmp_path):
+    for name in ["b.csv", "a.csv", "c.log", "README", "run[1]", "run1"]:
+        (tmp_path / name).touch()
+    assert [file.name for file in trace_files(tmp_path / "*.csv")] == ["a.csv", "b.csv"]
+    assert trace_files(tmp_path / "*") == trace_files(tmp_path)
+    for name in ("run[1]", "README"):
+        assert trace_files(tmp_path / name) == [tmp_path / name]
+    with pytest.raises(FileNotFoundError, match=r"\*.json"):
+        trace_files(tmp_path / "*.json")
 
 
 def test_a_list_mixes_files_folders_and_traces(write_trace, tmp_path):

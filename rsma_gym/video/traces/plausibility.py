@@ -4,7 +4,7 @@ import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.clocks import typical_step
-from rsma_gym.tables.errors import require
+from rsma_gym.tables.errors import SampleError
 from rsma_gym.video.traces.viewing import PITCH_ROUNDING
 
 _LONGEST_HEAD_STEP_S = 5
@@ -12,8 +12,7 @@ _SHORTEST_HEAD_STEP_S = 4e-4  # the fastest eye trackers take 2,000 samples a se
 _LONGEST_LINK_STEP_S = 120
 _ENOUGH_SAMPLES = 10  # fewer may stay small, or keep rising, by chance
 _FULL_TURN_RAD = 6.29  # 2π, as a file may round it
-_RARE_SHARE = 0.2  # of the samples, in which a head may be in an awkward pose
-_MOST_PITCH_DEG, _MOST_TILT_DEG = 135, 30
+_RARE_PITCHES = ((90, 0.2), (135, 0.02))  # degrees from the horizon, and the share of samples that may be beyond them
 _CONFIRM_HEAD = "if the reading is right, set head_trust_units=True"
 _CONFIRM_LINK = "if the reading is right, set link_trust_units=True"
 
@@ -54,27 +53,17 @@ def require_degrees(angles: np.ndarray) -> None:
 
 
 def require_upright(pitch: np.ndarray) -> None:
-    """Refuse a pitch, in radians, that passes a pole often or by far."""
-    is_past = np.abs(pitch) > np.pi / 2 + PITCH_ROUNDING
-    require(
-        ~is_past if is_past.mean() > _RARE_SHARE else np.abs(pitch) <= np.radians(_MOST_PITCH_DEG),
-        lambda i: (
-            f"pitch is {np.degrees(pitch[i]):.6g}° ({pitch[i]:.6g} rad); a head seldom passes ±90° from the horizon, "
-            f"and never by far, so check its unit and that it is not swapped with yaw; {_CONFIRM_HEAD}"
-        ),
-    )
-
-
-def require_level(quaternions: np.ndarray) -> None:
-    """Refuse rotations (n, 4) that often tilt the head sideways, as a turn about z does if y is taken to be up."""
-    x, y, z, w = quaternions.T
-    tilted = np.mean(np.abs(2 * (x * y + w * z)) > np.sin(np.radians(_MOST_TILT_DEG)))
-    if tilted > _RARE_SHARE:
-        raise InputError(
-            f"the head leans sideways by over {_MOST_TILT_DEG}° in {tilted:.0%} of the samples, so the quaternion "
-            "probably has other axes: say where x, y and z point, as in head_axes=forward,left,up; "
-            "if the reading is right, set head_axes=right,up,forward"
-        )
+    """Refuse a pitch, in radians, that is past a pole more often than a head's, or a headset's that is taken off."""
+    for most_deg, rare_share in _RARE_PITCHES:
+        is_past = np.abs(pitch) > np.radians(most_deg) + PITCH_ROUNDING
+        if is_past.mean() > rare_share:
+            row = int(is_past.argmax())
+            raise SampleError(
+                row,
+                f"pitch is {np.degrees(pitch[row]):.6g}° ({pitch[row]:.6g} rad), and {is_past.mean():.0%} of the "
+                f"samples are past ±{most_deg}° from the horizon; a head's seldom are, so check its unit and that it "
+                f"is not swapped with yaw; {_CONFIRM_HEAD}",
+            )
 
 
 def require_bytes_per_interval(size: np.ndarray) -> None:

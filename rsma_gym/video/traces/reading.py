@@ -47,7 +47,7 @@ def read_head_traces(
         frame_rate: For "csv" with frame numbers in place of times, the frames per second.
         yaw_offset_deg: Turns every yaw to the right.
         names: Where a path names its viewer and its video, as in `"{viewer}/{video}"`.
-        axes: For "csv" with a quaternion, where its x, y and z point, as in `"forward,left,up"`.
+        axes: For "csv" with a quaternion, where its x, y and z point, as in `"right,up,forward"` for Unity.
         trust_units: Read a file even if its times or angles look like another unit.
     """
     options = HeadOptions(
@@ -107,7 +107,7 @@ class _HeadReader:
             if self.format == "csv":
                 viewings = read_head_table(text, file, self.options)
             else:
-                viewings = HEAD_FORMATS[self.format](text, file)
+                viewings = HEAD_FORMATS[self.format](text, file, self.options.trust_units)
         except LayoutError as error:
             raise _with_other_formats(error, "head", self.format) from None
         if not self.options.trust_units:

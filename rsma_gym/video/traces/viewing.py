@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.tables.clocks import distinct_times, steadied
+from rsma_gym.tables.clocks import rows_in_order
 from rsma_gym.tables.errors import among, require
 from rsma_gym.tables.samples import TimeSeries, checked_series, require_span, whole_slots
 
@@ -17,8 +17,8 @@ _SEPARATE_VIEWERS = "give each viewing its own file or, in a csv table, its own 
 class Viewing(TimeSeries):
     """Where a head pointed over time.
 
-    The constructor checks and copies its arrays, wraps yaw, and averages on the sphere the samples whose time
-    repeats or steps slightly back.
+    The constructor checks and copies its arrays, wraps yaw, leaves out a few samples whose time is out of order, and
+    averages on the sphere those that share a time.
 
     Attributes:
         time_s: (n,) float64, strictly increasing, from any origin.
@@ -45,10 +45,13 @@ class Viewing(TimeSeries):
                 "horizon, so check its unit and that it is not swapped with yaw"
             ),
         )
-        require_span(time_s - time_s[0])
-        time_s, group = distinct_times(time_s, _SEPARATE_VIEWERS)
-        if len(time_s) < len(group):
-            yaw, pitch = _mean_angles(yaw, pitch, group)
+        rows = rows_in_order(time_s, _SEPARATE_VIEWERS)
+        time_s, yaw, pitch = time_s[rows], yaw[rows], pitch[rows]
+        with among(rows):
+            require_span(time_s - time_s[0])
+            time_s, group = np.unique(time_s, return_inverse=True)
+            if len(time_s) < len(group):
+                yaw, pitch = _mean_angles(yaw, pitch, group)
         vars(self).update(file=str(self.file), viewer=str(self.viewer), video=str(self.video))
         self._freeze(time_s=time_s, yaw=_wrap(yaw), pitch=np.clip(pitch, -np.pi / 2, np.pi / 2))
 
@@ -80,15 +83,6 @@ class Viewing(TimeSeries):
         heading /= np.where(sine > 0, sine, 1)
         yaw, pitch = angles(start * np.cos(turned) + heading * np.sin(turned))
         return np.column_stack([_wrap(yaw), pitch])
-
-
-def recorded_viewing(
-    time_s: np.ndarray, yaw: np.ndarray, pitch: np.ndarray, file: str, viewer: str = "", video: str = ""
-) -> Viewing:
-    """A file's samples as a viewing, without its recorder's lead-in and slips."""
-    rows, time_s = steadied(time_s)
-    with among(rows):
-        return Viewing(time_s, yaw[rows], pitch[rows], file, viewer, video)
 
 
 def angles(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

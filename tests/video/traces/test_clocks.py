@@ -1,5 +1,6 @@
 """Recorders' clocks that restart or slip, and files that hold two recordings."""
 
+import itertools
 import json
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+from rsma_gym.tables.clocks import rows_in_order
 from rsma_gym.video.traces import read_head_traces, read_link_traces
 
 TIME_MS = list(range(10, 16_000, 20))
@@ -43,13 +45,36 @@ def test_a_slip_moves_no_other_sample(read, stamps):
     assert_allclose(np.degrees(viewing.resample(0.2)[:, 0]), 90 + np.arange(80) / 10, atol=0.03)
 
 
+def test_a_clock_that_slips_back_and_goes_on_loses_only_the_overlap(read):
+    viewing = read([*TIME_MS[:400], *(t - 330 for t in TIME_MS[400:])])
+    assert np.ptp(viewing.time_s) == pytest.approx(15.98 - 0.33) and len(viewing.time_s) == 800 - 16
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_more_rows_could_be_kept(seed):
+    muddle = np.random.default_rng(seed).integers(100, 106, 9)
+    time_s = np.concatenate([np.arange(100), muddle]) / 100
+    choices = (each for n in range(10) for each in itertools.combinations(muddle, n))
+    most = max(len(each) for each in choices if list(each) == sorted(each))
+    rows = rows_in_order(time_s, "")
+    assert len(rows) == 100 + most and (np.diff(rows) > 0).all() and (np.diff(time_s[rows]) >= 0).all()
+
+
+@pytest.mark.parametrize(("key", "amount"), [("mbps", 8), ("bytes", 1e6)])
+@pytest.mark.parametrize("time_s", [[*range(20), 900, *range(21, 40)], [*range(20), *np.arange(17.5, 40)]])
+def test_a_stray_row_changes_no_throughput(write_trace, key, amount, time_s):
+    (trace,) = read_link_traces(write_trace(f"time_s,{key}\n" + "".join(f"{t},{amount}\n" for t in time_s)))
+    assert len(trace.mbps) < len(time_s)
+    assert_allclose(trace.mbps, 8)
+
+
 MIXED = {
     "one after the other": TIME_MS * 2,
-    "a short one last": TIME_MS + TIME_MS[:50],
+    "a short one last": TIME_MS + TIME_MS[:100],
     "a whole viewing before a far longer one": TIME_MS + list(range(10, 160_000, 20)),
     "taking turns": [t + offset for t in TIME_MS for offset in (0, 200)],
     "taking turns far apart": [t + offset for t in TIME_MS for offset in (0, 5000)],
-    "overlapping": TIME_MS + [t + 15_000 for t in TIME_MS],
+    "overlapping": TIME_MS + [t + 12_000 for t in TIME_MS],
 }
 
 

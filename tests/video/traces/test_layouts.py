@@ -1,5 +1,7 @@
 """Other people's tables, read through the column mapping, and files that cannot be what they claim."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,6 +13,7 @@ from rsma_gym.video.traces import LinkTrace, Viewing, read_head_traces, read_lin
 TIME_S = np.arange(40) / 20
 YAW, PITCH = 170 * np.sin(2 * TIME_S), 40 * np.sin(3 * TIME_S)
 QUATERNION = Rotation.from_euler("YXZ", np.column_stack([YAW, -PITCH, PITCH / 2]), degrees=True).as_quat().T
+UNITY = {"axes": "right,up,forward"}
 ELSEWHERE = np.full(40, 1.7)  # a head's position in the room
 
 MBPS = np.array([12.0, 0, 1300, 8])
@@ -34,6 +37,12 @@ HEADS = {
     ),
     "frames": (table("frame yaw_deg pitch_deg", 1 + np.arange(40), YAW, PITCH), {"frame_rate": 20}),
     "frames beside times": (table("frame time_s yaw_deg pitch_deg", np.arange(40), TIME_S, YAW, PITCH), {}),
+    "microseconds": (table("time(µs) yaw_deg pitch_deg", TIME_S * 1e6, YAW, PITCH), {}),
+    "nanoseconds": (table("time_ns yaw_deg pitch_deg", np.arange(40) * 50_000_000 + 10**12, YAW, PITCH), {}),
+    "a comma after the first row": (
+        table("", TIME_S, YAW, PITCH).replace("\n", ",\n", 1),
+        {"columns": {"time_s": 0, "yaw_deg": 1, "pitch_deg": 2}},
+    ),
     "left and down": (table("time_s yaw_left_rad pitch_down_deg", TIME_S, -np.radians(YAW), -PITCH), {}),
     "left in degrees": (table("time_s yaw_left_deg pitch_rad", TIME_S, -YAW, np.radians(PITCH)), {}),
     "full turns": (table("time_s yaw_deg pitch_deg", TIME_S, YAW % 360, PITCH % 360), {}),
@@ -42,10 +51,13 @@ HEADS = {
         {"columns": {"time_s": "timestamp", "yaw_rad": "pitch", "pitch_down_rad": "yaw"}},
     ),
     "fractions": (table("time_s x y", TIME_S, YAW / 360 + 0.5, 0.5 - PITCH / 180), {}),
-    "quaternions beside a position": (table("time_s x y qx qy qz qw", TIME_S, ELSEWHERE, ELSEWHERE, *QUATERNION), {}),
+    "quaternions beside a position": (
+        table("time_s x y qx qy qz qw", TIME_S, ELSEWHERE, ELSEWHERE, *QUATERNION),
+        UNITY,
+    ),
     "mapped quaternions": (
         table("time_s w x y z", TIME_S, *np.roll(QUATERNION, 1, axis=0)),
-        {"columns": {"qw": "w", "qx": "x", "qy": "y", "qz": "z"}},
+        {"columns": {"qw": "w", "qx": "x", "qy": "y", "qz": "z"}} | UNITY,
     ),
     "angles beside a position": (table("time_s x y yaw_deg pitch_deg", TIME_S, ELSEWHERE, ELSEWHERE, YAW, PITCH), {}),
     "another zero": (table("time_s yaw_deg pitch_deg", TIME_S, YAW + 90, PITCH), {"yaw_offset_deg": -90}),
@@ -67,6 +79,11 @@ def test_each_head_layout_gives_the_same_movement(write_trace, layout):
 SIZES, ENDS = MBPS * SECONDS * 125_000, SECONDS.cumsum()
 LINKS = {
     "kbps": (table("time_ms kbps", 1000 * ENDS, 1000 * MBPS), {}),
+    "microseconds": (table("time_us mbps", 1e6 * ENDS, MBPS), {}),
+    "records under a key": (
+        json.dumps({"city": "Ghent", "log": [{"time_s": t, "mbps": x} for t, x in zip(ENDS, MBPS, strict=True)]}),
+        {},
+    ),
     "durations": (table("duration_s bps", SECONDS, 1e6 * MBPS), {}),
     "bytes and durations": (table("duration_ms bytes", 1000 * SECONDS, SIZES), {}),
     "bytes at a repeated time": (table("time_s bytes", [*ENDS, 9], [*SIZES[:3], SIZES[3] - 5, 5]), {}),
@@ -107,7 +124,7 @@ POSITIONS = {"time_s": 0, "yaw_deg": 1, "pitch_deg": 2}
         (table("time_ms yaw_deg pitch_deg", TIME_S, YAW, PITCH), {}, "no headset is so fast"),
         (table("time_s yaw_deg pitch_deg", TIME_S, PITCH, YAW % 360), {}, "swapped with yaw"),
         (table("time_s x y", TIME_S, 960 + YAW, 480 + PITCH), {}, "line 2: x is 960"),
-        (table("time_s qx qy qz qw", TIME_S, ELSEWHERE, *QUATERNION[1:]), {}, "line 2: (qx, qy, qz, qw) has length"),
+        (table("time_s qx qy qz qw", TIME_S, ELSEWHERE, *QUATERNION[1:]), UNITY, "line 2: (qx, qy, qz, qw) has length"),
         (HEADS["frames"][0], {}, "give head_frame_rate"),
         (HEADS["full turns"][0], {"frame_rate": 20}, "header with 'frame'"),
         (HEADS["full turns"][0], {"frame_rate": 0}, "head_frame_rate=0"),
@@ -179,9 +196,12 @@ def test_a_quaternion_turns_the_forward_direction_of_its_own_axes(write_trace, a
     assert_allclose([viewing.yaw, viewing.pitch], [np.arctan2(gaze @ right, gaze @ forward), np.arcsin(gaze @ up)])
 
 
-def test_a_turn_about_z_asks_for_the_axes(write_trace, refusal):
+def test_a_table_of_quaternions_must_name_its_axes(write_trace, refusal):
+    level = write_trace("time_s qw qx qy qz\n0 0.866025 0 0.5 0\n0.1 0.866025 0 0.5 0\n")
+    assert "give head_axes" in refusal(read_head_traces, level)
+    assert_allclose(np.degrees(read_head_traces(level, **UNITY)[0].yaw), 60, atol=1e-3)
+    assert_allclose(np.degrees(read_head_traces(level, axes="right,up,back")[0].yaw), -60, atol=1e-3)
     path = write_trace("time_s qw qx qy qz\n0 0.866025 0 0 0.5\n0.1 0.866025 0 0 0.5\n")
-    assert "head_axes=forward,left,up" in refusal(read_head_traces, path)
     assert_allclose(np.degrees(read_head_traces(path, axes="forward,left,up")[0].yaw), -60, atol=1e-3)
     assert_allclose(read_head_traces(path, axes="right,up,forward")[0].yaw, 0)
     assert "at right angles" in refusal(read_head_traces, path, axes="up,down,left")
@@ -193,6 +213,21 @@ def test_a_head_that_bends_past_the_pole_looks_the_other_way(write_trace):
     (viewing,) = read_head_traces(write_trace(table("time_s yaw_deg pitch_down_deg", TIME_S[:8], [20] * 8, down)))
     assert_allclose(np.degrees(viewing.pitch), [30, 50, 70, 85, 75, 85, 60, 30])
     assert_allclose(np.degrees(viewing.yaw), [20, 20, 20, 20, -160, 20, 20, 20])
+
+
+@pytest.mark.parametrize("format", ["csv", "vidstr", "avtrack360"])
+def test_a_headset_that_is_taken_off_spoils_no_viewing(write_trace, format):
+    time_s, yaw, pitch = np.arange(600) / 30, np.full(600, 20.0), np.zeros(600)
+    pitch[590:593] = -100, -150, -105
+    records = [{"sec": t, "yaw": 20, "pitch": -up} for t, up in zip(time_s, pitch, strict=True)]
+    texts = {
+        "csv": table("time_s yaw_deg pitch_deg", time_s, yaw, pitch),
+        "vidstr": table("", *np.column_stack([time_s, np.radians(pitch), np.radians(yaw)]), separator=" "),
+        "avtrack360": json.dumps({"data": [{"pitch_yaw_roll_data_hmd": records}]}),
+    }
+    (viewing,) = read_head_traces(write_trace(texts[format]), format)
+    assert_allclose(np.degrees(viewing.pitch[589:594]), [0, -80, -30, -75, 0])
+    assert_allclose(np.degrees(viewing.yaw[589:594]), [20, -160, -160, -160, 20])
 
 
 @pytest.mark.parametrize(

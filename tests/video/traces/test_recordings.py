@@ -50,10 +50,10 @@ def test_a_sample_per_slot_gives_a_frame_per_sample(origin_s, n):
     assert viewing(origin_s + 0.2 * np.arange(n), [0] * n).resample(0.2).shape == (n, 2)
 
 
-def test_repeats_and_jitter_are_averaged_on_the_sphere():
-    merged = viewing([0, 1, 1, 2, 1.99, 3], [0, 172, -176, 10, 20, 0])
-    assert merged.time_s.tolist() == [0, 1, 2, 3]
-    assert_allclose(np.degrees(merged.yaw), [0, 178, 15, 0])
+def test_repeats_are_averaged_on_the_sphere_and_a_stray_is_left_out():
+    merged = viewing([0, 1, 1, 2, 0.5, *range(3, 9)], [0, 172, -176, 10, 20, *[0] * 6])
+    assert merged.time_s.tolist() == list(range(9))
+    assert_allclose(np.degrees(merged.yaw[:4]), [0, 178, 10, 0])
 
 
 def test_yaw_wraps_to_a_half_open_range():

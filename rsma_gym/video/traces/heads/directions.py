@@ -4,6 +4,7 @@ import numpy as np
 
 from rsma_gym.core import InputError
 from rsma_gym.tables.errors import excerpt, require
+from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.viewing import PITCH_ROUNDING, angles
 
 Axes = tuple[tuple[int, int, int], ...]
@@ -35,13 +36,16 @@ def in_our_axes(quaternions: np.ndarray, axes: Axes) -> np.ndarray:
     return np.column_stack([mirror * quaternions[:, :3] @ np.array(axes), quaternions[:, 3]])
 
 
-def over_the_pole(yaw: np.ndarray, pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A head that bends past a pole looks the opposite way."""
+def from_angles(yaw: np.ndarray, pitch: np.ndarray, trust_units: bool) -> tuple[np.ndarray, np.ndarray]:
+    """From radians as a recorder gives them. A head that bends past a pole looks the opposite way."""
+    pitch = _wrapped_pitch(pitch)
+    if not trust_units:
+        plausibility.require_upright(pitch)
     is_past = (np.abs(pitch) > np.pi / 2 + PITCH_ROUNDING) & (np.abs(pitch) <= np.pi)
     return np.where(is_past, yaw + np.pi, yaw), np.where(is_past, np.copysign(np.pi, pitch) - pitch, pitch)
 
 
-def wrapped_pitch(pitch: np.ndarray) -> np.ndarray:
+def _wrapped_pitch(pitch: np.ndarray) -> np.ndarray:
     """A pitch given on a full turn, such as 359° for −1°, brought within ±180°. Any other is left as it is."""
     turned = pitch - np.copysign(2 * np.pi, pitch)
     # Only up to a full turn: degrees that were read as radians should still be refused.

@@ -1,4 +1,4 @@
-"""One parser per published head-movement format. Each takes a file's text and name."""
+"""One parser per published head-movement format. Each takes a file's text, its name and `head_trust_units`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,15 +10,15 @@ import numpy as np
 from rsma_gym.core import InputError
 from rsma_gym.tables.errors import LayoutError, excerpt, located, require
 from rsma_gym.tables.headers import named_table, plain_table
-from rsma_gym.tables.records import as_list, field, member, parse_json
+from rsma_gym.tables.records import as_list, field, json_records, member, parse_json
 from rsma_gym.video.traces.heads import directions
-from rsma_gym.video.traces.viewing import Viewing, angles, recorded_viewing
+from rsma_gym.video.traces.viewing import Viewing, angles
 
 _UNIX_MS = 1e11  # 1973 in milliseconds, and thousands of years away in seconds
 _FORWARD_YAW = np.pi / 2  # where Sabre360's player puts the quaternion's forward direction in the picture
 
 
-def _salient360(text: str, file: str) -> list[Viewing]:
+def _salient360(text: str, file: str, trust_units: bool) -> list[Viewing]:
     table, positions = named_table(
         text, [["Idx"], ["longitude"], ["latitude"], ["start timestamp"]], "keep the header as published"
     )
@@ -30,11 +30,11 @@ def _salient360(text: str, file: str) -> list[Viewing]:
     for viewer, (start, stop) in enumerate(pairwise([0, *restarts, len(index)])):
         rows = slice(start, stop)
         with located(table.lines[rows]):
-            viewings.append(recorded_viewing(time_ms[rows] / 1000, yaw[rows], pitch[rows], file, str(viewer)))
+            viewings.append(Viewing(time_ms[rows] / 1000, yaw[rows], pitch[rows], file, str(viewer)))
     return viewings
 
 
-def _vidstr(text: str, file: str, e3po: bool = False) -> list[Viewing]:
+def _vidstr(text: str, file: str, trust_units: bool, e3po: bool = False) -> list[Viewing]:
     """E3PO has the same layout, but its times are Unix milliseconds and its pitch grows downward."""
     table = plain_table(text, None)
     time_s, *series = table.ragged_numbers()
@@ -63,13 +63,13 @@ def _vidstr(text: str, file: str, e3po: bool = False) -> list[Viewing]:
                 f"line {line}: found {len(pitch)} pitches, then {len(yaw)} yaws; "
                 f"expected as many of each, and no more than the {len(time_s)} times"
             )
-        upward = directions.wrapped_pitch(-pitch if e3po else pitch)
         with located(range(1, len(pitch) + 1), f"line {line}, value"):
-            viewings.append(Viewing(time_s[: len(pitch)], yaw, upward, file, str(viewer)))
+            looks = directions.from_angles(yaw, -pitch if e3po else pitch, trust_units)
+            viewings.append(Viewing(time_s[: len(pitch)], *looks, file, str(viewer)))
     return viewings
 
 
-def _avtrack360(text: str, file: str) -> list[Viewing]:
+def _avtrack360(text: str, file: str, trust_units: bool) -> list[Viewing]:
     root = parse_json(text)
     videos = as_list(member(root, "data", "top level"), "data")
     viewings = []
@@ -77,14 +77,14 @@ def _avtrack360(text: str, file: str) -> list[Viewing]:
         records = as_list(member(video, "pitch_yaw_roll_data_hmd", f"video {number}"), f"video {number}")
         unit = f"video {number}, record"
         time_s, yaw_deg, down_deg = (field(records, key, unit) for key in ("sec", "yaw", "pitch"))
-        pitch = directions.wrapped_pitch(-np.radians(down_deg))
         with located(range(1, len(records) + 1), unit):
             name = str(video.get("filename", number))
-            viewings.append(recorded_viewing(time_s, np.radians(yaw_deg), pitch, file, video=name))
+            looks = directions.from_angles(np.radians(yaw_deg), -np.radians(down_deg), trust_units)
+            viewings.append(Viewing(time_s, *looks, file, video=name))
     return viewings
 
 
-def _nasrabadi(text: str, file: str) -> list[Viewing]:
+def _nasrabadi(text: str, file: str, trust_units: bool) -> list[Viewing]:
     names = ("time in s", "qx", "qy", "qz", "qw", "vx", "vy", "vz")
     table = plain_table(text, names)
     values = table.numbers({names[column]: column for column in (0, 5, 6, 7)})
@@ -96,18 +96,18 @@ def _nasrabadi(text: str, file: str) -> list[Viewing]:
             np.abs(length - 1) < 0.05,
             lambda i: f"(vx, vy, vz) has length {length[i]:g}; expected 1, so check the row and head_format",
         )
-        return [recorded_viewing(values[0], *angles(vectors), file, viewer, video if viewer else "")]
+        return [Viewing(values[0], *angles(vectors), file, viewer, video if viewer else "")]
 
 
-def _sabre360(text: str, file: str) -> list[Viewing]:
-    records = as_list(parse_json(text), "top level")
+def _sabre360(text: str, file: str, trust_units: bool) -> list[Viewing]:
+    records = json_records(text)
     time_ms, quaternions = field(records, "time_ms"), field(records, "quaternion", length=4)
     with located(range(1, len(records) + 1), "record"):
         yaw, pitch = directions.from_quaternions(quaternions)
-        return [recorded_viewing(time_ms / 1000, yaw + _FORWARD_YAW, pitch, file)]
+        return [Viewing(time_ms / 1000, yaw + _FORWARD_YAW, pitch, file)]
 
 
-HEAD_FORMATS: dict[str, Callable[[str, str], list[Viewing]]] = {
+HEAD_FORMATS: dict[str, Callable[[str, str, bool], list[Viewing]]] = {
     "salient360": _salient360,
     "vidstr": _vidstr,
     "e3po": partial(_vidstr, e3po=True),

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsma_gym.core import InputError
+from rsma_gym.tables.clocks import in_each_unit
 from rsma_gym.tables.columns import Columns, Keys, MappedTable
 from rsma_gym.tables.errors import SampleError, among, excerpt, located, require
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.heads import directions
-from rsma_gym.video.traces.viewing import Viewing, recorded_viewing
+from rsma_gym.video.traces.viewing import Viewing
 
 # Each key's factor to seconds, or to radians rightward and upward.
-_SECONDS = {"time_s": 1.0, "time_ms": 1e-3}
+_SECONDS = {key: 1 / count for key, count in in_each_unit("time").items()}
 _YAW = {"yaw_deg": np.pi / 180, "yaw_rad": 1.0, "yaw_left_deg": -np.pi / 180, "yaw_left_rad": -1.0}
 _PITCH = {"pitch_deg": np.pi / 180, "pitch_rad": 1.0, "pitch_down_deg": -np.pi / 180, "pitch_down_rad": -1.0}
 _QUATERNION = ("qx", "qy", "qz", "qw")
@@ -58,7 +59,7 @@ def read_head_table(text: str, file: str, options: HeadOptions) -> list[Viewing]
         for labels, rows in _rows_by_labels(table).items():
             with among(np.array(rows)):
                 named = dict(zip(table.labels, labels, strict=True))
-                viewings.append(recorded_viewing(time_s[rows], yaw[rows], pitch[rows], file, **named))
+                viewings.append(Viewing(time_s[rows], yaw[rows], pitch[rows], file, **named))
     return viewings
 
 
@@ -74,23 +75,22 @@ def _angles(numbers: dict[str, np.ndarray], options: HeadOptions) -> tuple[np.nd
     if "x" in numbers:
         return directions.from_fractions(numbers["x"], numbers["y"], ("x", "y"))
     if "qw" in numbers:
+        if options.axes is None:
+            raise InputError(
+                "the table has a quaternion, and nothing in it says where x, y and z point; give head_axes, which is "
+                "right,up,forward for Unity, right,up,back for OpenXR and forward,left,up for ROS"
+            )
         quaternions = np.column_stack([numbers[key] for key in _QUATERNION])
         length = np.linalg.norm(quaternions, axis=1)
         require(
             np.abs(length - 1) <= _QUATERNION_ROUNDING,
             lambda i: f"(qx, qy, qz, qw) has length {length[i]:g}; expected 1, so check the row and head_columns",
         )
-        if options.axes:
-            return directions.from_quaternions(directions.in_our_axes(quaternions, options.axes))
-        plausibility.require_level(quaternions)
-        return directions.from_quaternions(quaternions)
-    yaw, pitch = _scaled(numbers, _YAW), directions.wrapped_pitch(_scaled(numbers, _PITCH))
-    if not options.trust_units:
-        # A pitch alone may well stay within a few degrees.
-        if "yaw_deg" in numbers or "yaw_left_deg" in numbers:
-            plausibility.require_degrees(np.array([values for key, values in numbers.items() if key.endswith("_deg")]))
-        plausibility.require_upright(pitch)
-    return directions.over_the_pole(yaw, pitch)
+        return directions.from_quaternions(directions.in_our_axes(quaternions, options.axes))
+    # A pitch alone may well stay within a few degrees.
+    if not options.trust_units and ("yaw_deg" in numbers or "yaw_left_deg" in numbers):
+        plausibility.require_degrees(np.array([values for key, values in numbers.items() if key.endswith("_deg")]))
+    return directions.from_angles(_scaled(numbers, _YAW), _scaled(numbers, _PITCH), options.trust_units)
 
 
 def _scaled(numbers: dict[str, np.ndarray], factors: dict[str, float]) -> np.ndarray:

@@ -8,7 +8,7 @@ from rsma_gym.core import InputError
 from rsma_gym.tables.columns import MappedTable
 from rsma_gym.tables.errors import located, require, require_whole
 from rsma_gym.tables.headers import named_table, plain_table
-from rsma_gym.tables.records import as_list, field, parse_json
+from rsma_gym.tables.records import field, json_records
 from rsma_gym.tables.samples import require_span
 from rsma_gym.video.traces.link_trace import LinkTrace
 from rsma_gym.video.traces.links.iperf3 import read_iperf3
@@ -59,7 +59,7 @@ def _ghent(text: str, file: str) -> LinkTrace:
 
 
 def _sabre(text: str, file: str) -> LinkTrace:
-    records = as_list(parse_json(text), "top level")
+    records = json_records(text)
     duration_ms, kbps = field(records, "duration_ms"), field(records, "bandwidth_kbps")
     with located(range(1, len(records) + 1), "record"):
         return LinkTrace(duration_ms / 1000, kbps / 1000, file)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsma_gym.tables.clocks import distinct_times, steadied, typical_step
+from rsma_gym.tables.clocks import in_each_unit, rows_in_order, typical_step
 from rsma_gym.tables.columns import Columns, Keys, MappedTable
 from rsma_gym.tables.errors import SampleError, among, located, require
 from rsma_gym.video.traces import plausibility
 from rsma_gym.video.traces.link_trace import LinkTrace, require_throughput
 
 # How many of each key's unit make a second, or one Mbit/s.
-_TIMES = {"time_s": 1, "time_ms": 1000}
-_DURATIONS = {"duration_s": 1, "duration_ms": 1000}
+_TIMES, _DURATIONS = in_each_unit("time"), in_each_unit("duration")
 _RATES = {"mbps": 1, "kbps": 1000, "bps": 1_000_000, "mbytes_per_s": 0.125, "kbytes_per_s": 125, "bytes_per_s": 125_000}
 
 # A pause is long in itself, and beside the upper quartile of the steps, since some logs mix short and long ones.
 _SHORTEST_PAUSE_S, _PAUSE_STEPS = 5, 10
+_SEPARATE_TRACES = "give each its own file"
 
 LINK_KEYS = Keys(
     "link_columns",
@@ -52,20 +52,28 @@ def from_table(table: MappedTable, file: str, options: LinkOptions) -> LinkTrace
             if amount == "bytes":
                 return from_sizes(seconds * 1000, values, file)
             return LinkTrace(seconds, values / _RATES[amount], file)
-        rows, time_s = steadied(seconds)
-        with among(rows):
-            if amount != "bytes":
-                return from_timestamps(time_s, values[rows] / _RATES[amount], file, options.pauses)
-            duration_s, group = _intervals(time_s, options.pauses)
-            return from_sizes(np.where(np.diff(group, prepend=-1) > 0, duration_s[group], 0) * 1000, values[rows], file)
+        if amount == "bytes":
+            return _from_timed_sizes(seconds, values, file, options.pauses)
+        return from_timestamps(seconds, values / _RATES[amount], file, options.pauses)
+
+
+def _from_timed_sizes(time_s: np.ndarray, size: np.ndarray, file: str, pauses: str | None) -> LinkTrace:
+    """Each row's bytes were carried in the interval that ends at its time, and those that share a time are added."""
+    rows = rows_in_order(time_s, _SEPARATE_TRACES)
+    with among(rows):
+        duration_s, group = _intervals(time_s[rows], pauses)
+        # The bytes of a row that is left out are not counted, so nor is its time: the next row gets one typical step.
+        duration_s[group[np.diff(rows, prepend=-1) > 1]] = duration_s[0]
+        is_first = np.diff(group, prepend=-1) > 0
+        return from_sizes(np.where(is_first, duration_s[group], 0) * 1000, size[rows], file)
 
 
 def _intervals(time_s: np.ndarray, pauses: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """The lengths (m,) of the intervals that end at these times, and each row's interval (n,).
+    """The lengths (m,) of the intervals that end at these times, which are in order, and each row's interval (n,).
 
     The first lasts one typical step, and so does one that follows a skipped pause.
     """
-    ends_s, group = distinct_times(time_s, "give each its own file")
+    ends_s, group = np.unique(time_s, return_inverse=True)
     if len(ends_s) < 2:
         raise SampleError(len(time_s) - 1, f"the only time is {ends_s[0]:g} s; a rate needs a duration, so add rows")
     duration_s = np.append(typical_step(ends_s), np.diff(ends_s))
@@ -89,9 +97,12 @@ def from_timestamps(
     Rows marked `idle` measured nothing. An interval that has no other row is removed, and the time closed up.
     """
     require_throughput(mbps)  # before averaging can hide a negative one
-    duration_s, group = _intervals(time_s, pauses)
-    rows = np.arange(len(mbps)) if idle is None else np.flatnonzero(~idle)
-    kept, first_rows, group = np.unique(group[rows], return_index=True, return_inverse=True)
+    rows = rows_in_order(time_s, _SEPARATE_TRACES)
+    with among(rows):
+        duration_s, group = _intervals(time_s[rows], pauses)
+    if idle is not None:
+        rows, group = rows[~idle[rows]], group[~idle[rows]]
+    kept, first_rows, group = np.unique(group, return_index=True, return_inverse=True)
     with among(rows[first_rows]):
         return LinkTrace(duration_s[kept], np.bincount(group, mbps[rows]) / np.bincount(group), file)
 
