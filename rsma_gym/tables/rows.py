@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from rsma_gym.tables.dates import DATE, LIKE_A_DATE, unix_seconds
 from rsma_gym.tables.errors import LayoutError, SampleError, excerpt, located
 
 _MAYBE_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}([,.]\d{3})+\s*")
+_COUNTS = ("bytes", "bits")
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,10 @@ class Table:
         return [row[column].strip() for row in self.rows]
 
     def where(self, column: int, name: str, value: str | float) -> "Table":
-        """The rows that have this value in a column, whatever its case or the way a number is written."""
-        cells, wanted = self.text(column), str(value).strip()
+        """The rows that have this value in a column, however it is written."""
+        cells = self.text(column)
         spellings = dict.fromkeys(cells)
-        equal = {
-            cell
-            for cell in spellings
-            if cell.casefold() == wanted.casefold() or _number_or_nan(cell) == _number_or_nan(wanted)
-        }
+        equal = {cell for cell in spellings if _meaning(cell) == _meaning(str(value))}
         if not equal:
             raise InputError(f"no row has {value!r} in {name}; give one of its values, {excerpt(list(spellings))}")
         kept = [index for index, cell in enumerate(cells) if cell in equal]
@@ -45,6 +43,11 @@ class Table:
 
     def numbers(self, columns: Mapping[str, int]) -> np.ndarray:
         """The named columns as (n_columns, n_rows) finite numbers."""
+        for name in _COUNTS:
+            # A count seldom has decimals, so the points of other columns do not vouch for its own.
+            if name in columns and self.separator == ";":
+                with located(self.lines, self.unit):
+                    _require_decimal_mark(".", self.text(columns[name]))
         cells = [row[column] for row in self.rows for column in columns.values()]
         with located(np.repeat(self.lines, len(columns)).tolist(), self.unit):
             return _numbers(cells, list(columns), self.separator).reshape(-1, len(columns)).T
@@ -136,6 +139,12 @@ def _numbers(cells: list[str], names: list[str], separator: str) -> np.ndarray:
             index, f"{names[index % len(names)]} is {excerpt(cells[index])}; expected a finite number, so {advice}"
         )
     return values
+
+
+def _meaning(cell: str) -> str | float:
+    """A cell's number, or else its text without case, the width of its letters or a final full stop."""
+    number = _number_or_nan(cell)
+    return unicodedata.normalize("NFKC", cell).casefold().strip().removesuffix(".") if math.isnan(number) else number
 
 
 def _number_or_nan(cell: str) -> float:

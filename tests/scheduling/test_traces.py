@@ -53,6 +53,7 @@ def test_every_layout_gives_the_same_frames(tmp_path, text, columns):
         ("bytes,time_s\n100,5\n", "line 2: the only time"),
         ("bytes,frame\n100,0.5\n100,1\n", "line 2: frame is 0.5"),
         ('{"a": [{"bytes": 1}], "b": [{"bytes": 1}]}', "records under each of"),
+        ("bytes;gap_s\n1.400;0.01\n900;0.01\n", "line 2: the '.' in '1.400' may mark decimals or thousands"),
         ("size,gap\n100,0.01\n", "traffic_columns"),
     ],
 )
@@ -81,7 +82,7 @@ def packets(tmp_path):
 
 @pytest.mark.parametrize(
     "arguments",
-    [DOWN, DOWN | {"where": {"Bytes": 1400.0}}, DOWN | {"columns": {"time_s": 0, "bytes": 1}, "where": {"2": "DOWN"}}],
+    [DOWN, DOWN | {"where": {"Bytes": 1400.0}}, DOWN | {"columns": {"time_s": 0, "bytes": 1}, "where": {"2": "DOWN."}}],
 )
 def test_the_packets_of_one_direction_are_grouped_into_frames(packets, arguments):
     (trace,) = read_frame_traces(packets, **arguments)
