@@ -9,8 +9,8 @@ import numpy as np
 from rsma_gym.core import InputError, checks
 from rsma_gym.ladder.utility import SCORES, Utility, level_utility, tile_utility
 from rsma_gym.ladder.video import Video
+from rsma_gym.video.feeds import ViewingPlaylist
 from rsma_gym.video.names import labelled
-from rsma_gym.video.sources import ViewingPlaylist
 from rsma_gym.video.splits import Split
 from rsma_gym.video.tiles import TileGrid
 from rsma_gym.video.traces import Viewing

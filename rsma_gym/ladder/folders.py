@@ -13,7 +13,7 @@ from rsma_gym.tables.errors import excerpt
 from rsma_gym.tables.paths import matches, trace_files
 from rsma_gym.video.traces import Viewing
 
-VideoSource = str | os.PathLike[str] | Video | Sequence[str | os.PathLike[str] | Video]
+VideoInput = str | os.PathLike[str] | Video | Sequence[str | os.PathLike[str] | Video]
 Levels = Sequence[int] | Mapping[str, Sequence[int]]
 """The levels to use of every video, or of some by their names."""
 
@@ -23,7 +23,7 @@ _LAYOUT = f"a folder with {' or '.join(_MANIFESTS)} and {_HEADS}/, or a folder o
 
 
 def read_videos(
-    source: VideoSource,
+    source: VideoInput,
     levels: Levels | None,
     read_manifest: Callable[[Path, Sequence[int] | None], Listed],
     read_heads: Callable[[Path], list[Viewing]],
@@ -77,17 +77,17 @@ def _require_one_video_per_file(viewings: Sequence[Viewing]) -> None:
             )
 
 
-def video_folders(source: VideoSource | None) -> list[Path]:
+def video_folders(source: VideoInput | None) -> list[Path]:
     """The folder of each video of `source` that has one."""
     return [] if source is None else [entry for entry in _entries(source) if isinstance(entry, Path)]
 
 
-def video_files(source: VideoSource | None) -> list[Path]:
+def video_files(source: VideoInput | None) -> list[Path]:
     """The manifests and head files behind `source`."""
     return [file for folder in video_folders(source) for file in (_manifest(folder), *trace_files(folder / _HEADS))]
 
 
-def _entries(source: VideoSource) -> list[Video | Path]:
+def _entries(source: VideoInput) -> list[Video | Path]:
     """Each video of `source`, or its folder."""
     entries: list[Video | Path] = []
     for each in source if isinstance(source, list | tuple) and source else [source]:

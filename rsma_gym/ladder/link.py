@@ -9,7 +9,7 @@ import numpy as np
 from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, fill_normal
-from rsma_gym.video.sources import LinkPlaylist, Source
+from rsma_gym.video.feeds import Feed, LinkPlaylist
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
@@ -23,7 +23,7 @@ _MBPS = np.array([0.0, 2.7, 4.8, 13.9, 24.9, 31.4, 40.0])
 _SPARE_S = 120  # beyond the video's length, so that few sessions stall for long enough to loop
 
 
-class Link(NamedTuple):
+class RunningTotals(NamedTuple):
     """Traces laid end to end, each as its running totals from 0, and where each lane is in its own."""
 
     time_s: np.ndarray
@@ -73,8 +73,8 @@ class RecordedLinks(LinkPlaylist):
     def __init__(self, n_lanes: int, traces: Sequence[LinkTrace], split: Split, scale: float) -> None:
         super().__init__(n_lanes, traces, split)
         times = [np.append(0, trace.duration_s.cumsum()) for trace in self._traces]
-        totals = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in self._traces]
-        for trace, name, time_s, megabits in zip(self._traces, self._names, times, totals, strict=True):
+        carried = [np.append(0, (scale * trace.mbps * trace.duration_s).cumsum()) for trace in self._traces]
+        for trace, name, time_s, megabits in zip(self._traces, self._names, times, carried, strict=True):
             if megabits[-1] < _LEAST_MEAN_MBPS * time_s[-1]:
                 raise InputError(
                     f"the link trace {trace.file or name} never delivers: its mean throughput is "
@@ -84,7 +84,7 @@ class RecordedLinks(LinkPlaylist):
         self._spans = np.column_stack([bounds[:-1], bounds[1:]])
         self._periods_s = [time_s[-1] for time_s in times]
         span = np.zeros((n_lanes, 2), np.int64)
-        self.link = Link(np.concatenate(times), np.concatenate(totals), span, np.zeros(n_lanes))
+        self.totals = RunningTotals(np.concatenate(times), np.concatenate(carried), span, np.zeros(n_lanes))
 
     def checked_choice(self, trace: int | None) -> int | None:
         """The `link` option of a reset."""
@@ -96,10 +96,10 @@ class RecordedLinks(LinkPlaylist):
         for lane in lanes:
             which, when = self._streams.generators[lane].random(2)
             self._playing[lane] = chosen = int(which * len(self._names)) if trace is None else trace
-            self.link.span[lane], self.link.position_s[lane] = self._spans[chosen], when * self._periods_s[chosen]
+            self.totals.span[lane], self.totals.position_s[lane] = self._spans[chosen], when * self._periods_s[chosen]
 
 
-class SyntheticLinks(Source):
+class SyntheticLinks(Feed):
     """Draws a new trace for each episode."""
 
     def __init__(self, n_lanes: int, video_s: float, scale: float) -> None:
@@ -108,7 +108,7 @@ class SyntheticLinks(Source):
         checks.fits_in_memory(f"{n_lanes} lanes of {video_s:g} s", 16 * n_lanes * n_seconds, "lower n_segments")
         time_s = np.tile(np.arange(n_seconds + 1.0), n_lanes)
         span = (np.arange(n_lanes)[:, None] + [0, 1]) * (n_seconds + 1)
-        self.link = Link(time_s, np.zeros_like(time_s), span, np.zeros(n_lanes))
+        self.totals = RunningTotals(time_s, np.zeros_like(time_s), span, np.zeros(n_lanes))
         self._scale = scale
 
     def checked_choice(self, trace: int | None) -> None:
@@ -119,16 +119,16 @@ class SyntheticLinks(Source):
     def start(self, lanes: np.ndarray, seeds: Sequence[int | None], trace: int | None) -> None:
         """Begin a trace in each lane."""
         self._streams.seed(lanes, seeds)
-        _draw_traces(lanes, self._streams.handles, self._scale, self.link)
+        _draw_traces(lanes, self._streams.handles, self._scale, self.totals)
 
 
 @kernel
-def _draw_traces(lanes: np.ndarray, handles: np.ndarray, scale: float, link: Link) -> None:
-    n_seconds = link.span[0, 1] - 1
+def _draw_traces(lanes: np.ndarray, handles: np.ndarray, scale: float, totals: RunningTotals) -> None:
+    n_seconds = totals.span[0, 1] - 1
     draws = np.empty(2 * n_seconds + 2, np.float32)
     for lane in lanes:
         fill_normal(handles, lane, draws)
-        slow, fast, first = float(draws[-1]), float(draws[-2]), link.span[lane, 0]
+        slow, fast, first = float(draws[-1]), float(draws[-2]), totals.span[lane, 0]
         # The last second always carries data, so that no trace is all outage.
         for second in range(n_seconds):
             slow = _SLOW_MEMORY * slow + math.sqrt(1 - _SLOW_MEMORY**2) * draws[2 * second]
@@ -136,5 +136,5 @@ def _draw_traces(lanes: np.ndarray, handles: np.ndarray, scale: float, link: Lin
             deviation = math.sqrt(_SLOW_SHARE) * slow + math.sqrt(1 - _SLOW_SHARE) * fast
             deviation = min(max(deviation, _DEVIATIONS[1 if second == n_seconds - 1 else 0]), _DEVIATIONS[-1])
             mbps = _between(_DEVIATIONS, _MBPS, max(_first_reaching(_DEVIATIONS, deviation), 1), deviation)
-            link.megabits[first + second + 1] = link.megabits[first + second] + scale * mbps
-        link.position_s[lane] = 0.0
+            totals.megabits[first + second + 1] = totals.megabits[first + second] + scale * mbps
+        totals.position_s[lane] = 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsma_gym.ladder.content import Content
-from rsma_gym.ladder.link import Link, transfer_s
+from rsma_gym.ladder.link import RunningTotals, transfer_s
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.video.predictors import OWN_PREDICTOR, extrapolate
 from rsma_gym.video.tiles import write_weights
@@ -82,7 +82,7 @@ def download(
     predicted: np.ndarray,
     rules: Rules,
     content: Content,
-    link: Link,
+    totals: RunningTotals,
     progress: Progress,
     history: History,
 ) -> bool:
@@ -117,14 +117,14 @@ def download(
         quality, spatial = seen_quality(weights, utilities)
         temporal = abs(quality - info[COLUMN.quality]) if segment else 0.0
 
-        first, stop = link.span[lane, 0], link.span[lane, 1]
-        start_s = link.position_s[lane] + rules.rtt_s
-        download_s = rules.rtt_s + transfer_s(link.time_s[first:stop], link.megabits[first:stop], start_s, megabits)
+        first, stop = totals.span[lane, 0], totals.span[lane, 1]
+        start_s = totals.position_s[lane] + rules.rtt_s
+        download_s = rules.rtt_s + transfer_s(totals.time_s[first:stop], totals.megabits[first:stop], start_s, megabits)
         late_s = max(download_s - progress.buffer_s[lane], 0.0)
         stall_s, startup_s = (late_s, 0.0) if segment else (0.0, late_s)
         buffer_s = max(progress.buffer_s[lane] - download_s, 0.0) + rules.segment_s
         progress.buffer_s[lane] = min(buffer_s, rules.max_lead_s)
-        link.position_s[lane] += download_s + (buffer_s - progress.buffer_s[lane])
+        totals.position_s[lane] += download_s + (buffer_s - progress.buffer_s[lane])
 
         # The picture lasts for the segment, while these happen once. So they are spread over its seconds.
         events = rules.stall_penalty * stall_s + rules.startup_penalty * startup_s + rules.switch_penalty * temporal

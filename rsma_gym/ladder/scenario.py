@@ -28,7 +28,7 @@ _SCALE_RANGE = (1e-6, 1e6)
 def build(
     settings: LadderSettings, n_lanes: int
 ) -> tuple[LadderProblem, SyntheticVideos | RecordedVideos, SyntheticLinks | RecordedLinks]:
-    """The problem that the settings describe, with the sources of its episodes."""
+    """The problem that the settings describe, with the feeds of its episodes."""
     checks.integer("scenario_seed", settings.scenario_seed, 0)
     grid = TileGrid(settings.n_columns, settings.n_rows, settings.fov_deg)
     scale = checks.number("link_scale", settings.link_scale, *_SCALE_RANGE)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rsma_gym.ladder.folders import Levels, VideoSource
+from rsma_gym.ladder.folders import Levels, VideoInput
 from rsma_gym.ladder.utility import Utility
 from rsma_gym.video.predictors import Predictor
 from rsma_gym.video.settings import RecordingSettings
@@ -12,7 +12,7 @@ from rsma_gym.video.settings import RecordingSettings
 class LadderSettings(RecordingSettings):
     """The keyword arguments of `VR-Ladder-v0`."""
 
-    videos: VideoSource | None = None
+    videos: VideoInput | None = None
     """Real videos with their viewers: a `Video`, a folder, or a list of those. By default each episode draws a
     synthetic video."""
     tile_order: str | None = None

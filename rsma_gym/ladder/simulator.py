@@ -44,7 +44,7 @@ class LadderSimulator(Simulator[LadderProblem]):
             self.elapsed, self.length, self.terminated, np.zeros(n_lanes), self.reward, self.info.floats
         )
         content = self.videos.content
-        self._download_parts = rules, content, self.links.link, self._progress, self._history
+        self._download_parts = rules, content, self.links.totals, self._progress, self._history
         self._outlook_parts = problem.grid.table, problem.grid.reach, content, self._progress, self._outlook
         self._download, self._show_ahead = Specialised(player.download), Specialised(player.look_ahead)
         self._levels = np.zeros((n_lanes, problem.n_tiles), np.int64)
@@ -57,7 +57,7 @@ class LadderSimulator(Simulator[LadderProblem]):
         self.length[lanes] = self.videos.start(lanes, seeds, options.get("viewing"))
         self.links.start(lanes, seeds, trace)
         if start_s is not None:
-            self.links.link.position_s[lanes] = start_s
+            self.links.totals.position_s[lanes] = start_s
         for state in (self.elapsed, self._progress.buffer_s, *self._history):
             state[lanes] = 0
         self._history.remaining[lanes, 0] = self.length[lanes]

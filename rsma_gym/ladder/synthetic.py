@@ -14,7 +14,7 @@ from rsma_gym.ladder.content import Content, frames_per_segment
 from rsma_gym.ladder.utility import Utility, level_utility
 from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams, fill_normal, uniform
-from rsma_gym.video.sources import ViewerSource
+from rsma_gym.video.feeds import ViewerFeed
 from rsma_gym.video.sphere import clip_pitch
 from rsma_gym.video.tiles import TileGrid
 
@@ -40,7 +40,7 @@ _STEP = 2 * math.pi / _YAW_STEPS
 _PITCH_STEPS = _YAW_STEPS // 2 + 1
 
 
-class SyntheticVideos(ViewerSource):
+class SyntheticVideos(ViewerFeed):
     """Has the methods of `RecordedVideos`. Each lane has its own stretch of the content, which a reset draws anew."""
 
     def __init__(self, n_lanes: int, grid: TileGrid, n_segments: int, segment_s: float, utility: Utility) -> None:

@@ -12,7 +12,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, uniform
 from rsma_gym.streaming.link_models import ARRIVAL_TOLERANCE, MarkovLink, fitted_link
-from rsma_gym.video.sources import LinkPlaylist, Source
+from rsma_gym.video.feeds import Feed, LinkPlaylist
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import LinkTrace
 
@@ -20,7 +20,7 @@ BAND, SNR_DB, SNR_SD_DB = range(3)
 _LEAST_USABLE = 0.01  # of the slots, which must be able to carry one tile
 
 
-class Chain(Source):
+class Chain(Feed):
     """Plays a `MarkovLink`, starting from its stationary distribution."""
 
     def __init__(self, n_lanes: int, model: MarkovLink) -> None:

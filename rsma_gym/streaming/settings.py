@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.video.predictors import Predictor
 from rsma_gym.video.settings import RecordingSettings
-from rsma_gym.video.traces import HeadSource
+from rsma_gym.video.traces import HeadInput
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,7 +44,7 @@ class StreamingSettings(RecordingSettings):
     """The slots by which the newest known pose lags the frame that is about to play."""
     prediction_noise_deg: float = 0.0
     """The standard deviation of Gaussian noise that is added to each predicted yaw and pitch."""
-    head_traces: HeadSource | None = None
+    head_traces: HeadInput | None = None
     """Recorded head movement in place of the synthetic viewer: a file, a folder, a `Viewing` or a list of those."""
     scenario_seed: int = 0
     """Accepted as in the other families, but there is nothing for it to fix."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from rsma_gym.core import InputError
 from rsma_gym.core.settings import Settings
-from rsma_gym.video.sources import LINK_TRACE, VIEWING
+from rsma_gym.video.feeds import LINK_TRACE, VIEWING
 from rsma_gym.video.splits import Split
-from rsma_gym.video.traces import HeadSource, LinkSource, LinkTrace, Viewing, read_head_traces, read_link_traces
+from rsma_gym.video.traces import HeadInput, LinkInput, LinkTrace, Viewing, read_head_traces, read_link_traces
 
 
 @dataclass(kw_only=True, eq=False)
 class RecordingSettings(Settings):
-    """How to read the files, and which part of them to play. Each family names its own source of viewings."""
+    """How to read the files, and which part of them to play. Each family has its own argument for the viewings."""
 
     head_format: str = "csv"
     """The layout of the head files: `csv`, `salient360`, `vidstr`, `e3po`, `avtrack360`, `nasrabadi` or `sabre360`."""
@@ -28,7 +28,7 @@ class RecordingSettings(Settings):
     """Turns every recorded yaw to the right, for data whose zero is not the centre of the picture."""
     head_names: str | None = None
     """Where a file's path names its viewer and its video, as in `"{viewer}/{video}"`."""
-    link_traces: LinkSource | None = None
+    link_traces: LinkInput | None = None
     """Recorded throughput in place of the synthetic link: a file, a folder, a `LinkTrace` or a list of those."""
     link_format: str = "csv"
     """The layout of the link files: `csv`, `pensieve`, `mahimahi`, `ghent`, `sabre`, `raca` or `iperf3`."""
@@ -47,7 +47,7 @@ class RecordingSettings(Settings):
     split_seed: int = 0
     """Chooses which are held out."""
 
-    def read_heads(self, source: HeadSource) -> list[Viewing]:
+    def read_heads(self, source: HeadInput) -> list[Viewing]:
         """All the viewings of `source`, whatever the split."""
         return read_head_traces(
             source,

@@ -1,6 +1,6 @@
 """Where the head points.
 
-A source holds `poses` (n, 2), and gives each episode a stretch of them: `span` (lanes, 2) is its first and last index.
+A feed holds `poses` (n, 2), and gives each episode a stretch of them: `span` (lanes, 2) is its first and last index.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from rsma_gym.core.cache import sized_cache
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose
 from rsma_gym.numerics.randomness import uniform as draw
-from rsma_gym.video.sources import ViewerSource, ViewingPlaylist
+from rsma_gym.video.feeds import ViewerFeed, ViewingPlaylist
 from rsma_gym.video.sphere import clip_pitch, wrap
 from rsma_gym.video.splits import Split
 from rsma_gym.video.traces import Viewing
@@ -31,7 +31,7 @@ _INERTIA_S = 0.05
 _PITCH_AIM = math.radians(17)  # the spread of the pitches that the head sets out for
 
 
-class SyntheticViewers(ViewerSource):
+class SyntheticViewers(ViewerFeed):
     """Heads that dwell and turn by turns, at log-normal speeds."""
 
     def __init__(self, n_lanes: int, slot_s: float, n_frames: int, lookahead: int) -> None:

@@ -55,7 +55,7 @@ def test_published_videos_have_the_statistics_that_the_synthetic_ones_follow(mak
 def test_the_synthetic_link_is_like_a_real_one(make):
     envs = make(400, n_segments=1)
     envs.reset(seed=0)
-    mbps = np.diff(envs.simulator.links.link.megabits.reshape(400, -1))
+    mbps = np.diff(envs.simulator.links.totals.megabits.reshape(400, -1))
     np.testing.assert_allclose(np.percentile(mbps, [10, 50, 90]), [4.8, 13.9, 24.9], rtol=0.1)
     assert np.corrcoef(mbps[:, 1:].ravel(), mbps[:, :-1].ravel())[0, 1] == pytest.approx(0.76, rel=0.05)
 

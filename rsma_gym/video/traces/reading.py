@@ -20,15 +20,15 @@ from rsma_gym.video.traces.links.table import LINK_KEYS, LinkOptions, from_table
 from rsma_gym.video.traces.viewing import Viewing
 
 Location = str | os.PathLike[str]
-HeadSource = Location | Viewing | Sequence[Location | Viewing]
-LinkSource = Location | LinkTrace | Sequence[Location | LinkTrace]
+HeadInput = Location | Viewing | Sequence[Location | Viewing]
+LinkInput = Location | LinkTrace | Sequence[Location | LinkTrace]
 
 _LINK_TABLES = ("csv", "pensieve")
 _FORMATS = {"head": ("csv", *HEAD_FORMATS), "link": (*_LINK_TABLES, *LINK_FORMATS)}
 
 
 def read_head_traces(
-    path: HeadSource,
+    path: HeadInput,
     format: str = "csv",
     columns: Mapping[str, str | int] | None = None,
     *,
@@ -67,7 +67,7 @@ def read_head_traces(
 
 
 def read_link_traces(
-    path: LinkSource,
+    path: LinkInput,
     format: str = "csv",
     columns: Mapping[str, str | int] | None = None,
     *,

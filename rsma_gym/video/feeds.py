@@ -18,7 +18,7 @@ from rsma_gym.video.traces import LinkTrace, Viewing
 VIEWING, LINK_TRACE = "viewing", "link trace"
 
 
-class Source:
+class Feed:
     """Gives each episode its viewer or its link."""
 
     def __init__(self, n_lanes: int, purpose: Purpose) -> None:
@@ -26,19 +26,19 @@ class Source:
         self._streams = Streams(n_lanes, purpose)
 
     def describe(self, lane: int) -> dict[str, str]:
-        """The names of the recordings that a lane plays. A synthetic source has none."""
+        """The names of the recordings that a lane plays. A synthetic feed has none."""
         return {}
 
 
-class ViewerSource(Source):
-    """A source of viewers."""
+class ViewerFeed(Feed):
+    """Gives each episode its viewer."""
 
     def info(self, lane: int, time_s: float) -> ViewingInfo:
         """What a user's predictor is told of a lane's viewing."""
         return ViewingInfo("", "synthetic", time_s)
 
 
-class ViewingPlaylist(ViewerSource):
+class ViewingPlaylist(ViewerFeed):
     """The viewings in one part of a split, of which each episode plays one."""
 
     def __init__(self, n_lanes: int, viewings: Sequence[Viewing], split: Split) -> None:
@@ -78,7 +78,7 @@ class ViewingPlaylist(ViewerSource):
         return ViewingInfo(viewing.file, viewing.viewer, time_s, viewing.video)
 
 
-class LinkPlaylist(Source):
+class LinkPlaylist(Feed):
     """The link traces in one part of a split, of which each episode plays one."""
 
     def __init__(self, n_lanes: int, traces: Sequence[LinkTrace], split: Split) -> None:
