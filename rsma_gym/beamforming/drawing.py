@@ -1,4 +1,4 @@
-"""A picture of a beamforming slot: the pattern of each stream's beam, and the users' rates."""
+"""A picture of a beamforming slot: the pattern of each stream's beam, the users' rates, and any map."""
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,6 +10,7 @@ from rsma_gym.beamforming.simulator import BeamformingSimulator
 from rsma_gym.core.canvas import GREY, Canvas
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import steering
+from rsma_gym.radio.places.drawing import map_beside
 
 _ANGLES = np.radians(np.linspace(-90, 90, 721))
 _RANGE_DB = 40  # of the patterns, below the whole power in one beam
@@ -43,7 +44,13 @@ class Painter:
         rates.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         keys = [Patch(color=GREY, label="common stream"), Patch(color=colours[0], label="private streams")]
         rates.legend(handles=keys, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, fontsize=9)
-        self._canvas = Canvas(figure, [self._title, self._common_area, *self._lines, *self._private, *self._shared])
+        moving = [self._title, self._common_area, *self._lines, *self._private, *self._shared]
+        self._map = None
+        if problem.placement:
+            beams.set(theta_direction=1)  # as seen from above, like the map
+            self._map = map_beside(figure, problem.placement, colours)
+            moving += self._map.moving
+        self._canvas = Canvas(figure, moving)
 
     def __call__(self) -> np.ndarray:
         simulator, lane = self._simulator, self._lane
@@ -60,6 +67,8 @@ class Painter:
         # The scale only grows within an episode, so that frames can be compared.
         top, peak = self._rates.get_ylim()[1] if slot else 1, info["user_rates"].max()
         self._rates.set_ylim(0, top if peak <= top else 1.3 * peak)
+        if self._map and (places := simulator.places()) is not None:
+            self._map.show(places[lane])
 
         label, unit = problem.reward_label()
         outcome = f"slot {slot}: {label} {simulator.reward[lane]:.3g} {unit}" if slot else "before the first slot"

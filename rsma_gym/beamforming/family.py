@@ -10,8 +10,9 @@ from rsma_gym.radio.metrics import (
     RATE_METRICS,
     RECORDINGS,
 )
+from rsma_gym.radio.presets import preset
 
-_OVERLOADED = {"n_users": 6, "objective": "max-min", "gain_spread_db": 10.0, "csi_error": 0.05}
+_OVERLOADED = {"n_users": preset(6), "objective": "max-min", "gain_spread_db": preset(10.0), "csi_error": preset(0.05)}
 
 FAMILY = Family(
     name="beamforming",
@@ -25,7 +26,7 @@ FAMILY = Family(
     horizon=100,
     step_name="slot",
     reward=Metric("reward", "sum-rate", "bit/s/Hz", better="higher", headline=True),
-    metrics=(Metric("power", "power over the noise"), *RATE_METRICS),
+    metrics=(Metric("power", "transmit power"), *RATE_METRICS),
     series=("power",),
     details=RATE_DETAILS,
     # What each user could have decoded is a noiseless measurement of its channel, which no base station gets.

@@ -2,23 +2,16 @@
 
 import numpy as np
 
-from rsma_gym.core.simulator import LaneFinder
 from rsma_gym.radio.forecast.covariance import Covariance
 from rsma_gym.radio.forecast.kalman import FadingLaw
+from rsma_gym.radio.privileged import TrueUsers
 
 
-class TrueChannels:
-    """The channels themselves, and their statistics. Reading them disturbs nothing."""
-
-    def __init__(self, find_lanes: LaneFinder) -> None:
-        self._find_lanes = find_lanes
-
-    def channels(self) -> np.ndarray:
-        """The true channels of the coming slot, as complex (lanes, K, L). A single env has one lane."""
-        return np.concatenate([simulator.channels()[lanes] for simulator, lanes in self._find_lanes()])
+class TrueChannels(TrueUsers):
+    """The channels themselves, their statistics, and the users' places. Reading them disturbs nothing."""
 
     def statistics(self) -> FadingLaw | None:
-        """Those of each lane's episode. Only `"rayleigh"` and `"clustered"` without blockage have any."""
+        """The law of each lane's episode. Only `"rayleigh"` and `"clustered"` without blockage have any."""
         parts = []
         for simulator, lanes in self._find_lanes():
             if (told := simulator.statistics()) is None:

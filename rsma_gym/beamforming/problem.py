@@ -27,7 +27,7 @@ class BeamformingProblem(EstimateModel, Problem):
     action_space: spaces.Box
     """One env's own action space, before any wrapper."""
     max_power: float
-    """P, over a noise power of 1."""
+    """P: over a noise power of 1, or in W under `power_dbm`."""
     objective: Objective
     """What a slot is worth."""
 

@@ -3,7 +3,6 @@
 import numpy as np
 from gymnasium import spaces
 
-from rsma_gym.beamforming.family import FAMILY
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.radio.channels.base import Channel
@@ -13,7 +12,7 @@ from rsma_gym.radio.objectives import build_reward
 
 def build(settings: BeamformingSettings) -> tuple[BeamformingProblem, Channel]:
     """Check the arguments, and return what agents may know with what they may not."""
-    downlink = build_downlink(settings, [each.kwargs.get("csi_error") for each in FAMILY.ids.values()])
+    downlink = build_downlink(settings)
     channel = downlink.channel
     problem = BeamformingProblem(
         observation_space=spaces.Dict(downlink.observed),

@@ -13,7 +13,7 @@ from rsma_gym.beamforming.settings import BeamformingSettings
 from rsma_gym.core import checks
 from rsma_gym.core.arrays import as_action
 from rsma_gym.core.simulator import LaneFinder, Simulator
-from rsma_gym.radio.downlink import lane_bytes
+from rsma_gym.radio.downlink import lane_bytes, settled_arguments
 from rsma_gym.radio.estimation import Estimator
 from rsma_gym.radio.forecast.kalman import FadingLaw
 from rsma_gym.radio.transmission import Transmitter, rate_info
@@ -31,7 +31,7 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         checks.fits_in_memory(f"{n_lanes} lanes", n_lanes * per_lane, "lower num_envs")
         self._playback = self._channel.play(n_lanes)
         super().__init__(n_lanes, settings, problem, rate_info(n_lanes, problem.n_users), self._playback.recorded)
-        self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "csi_error")}
+        self.arguments |= settled_arguments(settings, problem)
 
         self._estimator = estimator = Estimator(problem, self._playback)
         self.observation = {"estimates": estimator.shown, "mean_gains": estimator.shown_gains}
@@ -57,8 +57,12 @@ class BeamformingSimulator(Simulator[BeamformingProblem]):
         """The true channels (lanes, K, L) of the coming slot."""
         return self._estimator.true_channels()
 
+    def places(self) -> np.ndarray | None:
+        """Where the users are (lanes, K, 3), if the problem has a placement."""
+        return self._playback.places()
+
     def statistics(self) -> FadingLaw | None:
-        """Those of each lane's episode, if the channel is Gaussian fading."""
+        """The law of each lane's episode, if the channel is Gaussian fading."""
         return self._playback.statistics()
 
     def describe(self, lane: int) -> dict[str, str]:

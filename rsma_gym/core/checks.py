@@ -5,6 +5,7 @@ import inspect
 import math
 import numbers
 import pkgutil
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -49,7 +50,10 @@ def positive(name: str, value: Any) -> float:
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+    """Whether `value` is a number that a float can hold, which NaN, infinity and a huge whole number are not."""
+    if isinstance(value, int):
+        return not isinstance(value, bool) and abs(value) <= sys.float_info.max
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def flag(name: str, value: Any) -> bool:
@@ -101,10 +105,8 @@ def options(given: Mapping[str, Any] | None, known: Collection[str]) -> None:
 
 def fits_in_memory(what: str, n_bytes: float, remedy: str) -> None:
     if n_bytes > MEMORY_LIMIT_BYTES:
-        raise InputError(
-            f"{what} would take {n_bytes / 2**30:,.1f} GiB, over the limit of "
-            f"{MEMORY_LIMIT_BYTES // 2**30} GiB; {remedy}"
-        )
+        size = f"{n_bytes / 2**30:,.1f} GiB" if n_bytes < 2**64 else "more memory than there is"
+        raise InputError(f"{what} would take {size}, over the limit of {MEMORY_LIMIT_BYTES // 2**30} GiB; {remedy}")
 
 
 def importable(what: str, path: str) -> Callable[..., Any]:

@@ -13,6 +13,7 @@ from rsma_gym.precoding.settings import PrecodingSettings
 from rsma_gym.radio import layout
 from rsma_gym.radio.channels.base import Channel
 from rsma_gym.radio.channels.building import agreed_size, build_channel
+from rsma_gym.radio.channels.recorded import Power
 from rsma_gym.radio.objectives import build_objective
 
 _DEFAULT_PRECODERS, _DEFAULT_ANTENNAS = 1000, 64
@@ -26,11 +27,11 @@ def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
     budget = checks.positive("power_budget", settings.power_budget)
     noise_power = _noise_power(settings, budget)
     given = _given_codebook(settings)
+    power = float(np.mean(_power_range(settings) if given is None else codebooks.powers_of(given)))
     channel = build_channel(
         settings,
         default_antennas=_DEFAULT_ANTENNAS,
-        power=float(np.mean(_power_range(settings) if given is None else codebooks.powers_of(given))),
-        noise_power=noise_power,
+        power=Power(power, noise_power, "noise_power or snr_db"),
         lead_in=1,  # the sweep's slot
         codebook_sizes=None if given is None else (given.shape[1], given.shape[2] - 1),
     )

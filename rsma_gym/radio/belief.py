@@ -1,14 +1,17 @@
 """What a base station knows of its channel estimates, and what it may believe of the channel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rsma_gym.core import checks
+from rsma_gym.core import InputError, checks
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import Shape
+from rsma_gym.radio.places.budget import Budget
+from rsma_gym.radio.places.placement import Placement
 
 
 class Belief(NamedTuple):
@@ -35,6 +38,19 @@ class Forecast(NamedTuple):
         return Belief(self.means, self.variances + squared(self.modes).sum(axis=(-2, -1)) / self.means.shape[-1])
 
 
+class ShrinkingError(NamedTuple):
+    """An estimate's error that shrinks as its user's mean SNR P·g grows: σ² = min(1, (P·g)^−α)."""
+
+    exponent: float
+    """α"""
+    max_power: float
+    """P"""
+
+    def at(self, mean_gains: ArrayLike) -> np.ndarray:
+        """σ² for each of the mean gains g, which are over the noise."""
+        return np.maximum(self.max_power * np.asarray(mean_gains, float), 1.0) ** -self.exponent
+
+
 @dataclass(frozen=True, eq=False)
 class EstimateModel:
     """How an observation's `estimates` and `mean_gains` arise. The problem of a family that shows them inherits it."""
@@ -47,19 +63,39 @@ class EstimateModel:
     """(rows, columns), or None where the geometry is not known."""
     gain_spread_db: float
     """The most by which an episode lowers a user's mean gain, in dB."""
-    csi_error: float | tuple[float, ...]
-    """σ², whichever argument set it: one for all users, or one for each."""
+    csi_error: float | tuple[float, ...] | None
+    """σ², whichever argument set it: one for all users, or one for each. None under `shrinking_error`."""
     csi_delay: int
     """How many slots old the newest estimate is."""
     history: int
     """How many estimates an observation shows."""
     delay_correlation: float
     """ρ, the correlation between a channel and the same `csi_delay` slots later."""
+    _: KW_ONLY
+    budget: Budget | None = None
+    """`power_dbm` and `noise_dbm`, where they are in use. Powers are then in W."""
+    placement: Placement | None = None
+    """With `power_dbm` on a generated channel: the base station, the loss law, and the users' area or positions."""
+    shrinking_error: ShrinkingError | None = None
+    """With `power_dbm` and `csi_error_exponent`: the rule that sets σ² anew for each user and episode."""
 
     @property
     def csi_errors(self) -> np.ndarray:
-        """Each user's σ², as (K,)."""
+        """Each user's σ², as (K,), where that is the same in every episode."""
+        if self.csi_error is None:
+            raise InputError("σ² follows each user's mean SNR here; use csi_errors_at(obs['mean_gains'])")
         return np.full(self.n_users, self.csi_error)
+
+    def csi_errors_at(self, mean_gains: ArrayLike) -> np.ndarray:
+        """Each user's σ² (..., K) in episodes that show these `mean_gains` (..., K)."""
+        if self.shrinking_error:
+            return self.shrinking_error.at(mean_gains)
+        return np.full(np.shape(mean_gains), self.csi_error, float)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the newest estimate is always the coming slot's channel itself."""
+        return self.csi_error is not None and not np.any(self.csi_error) and self.csi_delay == 0
 
     def wants_forecast(self, forecast: bool | None) -> bool:
         """What an argument `forecast` asks for. None asks for one where the estimates are old."""
@@ -71,6 +107,7 @@ class EstimateModel:
 
     def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
         """The coming slot by the newest estimate Ĥ alone: ρ·Ĥ, with an error of variance g·(1 − ρ²(1 − σ²))."""
-        unknown = np.maximum(1 - self.delay_correlation**2 * (1 - np.asarray(self.csi_error)), 0.0)
+        errors = self.shrinking_error.at(obs["mean_gains"]) if self.shrinking_error else np.asarray(self.csi_error)
+        unknown = np.maximum(1 - self.delay_correlation**2 * (1 - errors), 0.0)
         newest = self.estimates(obs)[..., -1, :, :]
         return Belief(self.delay_correlation * newest, unknown * np.asarray(obs["mean_gains"], float))

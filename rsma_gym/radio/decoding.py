@@ -12,10 +12,11 @@ from rsma_gym.radio.tensors import Array, maximum
 
 _LEAST_DISPERSION = 1e-30  # a root has no finite slope at 0
 _LEAST_ERROR_PROBABILITY = 1e-300
+_MOST_SYMBOLS = 10**15
 
 
 class Decoding(NamedTuple):
-    """By default the receivers are ideal."""
+    """How the receivers fall short. By default they are ideal."""
 
     sic_error: float = 0.0
     """The share of the common stream's power that is left after it is removed."""
@@ -28,13 +29,18 @@ class Decoding(NamedTuple):
 IDEAL = Decoding()
 
 
+def checked_blocklength(given: object) -> int | None:
+    """The argument `blocklength`, which is None for endless codes."""
+    return None if given is None else checks.integer("blocklength", given, 1, _MOST_SYMBOLS)
+
+
 def build_decoding(settings: DecodingSettings) -> Decoding:
     """The receivers that the arguments describe."""
     sic_error = checks.number("sic_error", settings.sic_error, 0, 1)
-    if settings.blocklength is None:
+    length = checked_blocklength(settings.blocklength)
+    if length is None:
         settings.refuse("error_probability", "without a blocklength")
         return Decoding(sic_error)
-    length = checks.integer("blocklength", settings.blocklength)
     failure = checks.number("error_probability", settings.error_probability, _LEAST_ERROR_PROBABILITY, 0.5)
     return Decoding(sic_error, -NormalDist().inv_cdf(failure) * BITS_PER_NAT / math.sqrt(length), 1 - failure)
 

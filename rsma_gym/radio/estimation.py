@@ -72,8 +72,8 @@ class Estimator:
         if self._streams is not self._playback.streams:
             self._streams.seed(lanes, seeds)
         self.shown_gains[lanes] = gains = self._playback.mean_gains[lanes]
-        factors = self._records.factors
-        factors[lanes, 0], factors[lanes, 1] = estimate_factors(self._model.csi_errors, gains)
+        factors, errors = self._records.factors, self._model.csi_errors_at(self.shown_gains[lanes])
+        factors[lanes, 0], factors[lanes, 1] = estimate_factors(errors, gains)
         self._records.n_measured[lanes] = 0
         self.measure(lanes)
 

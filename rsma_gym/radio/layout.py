@@ -10,6 +10,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.radio.files import read_array
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.settings import ChannelSettings
+from rsma_gym.radio.tensors import as_array
 
 _AXES = ("slot", "user", "antenna")
 _PARTS = "complex"
@@ -39,7 +40,7 @@ def load(argument: str, source: object, key: str | None) -> np.ndarray:
         return finite(f"{argument} {source}", read_array(file, key, argument=argument))
     if key is not None:
         raise InputError(f"{argument}_key={key!r} picks a variable in a file, but {argument} is an array; drop it")
-    return finite(argument, np.asarray(source))
+    return finite(argument, as_array(argument, source))
 
 
 def finite(name: str, array: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from rsma_gym.core.family import Metric, Steps, quotient
+from rsma_gym.radio.presets import preset
 
 if TYPE_CHECKING:
     from rsma_gym.radio.objectives import Objective
@@ -27,7 +28,7 @@ ARGUMENT_HEADINGS = {
     "slot_s": "slot length (s)",
 }
 _MOVING = {"channel": "moving", "angular_spread_deg": 30.0, "speed_mps": 8.0, "slot_s": 0.001}
-AGING = _MOVING | {"csi_delay": 1, "csi_error": 0.01, "history": 8}
+AGING = _MOVING | {"csi_delay": 1, "csi_error": preset(0.01), "history": 8}
 """Moving users, whose estimates are a slot old."""
 
 
@@ -65,8 +66,8 @@ def common_share(steps: Steps, problem: RadioProblem) -> float:
 
 
 def outage(steps: Steps, problem: RadioProblem) -> float:
-    """The share of slots, averaged over the users, in which a user's rate is below `min_rate`."""
-    return float((_delivered(steps, problem) < problem.objective.min_rate).mean())
+    """The share of slots, averaged over the users, in which a user's rate is below its `min_rate`."""
+    return float((_delivered(steps, problem) < np.asarray(problem.objective.min_rate)).mean())
 
 
 RATE_METRICS = (

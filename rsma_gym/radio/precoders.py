@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.radio.rates import sense
+from rsma_gym.radio.tensors import as_array
 
 _LARGEST_NORM = 1e200  # squared; far beyond any float32 action, and far from where a gain overflows
 
@@ -28,7 +29,7 @@ def check_precoder(shape: tuple[int, ...], n_antennas: int, n_users: int) -> Non
 
 def precoder_parts(precoder: ArrayLike, n_antennas: int, n_users: int, max_power: float) -> np.ndarray:
     """A complex precoder as an action holds it: real (..., L, K+1, 2), with a norm of 1 at `max_power` or above."""
-    columns = np.array(precoder, complex, order="C")
+    columns = np.ascontiguousarray(as_array("the precoder", precoder, complex))
     check_precoder(columns.shape, n_antennas, n_users)
     parts = columns[..., None].view(float)
     norms = np.sqrt(np.square(parts).sum(axis=(-3, -2, -1), keepdims=True))

@@ -8,6 +8,8 @@ import numpy as np
 
 from rsma_gym.core import checks
 from rsma_gym.core.settings import Settings
+from rsma_gym.radio.places.settings import PlaceSettings
+from rsma_gym.radio.presets import preset
 
 NameOrData = str | os.PathLike[str] | np.ndarray
 """A name, a file or an array."""
@@ -68,17 +70,18 @@ class ChannelSettings(Settings):
 
 
 @dataclass(kw_only=True, eq=False)
-class EstimateSettings(ChannelSettings):
+class EstimateSettings(PlaceSettings, ChannelSettings):
     """The power, and the base station's estimates of the channel."""
 
-    snr_db: float = 30.0
+    snr_db: float = preset(30.0)
     """P, the most power that a slot may spend, in dB over a noise power of 1."""
-    gain_spread_db: float = 0.0
+    gain_spread_db: float = preset(0.0)
     """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
-    csi_error: float | Sequence[float] = 0.1
+    csi_error: float | Sequence[float] = preset(0.1)
     """σ², the share of the channel's variance that an estimate misses, from 0 to 1, or a list with each user's."""
     csi_error_exponent: float | None = None
-    """α, for an error that shrinks as the power grows: σ² = min(1, P^−α). Give it in place of `csi_error`."""
+    """α, for an error that shrinks as the power grows: σ² = min(1, P^−α). Give it in place of `csi_error`. With
+    `power_dbm`, this P is each user's mean SNR."""
     csi_delay: int = 0
     """How many slots old the newest estimate is."""
     history: int = 1
@@ -92,8 +95,9 @@ class ObjectiveSettings(Settings):
     objective: str | ObjectiveFunction = "sum-rate"
     """`"sum-rate"`, `"max-min"`, `"proportional"` or `"energy-efficiency"`; or your own, as a function or
     `"module:name"`."""
-    min_rate: float = 0.0
-    """The rate in bit/s/Hz that each user should get in each slot."""
+    min_rate: float | Sequence[float] = 0.0
+    """The rate in bit/s/Hz that each user should get in each slot, or a list with each user's. Precoder sensing
+    takes no list."""
     shortfall_penalty: float = 1.0
     """What the reward loses for each bit/s/Hz by which a user falls short of `min_rate`."""
     circuit_power: float = 1.0
@@ -117,13 +121,20 @@ class RewardSettings(DecodingSettings, ObjectiveSettings):
     """All that turns a precoder's gains into a reward, where each stream is sent at the rate that can be decoded."""
 
     user_weights: Sequence[float] | None = None
-    """For the plain sum-rate: what each user's rate counts for. The common rate then goes to the heaviest user."""
+    """For the sum-rate: what each user's rate counts for."""
 
 
 def for_each_user(name: str, values: object, n_users: int, most: float, least: float = 0) -> tuple[float, ...]:
     """An argument that holds a number from `least` to `most` for each user."""
     given = checks.sequence(name, values, n_users, f"one number for each of the {n_users} users")
     return tuple(checks.number(f"{name}[{user}]", value, least, most) for user, value in enumerate(given))
+
+
+def one_or_each(name: str, value: object, n_users: int, most: float, least: float = 0) -> float | tuple[float, ...]:
+    """An argument that holds one number from `least` to `most` for all users, or a list with each user's."""
+    if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
+        return for_each_user(name, value, n_users, most, least)
+    return checks.number(name, value, least, most)
 
 
 def power_at(snr_db: float) -> float:

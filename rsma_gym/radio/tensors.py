@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from array_api_compat import array_namespace, device, is_array_api_obj
 
+from rsma_gym.core import InputError
 from rsma_gym.numerics.kernels import in_kernels
 
 Array: TypeAlias = Any
@@ -26,6 +27,17 @@ def has_tensor(*values: object) -> bool:
     return False
 
 
+def as_array(name: str, value: object, dtype: type | None = None) -> np.ndarray:
+    """A user's `value` as a NumPy array. `name` says what it is, for the error if it is no single array."""
+    try:
+        return np.asarray(value, dtype)
+    except (ValueError, TypeError, RuntimeError, OverflowError) as error:
+        raise InputError(
+            f"{name} is a {type(value).__name__} that does not make one array of numbers ({error}); "
+            "give a single NumPy array"
+        ) from None
+
+
 def as_tensors(*values: Array, complex_valued: bool = False) -> tuple[ModuleType, list[Array]]:
     """The library of the tensors among `values`, and all values as its floating tensors, of one type on one device.
 
@@ -33,7 +45,7 @@ def as_tensors(*values: Array, complex_valued: bool = False) -> tuple[ModuleType
     """
     tensors = [value for value in values if has_tensor(value)]
     if not tensors:
-        return np, [np.asarray(value, complex if complex_valued else float) for value in values]
+        return np, [as_array("an argument", value, complex if complex_valued else float) for value in values]
     xp = array_namespace(*tensors)
     dtype = xp.result_type(*tensors, xp.complex64 if complex_valued else xp.float32)
     place = device(tensors[0])

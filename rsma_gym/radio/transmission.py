@@ -19,6 +19,7 @@ from rsma_gym.radio.logarithm import log2
 from rsma_gym.radio.objectives import Objective, share_common, slot_value
 from rsma_gym.radio.precoders import load_precoders, radiate, refuse_actions
 from rsma_gym.radio.rates import sinrs_of_user
+from rsma_gym.radio.sharing import Claims, split_common
 from rsma_gym.radio.tensors import Array, maximum
 
 
@@ -52,8 +53,8 @@ class Rules(NamedTuple):
     decoding: Decoding
     terms: np.ndarray
     """`Objective.terms`"""
-    weights: np.ndarray
-    """The users', or none."""
+    claims: Claims
+    """`Objective.claims`"""
 
 
 def rate_info(n_lanes: int, n_users: int) -> InfoTable:
@@ -80,8 +81,7 @@ class Transmitter:
         self._objective, self._info = objective, simulator.info
         self._slot = Slot(actions, channels, simulator.reward, simulator.elapsed, simulator.info.floats)
         self._columns = Columns(**simulator.info.first_columns())
-        weights = np.array(objective.user_weights or (), float)
-        self._rules = Rules(max_power, objective.decoding, objective.terms, weights)
+        self._rules = Rules(max_power, objective.decoding, objective.terms, objective.claims)
         self._transmit = Specialised(transmit)
 
     def clear(self, lanes: np.ndarray) -> None:
@@ -126,7 +126,7 @@ def precoder_reward(objective: Objective, max_power: float, channels: Array, pre
 def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, rules: Rules) -> bool:
     """Play one slot in `lanes`. Returns False, having changed nothing, if an action cannot be scaled to size."""
     actions, channels, reward, elapsed, info = slot
-    max_power, decoding, terms, weights = rules
+    max_power, decoding, terms, claims = rules
     n_lanes, n_users, _, n_antennas = channels.shape
     precoders, norms = np.empty((n_lanes, n_users + 1, 2, n_antennas)), np.empty(n_lanes)
     if not load_precoders(lanes, actions.reshape(n_lanes, -1), precoders, norms):
@@ -153,15 +153,13 @@ def transmit(lanes: np.ndarray, slot: Slot, columns: Columns, rules: Rules) -> b
             info[lane, columns.common_rates + user] = decoded[lane, user, 0]
             info[lane, columns.private_rates + user] = rates[user] = decoded[lane, user, 1]
             common = min(common, decoded[lane, user, 0])
-        if len(weights):
-            rates[weights.argmax()] += common
+        if len(claims.min_rates):
+            split_common(claims, common, rates)
         else:
             share_common(common, rates, rates)
         for user in range(n_users):
             info[lane, columns.user_rates + user] = rates[user]
         info[lane, columns.common_rate] = common
-        for user in range(len(weights)):
-            rates[user] *= weights[user]
         reward[lane] = slot_value(terms, rates, info[lane, columns.power])
         elapsed[lane] += 1
     return True

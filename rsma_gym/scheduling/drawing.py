@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from rsma_gym.core.canvas import BLUE, GREY, ORANGE, Canvas
+from rsma_gym.radio.places.drawing import map_beside
 from rsma_gym.scheduling.problem import COMMON, PRIVATE
 from rsma_gym.scheduling.simulator import SchedulingSimulator
 
@@ -57,6 +58,10 @@ class Painter:
             axes.set(ylabel="user", ylim=(problem.n_users + 0.6, 0.4))
             axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         moving = [self._title, self._frames, self._lost, *self._bars[PRIVATE], *self._bars[COMMON]]
+        self._map = None
+        if problem.placement:
+            self._map = map_beside(figure, problem.placement, [BLUE] * problem.n_users)
+            moving += self._map.moving
         self._canvas = Canvas(figure, moving)
 
     def __call__(self) -> np.ndarray:
@@ -78,6 +83,8 @@ class Painter:
         # The scale only grows within an episode, so that frames can be compared.
         top, peak = self._rates.get_xlim()[1] if slot else _LEAST_SCALE, rates.sum(axis=1).max()
         self._rates.set_xlim(0, top if peak <= top else 1.3 * peak)
+        if self._map and (places := simulator.places()) is not None:
+            self._map.show(places[lane])
 
         outcome = f"{info['user_rates'].sum():.1f} bit/s/Hz delivered"
         if problem.has_frames:

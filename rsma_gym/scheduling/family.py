@@ -10,10 +10,11 @@ from rsma_gym.radio.metrics import (
     RATE_METRICS,
     RECORDINGS,
 )
+from rsma_gym.radio.presets import preset
 from rsma_gym.scheduling.metrics import frame_loss, high_delay, mean_delay, satisfied
 
 TRAFFIC_NAMES = ("xr", "full")
-_GOODPUT = AGING | {"traffic": "full", "n_users": 4, "gain_spread_db": 0.0}
+_GOODPUT = AGING | {"traffic": "full", "n_users": preset(4), "gain_spread_db": preset(0.0)}
 
 FAMILY = Family(
     name="scheduling",
@@ -32,7 +33,7 @@ FAMILY = Family(
         Metric("mean_delay_ms", "mean delay", "ms", "lower", measure=mean_delay),
         Metric("p99_delay_ms", "99th percentile of the delay", "ms", "lower", measure=high_delay),
         Metric("failures", "failed transmissions", better="lower", ratio=("failed", "sent"), headline=True),
-        Metric("power", "power over the noise"),
+        Metric("power", "transmit power"),
         *RATE_METRICS,
     ),
     series=("power", "sent", "failed"),

@@ -38,7 +38,7 @@ class ScalarFilter(SharesArrays):
     """
 
     def __init__(self, model: EstimateModel, n_lanes: int) -> None:
-        self._model, self._errors = model, model.csi_errors.astype(float)
+        self._model, self._errors = model, np.zeros((n_lanes, model.n_users))
         correlation = model.delay_correlation
         self._is_useful = model.csi_delay > 0 and correlation > 0
         self._slot_correlation = min(correlation, 1.0) ** (1 / model.csi_delay) if self._is_useful else 0.0
@@ -51,6 +51,7 @@ class ScalarFilter(SharesArrays):
         """Forget all but the newest estimates in `lanes`."""
         state = self._state
         state.means[lanes], state.unknown[lanes], state.newest[lanes], state.lead[lanes] = 0, 1, 0, 0
+        self._errors[lanes] = self._model.csi_errors_at(obs["mean_gains"][lanes])
         self.update(lanes, obs)
 
     def update(self, lanes: np.ndarray, obs: Observation) -> None:
@@ -75,8 +76,8 @@ def _take_in(
     """Age the state by one slot, and correct it by an estimate (1 − σ²)·h + √(σ²(1 − σ²)·g)·z."""
     means, unknown, newest, lead = state
     for lane in lanes:
-        for user in range(len(errors)):
-            error, kept = errors[user], 1 - errors[user]
+        for user in range(errors.shape[1]):
+            error, kept = errors[lane, user], 1 - errors[lane, user]
             prior = 1 - correlation**2 * (1 - unknown[lane, user])
             surprise = kept * prior + error
             step = prior / surprise if surprise else 1.0  # an exact estimate of a channel that stands still
@@ -98,8 +99,8 @@ def _foretell(state: _State, gains: np.ndarray, errors: np.ndarray, correlation:
     """Age the state by the delay, over which the channel has this correlation."""
     for lane in range(len(gains)):
         is_ahead = state.lead[lane] >= 0
-        for user in range(len(errors)):
-            unknown = state.unknown[lane, user] if is_ahead else errors[user]
+        for user in range(errors.shape[1]):
+            unknown = state.unknown[lane, user] if is_ahead else errors[lane, user]
             belief.variances[lane, user] = max(1 - correlation**2 * (1 - unknown), 0.0) * gains[lane, user]
             for i in range(state.means.shape[2]):
                 mean = state.means[lane, user, i] if is_ahead else state.newest[lane, user, i]

@@ -30,7 +30,7 @@ class SchedulingProblem(EstimateModel, Problem):
     action_space: spaces.Box
     """One env's own action space, before any wrapper."""
     max_power: float
-    """P, over a noise power of 1."""
+    """P: over a noise power of 1, or in W under `power_dbm`."""
     sic_error: float
     """The share of the common stream's power that is left after a user removes it."""
     blocklength: int | None

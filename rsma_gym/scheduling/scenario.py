@@ -10,9 +10,10 @@ from gymnasium import spaces
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.radio.channels.base import Channel
+from rsma_gym.radio.decoding import checked_blocklength
 from rsma_gym.radio.downlink import build_downlink
 from rsma_gym.radio.objectives import build_objective
-from rsma_gym.radio.settings import EstimateSettings, for_each_user
+from rsma_gym.radio.settings import EstimateSettings, one_or_each
 from rsma_gym.scheduling.family import TRAFFIC_NAMES
 from rsma_gym.scheduling.problem import SchedulingProblem
 from rsma_gym.scheduling.queues import BITS_PER_MBIT, ROUNDING
@@ -45,7 +46,7 @@ class Scenario(NamedTuple):
 def build(settings: SchedulingSettings, n_lanes: int) -> Scenario:
     """Check the arguments, and build what they describe."""
     slot_s = checks.number("slot_s", settings.slot_s, *_SLOT_RANGE_S)
-    downlink = build_downlink(_radio(settings, slot_s), [SchedulingSettings.csi_error], _DEFAULT_USERS)
+    downlink = build_downlink(_radio(settings, slot_s), _DEFAULT_USERS)
     n_users, n_antennas = downlink.model.n_users, downlink.model.n_antennas
     traffic = _traffic(settings, n_lanes, n_users, slot_s)
     if traffic:
@@ -63,12 +64,12 @@ def build(settings: SchedulingSettings, n_lanes: int) -> Scenario:
         horizon=downlink.channel.horizon,
         max_power=downlink.max_power,
         sic_error=checks.number("sic_error", settings.sic_error, 0, 1),
-        blocklength=None if settings.blocklength is None else checks.integer("blocklength", settings.blocklength),
+        blocklength=checked_blocklength(settings.blocklength),
         slot_s=slot_s,
         slot_mbit=checks.number("bandwidth_mhz", settings.bandwidth_mhz, *_BANDWIDTH_RANGE_MHZ) * slot_s,
         frame_rate=traffic.frame_rate if traffic else None,
         user_deadline_slots=whole_slots,
-        objective=build_objective(settings),
+        objective=build_objective(settings, n_users=n_users),
         **vars(downlink.model),
     )
     return Scenario(problem, downlink.channel, traffic, deadlines)
@@ -92,9 +93,7 @@ def _radio(settings: SchedulingSettings, slot_s: float) -> EstimateSettings:
 
 def _each_user(name: str, given: object, n_users: int, least: float, most: float) -> np.ndarray:
     """An argument that is one number for all users, or a list with each user's, as (K,) numbers."""
-    if isinstance(given, list | tuple | np.ndarray):
-        return np.array(for_each_user(name, given, n_users, most, least))
-    return np.full(n_users, checks.number(name, given, least, most))
+    return np.full(n_users, one_or_each(name, given, n_users, most, least))
 
 
 def _deadlines(settings: SchedulingSettings, n_users: int, slot_s: float) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from rsma_gym.radio.presets import preset
 from rsma_gym.radio.settings import EstimateSettings, ObjectiveSettings
 from rsma_gym.scheduling.reading import DEFAULT_FRAME_RATE, TrafficInput
 
@@ -50,12 +51,12 @@ class SchedulingSettings(ObjectiveSettings, EstimateSettings):
     """n, the symbols in a codeword. By default codes are endless, and fail exactly above Shannon's rate."""
     n_users: int | None = None
     """K, the users. By default 8, or all that your own channel has if they are fewer."""
-    gain_spread_db: float = 20.0
+    gain_spread_db: float = preset(20.0)
     """In each episode, each user's mean gain is lowered by a number of dB that is uniform between 0 and this."""
     slot_correlation: float | None = None  # type: ignore[assignment]
     """For `"rayleigh"` and `"clustered"`: the fading's correlation from one slot to the next. By default it is 0.98
     over a millisecond, whatever `slot_s` is."""
-    csi_error: float | Sequence[float] = 0.01
+    csi_error: float | Sequence[float] = preset(0.01)
     """σ², the share of the channel's variance that an estimate misses, from 0 to 1, or a list with each user's."""
     csi_delay: int = 1
     """How many slots old the newest estimate is."""

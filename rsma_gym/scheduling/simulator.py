@@ -13,7 +13,7 @@ from rsma_gym.core.info import InfoTable
 from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.radio.downlink import lane_bytes
+from rsma_gym.radio.downlink import lane_bytes, settled_arguments
 from rsma_gym.radio.estimation import Estimator
 from rsma_gym.radio.precoders import refuse_actions
 from rsma_gym.radio.transmission import pay_by_function
@@ -50,7 +50,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         self._playback = self._channel.play(n_lanes)
         recorded = self._playback.recorded | (self._traffic.recorded if self._traffic else {})
         super().__init__(n_lanes, settings, problem, InfoTable(n_lanes, widths), recorded)
-        self.arguments |= {name: getattr(problem, name) for name in ("n_antennas", "n_users", "csi_error")}
+        self.arguments |= settled_arguments(settings, problem)
         self._traffic_files = data_files(settings.traffic) if self._traffic and self._traffic.recorded else []
 
         self._estimator = estimator = Estimator(problem, self._playback)
@@ -108,7 +108,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         """Refuse an episode in which most frames would never be due, so that serving nobody would look good."""
         n_steps = min(filter(None, (self.time_limit, self.problem.horizon)), default=math.inf)
         n_slots = self.problem.deadline_slots
-        if n_slots > max(n_steps / 2, _ALWAYS_ALLOWED_SLOTS):
+        if 2 * n_slots > n_steps and n_slots > _ALWAYS_ALLOWED_SLOTS:
             raise InputError(
                 f"deadline_s={self.arguments['deadline_s']!r} lets a frame wait {n_slots:,} of an episode's "
                 f"{n_steps:,} slots, so most frames would be neither on time nor lost when it ends; shorten it, or "
@@ -135,6 +135,10 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     def channels(self) -> np.ndarray:
         """The true channels (lanes, K, L) of the coming slot."""
         return self._estimator.true_channels()
+
+    def places(self) -> np.ndarray | None:
+        """Where the users are (lanes, K, 3), if the problem has a placement."""
+        return self._playback.places()
 
     def describe(self, lane: int) -> dict[str, str]:
         return self._playback.describe(lane) | (self._traffic.describe() if self._traffic else {})

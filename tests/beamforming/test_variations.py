@@ -104,7 +104,7 @@ def test_each_user_has_its_own_error():
         ({"user_weights": [1, 2]}, "each of the 4 users"),
         ({"user_weights": [0, 0, 0, 0]}, "all 0"),
         ({"user_weights": [1, 1, -1, 1]}, r"user_weights\[2\]"),
-        ({"user_weights": [1, 2, 3, 4], "objective": "max-min"}, "plain sum-rate"),
+        ({"user_weights": [1, 2, 3, 4], "objective": "max-min"}, "belong to the sum-rate"),
         ({"csi_error": [0.1, 0.2]}, "each of the 4 users"),
         ({"csi_error": [0.1, 0.2, 2, 0]}, r"csi_error\[2\]"),
         ({"csi_error": [0.1] * 4, "csi_error_exponent": 0.5}, "no effect"),

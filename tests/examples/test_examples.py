@@ -88,6 +88,14 @@ def test_example_rate_vs_snr(run_example, tmp_path):
     assert table["RSMA"][-1] > table["SDMA"][-1] > table["NOMA"][-1] and (tmp_path / "rate-vs-snr.png").exists()
 
 
+def test_example_rate_vs_power(run_example, tmp_path):
+    table = rows(run_example("rate_vs_power", "--seeds", 2))
+    assert all((np.diff(table[name]) > 0).all() for name in ("RSMA", "SDMA"))
+    # At high power the estimates' error stalls zero-forcing, while a common stream gains log₂ 10 in every 10 dB.
+    assert table["RSMA"][-1] - table["RSMA"][-2] > 2.5 and table["RZF"][-1] - table["RZF"][-2] < 1
+    assert table["RSMA"][-1] > table["SDMA"][-1] > table["MRT"][-1] and (tmp_path / "rate-vs-power.png").exists()
+
+
 def test_example_rate_region(run_example, tmp_path):
     table = rows(run_example("rate_region"))
     for corners in table.values():

@@ -15,6 +15,7 @@ from rsma_gym.precoding import dft_beams, steering
 from rsma_gym.radio.channels import moving
 from rsma_gym.radio.channels.base import from_planes
 from rsma_gym.radio.channels.building import build_channel
+from rsma_gym.radio.channels.recorded import Power
 from rsma_gym.radio.geometry import cluster_covariance
 from rsma_gym.radio.settings import ChannelSettings
 from truth import complex_normal, gains_of, planar_response
@@ -24,7 +25,7 @@ SMALL = {"n_antennas": 8, "n_precoders": 20, "power_budget": 28}
 
 def channel_of(new_users=False, noise_power=1.0, **arguments):
     settings = ChannelSettings(**arguments)
-    return build_channel(settings, default_antennas=8, power=1, noise_power=noise_power, new_users=new_users)
+    return build_channel(settings, default_antennas=8, power=Power(1, noise_power, "noise_power"), new_users=new_users)
 
 
 def started(channel, n_lanes, n_steps=None):

@@ -214,7 +214,7 @@ def test_sdma_never_trails_a_single_user_even_among_twins_and_zeros(method, snr_
         ({"scheme": "rs"}, "rsma"),
         ({"scheme": "noma", "channels": np.ones((3, 4))}, "two users"),
         ({"method": "wmmse", "objective": "max-min"}, "only the plain sum-rate"),
-        ({"weights": [1, 2], "min_rate": 1}, "weights belong"),
+        ({"weights": [1, 2], "objective": "max-min"}, "weights belong"),
         ({"weights": [1, 2, 3]}, "do not fit"),
         ({"weights": [0, 0]}, "all 0"),
         ({"error_variance": -1}, "error_variance"),

@@ -50,8 +50,7 @@ class SearchingAgent(ForecastingAgent):
         """
         problem = self.problem
         shape = self.n_lanes, problem.n_users, problem.n_antennas
-        exact = not problem.csi_errors.any() and problem.csi_delay == 0
-        n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not exact)
+        n_samples = 0 if n_samples is None else checks.integer("n_samples", n_samples, 2) * (not problem.is_exact)
         if self.forecaster:
             other_bytes += Forecaster.n_bytes(problem, self.n_lanes)
         with refusing():

@@ -1,5 +1,6 @@
 """For full queues: an optimised precoder, and the rates that should deliver the most over it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -96,7 +97,7 @@ class Direct(SchedulingAgent):
         actions, values = [], []
         for precoders in candidates:
             gains = squared(channels @ precoders[:, None]).swapaxes(1, 2)
-            *rates, value = best_rates(gains, self._decoding, pooled)
+            *rates, value = best_rates(gains, self._decoding, pooled, problem.objective.split)
             actions.append(problem.action(precoders, *np.clip(_MARGIN * np.array(rates), 0, MAX_RATE)))
             values.append(value)
         return np.array(actions)[np.argmax(values, axis=0), np.arange(self.n_lanes)]
@@ -108,11 +109,16 @@ def without_modes(belief: Belief) -> Forecast:
     return Forecast(*belief, np.zeros((n_lanes, n_users, 0, n_antennas), complex))
 
 
-def best_rates(gains: np.ndarray, decoding: Decoding, pooled: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def best_rates(
+    gains: np.ndarray,
+    decoding: Decoding,
+    pooled: bool,
+    split: Callable[[np.ndarray, np.ndarray], np.ndarray] = user_rates,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The common parts and the private rates (B, K) with the most mean goodput over gains (B, samples, K, K+1).
 
-    That goodput (B,) comes third. The common rate goes to the user who decodes it most often, or if `pooled` toward the
-    weakest.
+    That goodput (B,) comes third. The common rate goes to the user who decodes it most often, or if `pooled` is shared
+    as `split` shares it.
     """
     decoding = decoding._replace(success=1.0)
     common, cleared = (each.swapaxes(1, 2) for each in rates_by_user(gains, decoding))
@@ -130,5 +136,5 @@ def best_rates(gains: np.ndarray, decoding: Decoding, pooled: bool) -> tuple[np.
     best = np.arange(n_problems), values.argmax(axis=1)
     private = np.take_along_axis(capacities[best], goodputs[best].argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
     if pooled:
-        return user_rates(tried[best], private) - private, private, values[best]
+        return split(tried[best], private) - private, private, values[best]
     return tried[best][:, None] * np.eye(n_users)[chances[best].argmax(axis=-1)], private, values[best]

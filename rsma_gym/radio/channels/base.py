@@ -16,6 +16,7 @@ from rsma_gym.core.simulator import ENDLESS, ONLY_LANE
 from rsma_gym.numerics.randomness import Purpose, Streams
 from rsma_gym.radio.forecast.kalman import FadingLaw
 from rsma_gym.radio.geometry import Shape
+from rsma_gym.radio.places.placement import Placement
 
 _NO_DISTRIBUTION = (
     "this channel has no fixed distribution to sample, since it has moving users, blockage or a function; "
@@ -39,6 +40,8 @@ class Cell:
     """The slots that an episode uses before its first step."""
     double: bool = False
     """Whether `Playback.planes` are float64."""
+    placement: Placement | None = None
+    """With one, `Playback.put_users` is told each episode's places. Without, a channel draws users in the sector."""
 
 
 class Channel(ABC):
@@ -107,8 +110,15 @@ class Playback(ABC):
         """The recording that the lane plays, if any."""
         return {}
 
+    def put_users(self, lanes: np.ndarray, places: np.ndarray) -> None:  # noqa: B027
+        """Take the places (lanes, K, 3) of the episodes that are about to start, if the channel depends on them."""
+
+    def places(self) -> np.ndarray | None:
+        """Where the users are now, as (lanes, K, 3) in metres, if the playback keeps track of that."""
+        return None
+
     def statistics(self) -> FadingLaw | None:
-        """Those of each lane's `planes`, if they are Gaussian fading."""
+        """The law of each lane's `planes`, if they are Gaussian fading."""
         return None
 
     def preview(self, lane: int, n_slots: int) -> np.ndarray:
@@ -131,6 +141,44 @@ class Playback(ABC):
         twin.streams = Streams(1, self.purpose)
         twin.streams.generators[0].bit_generator.state = self.streams.generators[lane].bit_generator.state
         return twin
+
+
+class Layer(Channel):
+    """A channel that changes the one `beneath` it."""
+
+    def __init__(self, beneath: Channel) -> None:
+        super().__init__(beneath.cell)
+        self.beneath = beneath
+        self.horizon, self.files = beneath.horizon, beneath.files
+
+    def correlation(self, delay: int) -> float:
+        return self.beneath.correlation(delay)
+
+    def lane_bytes(self) -> int:
+        return super().lane_bytes() + self.beneath.lane_bytes()
+
+
+class LayerPlayback(Playback):
+    """Plays a `Layer`. It has streams of its own, so the channel beneath draws the same as it would alone."""
+
+    def __init__(self, channel: Layer, n_lanes: int, purpose: Purpose) -> None:
+        super().__init__(channel.cell, n_lanes, purpose)
+        self.beneath = channel.beneath.play(n_lanes)
+        self.recorded = self.beneath.recorded
+
+    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> None:
+        self.beneath.start(lanes, seeds, n_steps)
+        self.mean_gains[lanes], self.steps[lanes] = self.beneath.mean_gains[lanes], self.beneath.steps[lanes]
+        super().start(lanes, seeds, n_steps)
+
+    def describe(self, lane: int) -> dict[str, str]:
+        return self.beneath.describe(lane)
+
+    def put_users(self, lanes: np.ndarray, places: np.ndarray) -> None:
+        self.beneath.put_users(lanes, places)
+
+    def places(self) -> np.ndarray | None:
+        return self.beneath.places()
 
 
 def from_planes(parts: np.ndarray, scale: float = 1.0) -> np.ndarray:

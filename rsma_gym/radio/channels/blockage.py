@@ -1,24 +1,20 @@
 """Blockage on top of any channel."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, uniform
-from rsma_gym.radio.channels.base import Channel, Playback
+from rsma_gym.radio.channels.base import Channel, Layer, LayerPlayback
 
 
-class Blocked(Channel):
+class Blocked(Layer):
     """Each user is clear or blocked, by a Markov chain of its own that starts in its steady state.
 
     A clear user is blocked in the next slot with `chance`, and a blocked one is cleared with 1 / `mean_slots`.
     """
 
     def __init__(self, clear: Channel, chance: float, mean_slots: float, loss_db: float) -> None:
-        super().__init__(clear.cell)
-        self.clear = clear
-        self.horizon, self.files = clear.horizon, clear.files
+        super().__init__(clear)
         self.onset, self.persistence = chance, 1 - 1 / mean_slots
         self.blocked_share = chance / (chance + 1 / mean_slots)
         self.amplitude = 10 ** (-loss_db / 20)
@@ -30,40 +26,27 @@ class Blocked(Channel):
         share, drop = self.blocked_share, 1 - self.amplitude
         mean, variance = 1 - share * drop, share * (1 - share) * drop**2
         memory = (self.persistence - self.onset) ** delay
-        return self.clear.correlation(delay) * (mean**2 + variance * memory) / (mean**2 + variance)
-
-    def lane_bytes(self) -> int:
-        return super().lane_bytes() + self.clear.lane_bytes()
+        return self.beneath.correlation(delay) * (mean**2 + variance * memory) / (mean**2 + variance)
 
 
-class BlockedPlayback(Playback):
-    """Plays a `Blocked`. It has streams of its own, so the channel beneath is the same as without blockage."""
+class BlockedPlayback(LayerPlayback):
+    """Plays a `Blocked`."""
 
     def __init__(self, channel: Blocked, n_lanes: int) -> None:
-        super().__init__(channel.cell, n_lanes, Purpose.BLOCKAGE)
+        super().__init__(channel, n_lanes, Purpose.BLOCKAGE)
         self._channel = channel
-        self._clear = channel.clear.play(n_lanes)
-        self.recorded = self._clear.recorded
         self._blocked = np.zeros((n_lanes, channel.n_users), bool)
 
-    def start(self, lanes: np.ndarray, seeds: Sequence[int | None], n_steps: int | None) -> None:
-        self._clear.start(lanes, seeds, n_steps)
-        super().start(lanes, seeds, n_steps)
-
     def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
-        self.mean_gains[lanes], self.steps[lanes] = self._clear.mean_gains[lanes], self._clear.steps[lanes]
         self._draw(lanes, self._channel.blocked_share, self._channel.blocked_share)
 
     def advance(self, lanes: np.ndarray) -> None:
-        self._clear.advance(lanes)
+        self.beneath.advance(lanes)
         self._draw(lanes, self._channel.onset, self._channel.persistence)
-
-    def describe(self, lane: int) -> dict[str, str]:
-        return self._clear.describe(lane)
 
     def _draw(self, lanes: np.ndarray, onset: float, persistence: float) -> None:
         handles, amplitude = self.streams.handles, self._channel.amplitude
-        _block(handles, lanes, onset, persistence, amplitude, self._blocked, self._clear.planes, self.planes)
+        _block(handles, lanes, onset, persistence, amplitude, self._blocked, self.beneath.planes, self.planes)
 
 
 @kernel

@@ -12,13 +12,17 @@ from rsma_gym.core.settings import Settings
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio import files, layout
 from rsma_gym.radio.channels import function
+from rsma_gym.radio.channels.attenuation import Placed
 from rsma_gym.radio.channels.base import Cell, Channel
 from rsma_gym.radio.channels.blockage import Blocked
 from rsma_gym.radio.channels.fading import Fading
 from rsma_gym.radio.channels.moving import Moving
-from rsma_gym.radio.channels.recorded import RecordedChannel, Selection, has_path
+from rsma_gym.radio.channels.recorded import Power, RecordedChannel, Selection, has_path
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.metrics import CHANNEL_NAMES
+from rsma_gym.radio.places.placement import build_placement, fixed_positions
+from rsma_gym.radio.places.settings import PLACE_ARGUMENTS, PlaceSettings
+from rsma_gym.radio.presets import is_preset
 from rsma_gym.radio.settings import ChannelFunction, ChannelSettings
 
 DEFAULT_USERS = 4
@@ -34,56 +38,71 @@ def build_channel(
     settings: ChannelSettings,
     *,
     default_antennas: int,
-    power: float,
+    power: Power,
     default_users: int = DEFAULT_USERS,
-    noise_power: float = 1.0,
     double: bool = False,
     new_users: bool = False,
     lead_in: int = 0,
     codebook_sizes: tuple[int, int] | None = None,
+    places: PlaceSettings | None = None,
 ) -> Channel:
     """The channel that the arguments describe: generated, recorded or drawn by a function, with any blockage.
 
     Args:
         settings: The env's arguments.
         default_antennas: L where nothing else sets it.
-        power: A typical transmit power, at which a given channel must have a usable SNR.
+        power: The noise, against which the played channels are measured, and a typical transmit power.
         default_users: K where nothing else sets it, unless a given channel has fewer.
-        noise_power: What the played channels are measured against.
         double: Whether to play a generated channel as float64. A given one always is, since a precoder designed
             for it may cancel interference to more digits than float32 has.
         new_users: Whether each episode has users of its own, rather than the scenario's.
         lead_in: The slots that an episode uses before its first step.
         codebook_sizes: (L, K) of a given codebook, with which the channel must agree.
+        places: The arguments that place a generated channel's users, where `power` has a budget in dBm.
     """
     seed = checks.integer("scenario_seed", settings.scenario_seed, 0)
     drawing = _given_function(settings.channel)
     given = _given_slots(settings, drawing, seed, lead_in)
-    n_users, n_antennas, shape = _sizes(settings, given, drawing, default_antennas, default_users, codebook_sizes)
-    cell = Cell(n_users, n_antennas, shape, noise_power, seed, new_users, lead_in, double or given is not None)
+    if places and given is not None:
+        places.refuse(PLACE_ARGUMENTS, "on your own channel, which holds its own losses")
+        settings.refuse("normalize", "beside power_dbm, under which your own channel counts as physical amplitudes")
+    positions = fixed_positions(places) if places else None
+    n_users, n_antennas, shape = _sizes(
+        settings, given, drawing, default_antennas, default_users, codebook_sizes, positions
+    )
+    cell = Cell(n_users, n_antennas, shape, power.noise, seed, new_users, lead_in, double or given is not None)
+    if given is not None:
+        return _with_blockage(settings, _own(settings, cell, power, given, drawing))
 
-    channel: Channel
-    if given is None:
-        if codebook_sizes is None:
-            settings.refuse("antenna_order", "without a channel or a codebook of your own")
-        checks.number("the transmit power / noise_power", power / noise_power, 1 / _MOST_SNR, _MOST_SNR)
-        channel = _generated(settings, replace(cell, array_shape=shape or (1, n_antennas)))
-    else:
-        selection = Selection(cell, checks.choice("normalize", settings.normalize, [None, "all", "user"]), power)
-        if drawing is not None:
-            renumbered = partial(_draw_renumbered, drawing, ChannelSettings.of(settings))
-            channel = function.FunctionChannel(renumbered, given.shape[1], selection)
-        else:
-            slots, loop = (
-                played_slots(settings, settings.channel_slots, len(given)),
-                checks.flag("channel_loop", settings.channel_loop),
-            )
-            channel = RecordedChannel(given, selection, slots, loop, layout.file_of(settings.channel))
-    return _with_blockage(settings, channel)
+    if codebook_sizes is None:
+        settings.refuse("antenna_order", "without a channel or a codebook of your own")
+    shape = shape or (1, n_antennas)
+    if places is None or power.budget is None:
+        checks.number("the transmit power / noise_power", power.transmitted / power.noise, 1 / _MOST_SNR, _MOST_SNR)
+        return _with_blockage(settings, _generated(settings, replace(cell, array_shape=shape)))
+    placement = build_placement(places, shape)
+    placement.require_usable(power.budget)
+    unit_gain = _generated(settings, replace(cell, array_shape=shape, noise_power=1.0, placement=placement))
+    return Placed(_with_blockage(settings, unit_gain), placement, power.noise)
+
+
+def _own(
+    settings: ChannelSettings, cell: Cell, power: Power, given: np.ndarray, drawing: ChannelFunction | None
+) -> Channel:
+    """The channel of a user's function, or else of the `given` slots."""
+    selection = Selection(cell, checks.choice("normalize", settings.normalize, [None, "all", "user"]), power)
+    if drawing is not None:
+        renumbered = partial(_draw_renumbered, drawing, ChannelSettings.of(settings))
+        return function.FunctionChannel(renumbered, given.shape[1], selection)
+    slots = played_slots(settings, settings.channel_slots, len(given))
+    loop = checks.flag("channel_loop", settings.channel_loop)
+    return RecordedChannel(given, selection, slots, loop, layout.file_of(settings.channel))
 
 
 def agreed_size(name: str, typed: int | None, default: int, others: Mapping[str, int | None]) -> int:
-    """The size that the argument `name` and the `others` that have one agree on."""
+    """The size that the argument `name` and the `others` that have one agree on. An id's own gives way to those."""
+    if is_preset(typed) and any(others.values()):
+        typed = None
     claims = {f"{name} is": typed if typed is None else checks.integer(name, typed)}
     claims |= {f"{source} has": size for source, size in others.items()}
     stated = {source: size for source, size in claims.items() if size is not None}
@@ -121,7 +140,10 @@ def _given_slots(
 
 
 def _default_users(given: np.ndarray | None, drawing: ChannelFunction | None, most: int) -> int:
-    """A function's first few slots cannot tell which of its users will have a path in an episode."""
+    """K where nothing sets it: `most`, or a given channel's users with a path if they are fewer.
+
+    All of a function's users count, since its first few slots cannot tell who will have a path in an episode.
+    """
     if given is None:
         return most
     usable = given.shape[1] if drawing is not None else int(has_path(given).sum())
@@ -135,15 +157,16 @@ def _sizes(
     default_antennas: int,
     default_users: int,
     in_codebook: tuple[int, int] | None,
+    positions: np.ndarray | None,
 ) -> tuple[int, int, Shape | None]:
+    """K, L and the array's shape, from all the arguments and data that have a say in them."""
     shape = layout.array_shape(settings)
     _, available, in_channel = (None, None, None) if given is None else given.shape
     antennas, users = in_codebook or (None, None)
     claims = {"array_shape": shape and shape[0] * shape[1], "the codebook": antennas, "the channel": in_channel}
     n_antennas = agreed_size("n_antennas", settings.n_antennas, default_antennas, claims)
-    n_users = agreed_size(
-        "n_users", settings.n_users, _default_users(given, drawing, default_users), {"the codebook": users}
-    )
+    claims = {"the codebook": users, "user_positions": None if positions is None else len(positions)}
+    n_users = agreed_size("n_users", settings.n_users, _default_users(given, drawing, default_users), claims)
     if available is not None and n_users > available:
         raise InputError(f"{n_users} users are asked for but the channel has {available}; lower n_users")
     return n_users, n_antennas, shape

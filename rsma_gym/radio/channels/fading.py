@@ -30,15 +30,19 @@ class Fading(Channel):
         self.spread_deg, self.rician_k, self.slot_correlation = spread_deg, rician_k, slot_correlation
         self.redraws_users = cell.new_users and (spread_deg is not None or rician_k > 0)
         self.has_distribution = not self.redraws_users
+        self._shape = cell.array_shape or (1, cell.n_antennas)
         self._scattered = 1 / (1 + rician_k) / cell.noise_power
         self.scale = math.sqrt(self._scattered / 2)
-        self.direct, self.modes = self.place_users(generator(cell.seed, Purpose.USERS))
+        self.direct, self.modes = self.draw_users(generator(cell.seed, Purpose.USERS))
 
-    def place_users(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The line of sight (K, 2, L) and the modes (K, rank, 2, L) of users at random places."""
-        shape = self.array_shape or (1, self.n_antennas)
+    def draw_users(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """`toward` users at random places in the sector."""
         azimuths = geometry.draw_azimuths(rng, self.n_users)
-        elevations = geometry.draw_elevations(rng, self.n_users, shape)
+        return self.toward(azimuths, geometry.draw_elevations(rng, self.n_users, self._shape))
+
+    def toward(self, azimuths: np.ndarray, elevations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The line of sight (K, 2, L) and the modes (K, rank, 2, L) of users in these directions."""
+        shape = self._shape
         direct = math.sqrt(self.rician_k * self._scattered) * geometry.steering(azimuths, elevations, shape)
         modes = np.empty((self.n_users, 0, self.n_antennas))
         if self.spread_deg is not None:
@@ -94,10 +98,17 @@ class FadingPlayback(Playback):
         self._weights = channel.new_weights(n_lanes)
         self._fade = Specialised(_fade)
 
+    def put_users(self, lanes: np.ndarray, places: np.ndarray) -> None:
+        if self.channel.redraws_users and self.cell.placement:
+            for lane, own in zip(lanes, places, strict=True):
+                self._direct[lane], self._modes[lane] = self.channel.toward(
+                    *self.cell.placement.base_station.angles(own)
+                )
+
     def begin(self, lanes: np.ndarray, n_steps: int | None) -> None:
-        if self.channel.redraws_users:
+        if self.channel.redraws_users and not self.cell.placement:
             for lane in lanes:
-                self._direct[lane], self._modes[lane] = self.channel.place_users(self.streams.generators[lane])
+                self._direct[lane], self._modes[lane] = self.channel.draw_users(self.streams.generators[lane])
         self.advance(lanes, afresh=True)
 
     def advance(self, lanes: np.ndarray, afresh: bool = False) -> None:

@@ -11,6 +11,7 @@ from rsma_gym.radio.channels.base import Channel, Playback
 from rsma_gym.radio.channels.recorded import Selection, mean_gains, measured_correlation
 from rsma_gym.radio.rates import planes
 from rsma_gym.radio.settings import ChannelFunction
+from rsma_gym.radio.tensors import as_array
 
 STEPS_WITHOUT_LIMIT = 500  # a function must be asked for some number of slots
 _CORRELATION_DRAWS = 32
@@ -19,7 +20,7 @@ _CORRELATION_DRAWS = 32
 def call(function: ChannelFunction, rng: np.random.Generator, n_slots: int) -> np.ndarray:
     """What the function returns, if that is `n_slots` slots of finite numbers."""
     name = f"the result of the channel function {getattr(function, '__name__', function)}"
-    channels = layout.finite(name, np.asarray(function(rng, n_slots)))
+    channels = layout.finite(name, as_array(name, function(rng, n_slots)))
     if channels.ndim != 3 or len(channels) != n_slots:
         raise InputError(
             f"{name} has shape {channels.shape} for n_slots={n_slots}; return complex ({n_slots}, users, antennas)"

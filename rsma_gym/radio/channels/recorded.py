@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,22 @@ from rsma_gym.core.simulator import ENDLESS
 from rsma_gym.numerics.kernels import kernel
 from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.channels.base import Cell, Channel, Playback
+from rsma_gym.radio.places.budget import Budget
 from rsma_gym.radio.rates import planes
 
-_MIN_SNR_DB = -30.0
-_MAX_SNR_DB = 250.0  # gains must fit the float32 observation
+_SNR_RANGE_DB = -30.0, 250.0  # the upper end lets gains fit the float32 observation
+
+
+class Power(NamedTuple):
+    """The power at which a user's channel must have a usable SNR, and the arguments that set it."""
+
+    transmitted: float
+    """A typical transmit power."""
+    noise: float
+    arguments: str
+    """Those that the env takes, as an error advises them."""
+    budget: Budget | None = None
+    """Where the powers are in dBm."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +37,7 @@ class Selection:
 
     cell: Cell
     normalize: str | None
-    power: float
-    """The transmit power at which a user's SNR is judged."""
+    power: Power
 
     def take(self, channels: np.ndarray, order: np.ndarray, count: int, slots: slice = slice(None)) -> np.ndarray:
         """`slots` of the first `count` users in `order` that have a path, from (slot, user, antenna)."""
@@ -54,13 +66,20 @@ class Selection:
         return scaled
 
     def _require_usable(self, users: np.ndarray, channels: np.ndarray) -> None:
-        snr_db = 10 * np.log10(np.maximum(mean_gains(channels) * self.power / self.cell.noise_power, 1e-300))
+        """Refuse a user whose mean SNR is so far out that the channel's units must be wrong."""
+        power, (least, most) = self.power, _SNR_RANGE_DB
         remedy = "'all' or 'user'" if self.normalize is None else "'user'"
-        for user, level in zip(users, snr_db, strict=True):
-            if not _MIN_SNR_DB <= level <= _MAX_SNR_DB:
+        for user, gain in zip(users, mean_gains(channels), strict=True):
+            gain_db = 10 * math.log10(max(gain, 1e-300))
+            snr_db = gain_db + 10 * math.log10(power.transmitted / power.noise)
+            if power.budget:
+                power.budget.require_usable(
+                    f"user {user} of the channel", -gain_db, "the channel, which holds amplitudes"
+                )
+            elif not least <= snr_db <= most:
                 raise InputError(
-                    f"user {user} of the channel has a mean SNR of {level:.0f} dB, outside {_MIN_SNR_DB:.0f} to "
-                    f"{_MAX_SNR_DB:.0f} dB; set noise_power or snr_db to suit its units, or normalize={remedy}"
+                    f"user {user} of the channel has a mean SNR of {snr_db:.0f} dB, outside {least:.0f} to "
+                    f"{most:.0f} dB; set {power.arguments} to suit its units, or normalize={remedy}"
                 )
 
 

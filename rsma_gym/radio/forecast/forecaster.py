@@ -36,11 +36,9 @@ class Forecaster:
     def __init__(self, model: EstimateModel, n_lanes: int) -> None:
         self._model, self._lead = model, max(model.csi_delay, 1)
         self._beamspace = Beamspace(model.array_shape or (1, model.n_antennas))
-        # With σ² = 1 every estimate is zero, and an estimate that is exact and fresh needs no forecast.
-        errors = model.csi_errors
-        self._users = np.flatnonzero((errors < 1) & ((errors > 0) | (model.csi_delay > 0)))
-        self._noise = errors[self._users] / (1 - errors[self._users])
-        self._recent = np.zeros((n_lanes, len(self._users), _SLOTS_KEPT + model.csi_delay, model.n_antennas), complex)
+        self._learned = np.zeros((n_lanes, model.n_users), bool)  # the users whose estimates are worth learning from
+        self._noise = np.zeros((n_lanes, model.n_users))
+        self._recent = np.zeros((n_lanes, model.n_users, _SLOTS_KEPT + model.csi_delay, model.n_antennas), complex)
         self._n_kept, self._n_unused = np.zeros((2, n_lanes), int)
         self._fits: dict[int, _Fit] = {}
         self._blenders: dict[int, spectrum.Blender] = {}
@@ -54,6 +52,10 @@ class Forecaster:
 
     def start(self, lanes: np.ndarray, obs: Observation) -> None:
         """Forget all but the first observation's estimates in `lanes`."""
+        errors = self._model.csi_errors_at(obs["mean_gains"][lanes])
+        # With σ² = 1 every estimate is zero, and an estimate that is exact and fresh needs no forecast.
+        self._learned[lanes] = learned = (errors < 1) & ((errors > 0) | (self._model.csi_delay > 0))
+        self._noise[lanes] = np.divide(errors, 1 - errors, out=np.zeros_like(errors), where=learned)
         shown = self._scaled(obs, lanes, self._recent.shape[2])
         self._recent[lanes, :, -shown.shape[2] :], self._n_kept[lanes] = shown, shown.shape[2]
         for lane in lanes.tolist():
@@ -76,46 +78,54 @@ class Forecaster:
         n_lanes, n_users, n_antennas = means.shape
         modes = np.zeros((n_lanes, n_users, min(n_antennas - 1, MOST_MODES), n_antennas), complex)
         for lane, fit in self._fits.items():
-            gains = obs["mean_gains"][lane, self._users].astype(float)
-            mean, floor, learned = self._apply(fit, self._recent[lane])
+            users = self._users(lane)
+            gains = obs["mean_gains"][lane, users].astype(float)
+            mean, floor, learned = self._apply(fit, self._recent[lane, users], self._noise[lane, users])
             rows = self._beamspace.antennas(np.concatenate([mean[:, None], learned], axis=1))
             rows *= np.sqrt(gains)[:, None, None]
-            means[lane, self._users], variances[lane, self._users] = rows[:, 0], floor * gains
-            modes[lane, self._users, : learned.shape[1]] = rows[:, 1:]
+            means[lane, users], variances[lane, users] = rows[:, 0], floor * gains
+            modes[lane, users, : learned.shape[1]] = rows[:, 1:]
         return Forecast(means, variances, modes)
 
     def belief(self, obs: Observation) -> Belief:
         """The forecast, with its error spread evenly over the antennas."""
         return self.forecast(obs).belief()
 
+    def _users(self, lane: int) -> np.ndarray | slice:
+        """An index of the lane's users who are learned. For all of them it is a slice, which copies nothing."""
+        return slice(None) if self._learned[lane].all() else self._learned[lane]
+
     def _scaled(self, obs: Observation, lanes: np.ndarray, n_slots: int) -> np.ndarray:
         """The last `n_slots` estimates, as beams (lanes, users, slots, L)."""
-        estimates = self._model.estimates(obs)[lanes, -n_slots:].swapaxes(1, 2)[:, self._users]
-        scales = (1 + self._noise) / np.sqrt(obs["mean_gains"][lanes][:, self._users], dtype=float)
+        estimates = self._model.estimates(obs)[lanes, -n_slots:].swapaxes(1, 2)
+        scales = (1 + self._noise[lanes]) / np.sqrt(obs["mean_gains"][lanes], dtype=float)
         return self._beamspace.beams(estimates * scales[..., None, None])
 
     @one_thread()
     def _refit(self, lanes: np.ndarray) -> None:
-        for lane in lanes.tolist() if len(self._users) else ():
-            if fit := self._fit(lane):
+        for lane in lanes.tolist():
+            if self._learned[lane].any() and (fit := self._fit(lane)):
                 self._fits[lane] = fit
             else:
                 self._fits.pop(lane, None)
         self._n_unused[lanes] = 0
 
-    def _learn_predictor(self, lane: int, recent: np.ndarray, correlation: float) -> prediction.Predictor | None:
-        shared = prediction.learn_predictor(recent, self._lead, self._noise, correlation)
+    def _learn_predictor(
+        self, lane: int, recent: np.ndarray, noise: np.ndarray, correlation: float
+    ) -> prediction.Predictor | None:
+        shared = prediction.learn_predictor(recent, self._lead, noise, correlation)
         if shared is None or self._model.n_antennas > spectrum.MOST_ANTENNAS:
             self._blenders.pop(lane, None)
             return shared
-        blender = self._blenders.setdefault(lane, spectrum.Blender(self._beamspace, self._lead, self._noise))
+        blender = self._blenders.setdefault(lane, spectrum.Blender(self._beamspace, self._lead, noise))
         return blender.blend(recent, self._n_unused[lane], shared)
 
     def _fit(self, lane: int) -> _Fit | None:
-        """None where nothing has been learned."""
-        model, noise, recent = self._model, self._noise, self._recent[lane, :, -self._n_kept[lane] :]
+        """What the lane's kept estimates show, or None if they show nothing beyond the newest estimate's rule."""
+        model, users = self._model, self._users(lane)
+        noise, recent = self._noise[lane, users], self._recent[lane, users, -self._n_kept[lane] :]
         correlation = model.delay_correlation if model.csi_delay else 0.0
-        learned = self._learn_predictor(lane, recent, correlation)
+        learned = self._learn_predictor(lane, recent, noise, correlation)
         if learned is None:
             factors = correlation / (1 + noise)
             predictor = prediction.fixed_predictor(recent, self._lead, factors if model.csi_delay else None)
@@ -132,9 +142,9 @@ class Forecaster:
         )
         return _Fit(predictor, covariance, fades) if learned or shaped or fades else None
 
-    def _apply(self, fit: _Fit, recent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _apply(self, fit: _Fit, recent: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """One lane's part of a `Forecast`, in beams and for a gain of 1."""
-        noise, newest = self._noise, recent[:, -1]
+        newest = recent[:, -1]
         expected = fit.predictor.predict(recent[:, : -self._lead])
         if self._model.csi_delay:
             mean, covariance = fit.predictor.predict(recent), fit.covariance

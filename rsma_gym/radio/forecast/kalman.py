@@ -38,9 +38,9 @@ class KalmanFilter:
 
     def update(self, lanes: np.ndarray, obs: Mapping[str, np.ndarray], slot: int = -1) -> None:
         """Take in the estimates of `lanes` at this place in the observation's history."""
-        errors = self._model.csi_errors
+        errors = self._model.csi_errors_at(obs["mean_gains"])
         kept = np.maximum(1 - errors, np.finfo(float).eps)
-        estimates, noise = self._model.estimates(obs)[:, slot] / kept[:, None], obs["mean_gains"] * errors / kept
+        estimates, noise = self._model.estimates(obs)[:, slot] / kept[..., None], obs["mean_gains"] * errors / kept
         for lane in lanes.tolist():
             means, covariance = self._ahead(lane, 1)
             self._lanes[lane] = self._lanes[lane][0], *covariance.observe(means, estimates[lane], noise[lane])

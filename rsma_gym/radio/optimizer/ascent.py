@@ -6,7 +6,7 @@ import numpy as np
 
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.logarithm import BITS_PER_NAT
-from rsma_gym.radio.objectives import Objective, user_rates
+from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer.quasi_newton import (
     POINT,
     TRIAL,
@@ -79,7 +79,7 @@ def assess_function(
     nudges = _NUDGE * np.eye(n_streams + 2 if with_slopes else 1, n_streams + 1, -1)
     rates = at.rates.T + _NUDGE + nudges[:, None, :-1]
     powers = np.broadcast_to(budget * share * (1 + nudges[:, -1:]), rates.shape[:2])
-    values = objective(user_rates(rates[..., 0], rates[..., 1:]), powers)
+    values = objective(objective.split(rates[..., 0], rates[..., 1:]), powers)
     if not with_slopes:
         return float(values.mean()), 0.0
     slopes = (values[1:] - values[0]) / _NUDGE

@@ -1,5 +1,6 @@
 """The optimisers as one function on arrays, for use with no environment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -11,12 +12,13 @@ from rsma_gym.numerics.randomness import Purpose, generator
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.belief import Belief
 from rsma_gym.radio.decoding import build_decoding
-from rsma_gym.radio.objectives import build_objective, user_rates
+from rsma_gym.radio.objectives import build_objective
 from rsma_gym.radio.optimizer.blocks import COMPLEX_BYTES, check_memory
 from rsma_gym.radio.optimizer.samples import FRESH_PER_FITTED, N_SAMPLES, Errors, unit_errors
 from rsma_gym.radio.optimizer.search import Method, Optimizer, Scheme, common_owners
 from rsma_gym.radio.rates import rates_by_user
 from rsma_gym.radio.settings import DecodingSettings, ObjectiveFunction, ObjectiveSettings, power_at
+from rsma_gym.radio.tensors import as_array
 
 _ENTRIES_AT_ONCE = 2**16
 _COPIES_OF_TRIALS = 5  # while they are whitened
@@ -47,7 +49,7 @@ def optimize_precoder(
     error_variance: ArrayLike | None = None,
     weights: ArrayLike | None = None,
     objective: str | ObjectiveFunction = "sum-rate",
-    min_rate: float = 0.0,
+    min_rate: float | Sequence[float] = 0.0,
     shortfall_penalty: float = 1.0,
     circuit_power: float = 1.0,
     sic_error: float = 0.0,
@@ -72,8 +74,7 @@ def optimize_precoder(
             sum-rate, takes the least of their means, as optimisation papers do.
         error_variance: The variance of each entry of E, which is complex Gaussian: one number, or (..., K).
             Without it the channels are exact, and `n_samples` and `seed` do not apply.
-        weights: (..., K), to maximise Σ weightₖ·rateₖ. The common rate then goes to the heaviest user, unless under
-            "noma". Without weights it is shared toward the weakest users, as in the envs.
+        weights: (..., K), to maximise Σ weightₖ·rateₖ. The common rate is shared as in the envs, unless under "noma".
         objective: As the envs take it, with `min_rate`, `shortfall_penalty` and `circuit_power`.
         sic_error: As the envs take it, like `blocklength` and `error_probability`. "wmmse" takes none of them.
         n_samples: How many draws of E a precoder is fitted to. The rates are means over eight times as many others.
@@ -90,8 +91,15 @@ def optimize_precoder(
         objective=objective, min_rate=min_rate, shortfall_penalty=shortfall_penalty, circuit_power=circuit_power
     )
     decoding = DecodingSettings(sic_error=sic_error, blocklength=blocklength, error_probability=error_probability)
+    batch, belief, user_weights = _problems(channels, 0.0 if error_variance is None else error_variance, weights)
+    n_problems, n_users, n_antennas = belief.means.shape
+    goal = replace(build_objective(terms, n_users=n_users), decoding=build_decoding(decoding))
+    if weights is not None and goal.name != "sum-rate":
+        raise InputError(f"weights belong to the sum-rate, not the {goal.label}; leave them out")
+    if weights is not None and goal.penalised:
+        goal = replace(goal, user_weights=(1.0,) * n_users)  # each problem's own weights take the place of these
     optimizer = Optimizer(
-        replace(build_objective(terms), decoding=build_decoding(decoding)),
+        goal,
         power_at(snr_db),
         checks.choice("scheme", scheme, get_args(Scheme)),
         checks.choice("method", method, get_args(Method)),
@@ -101,12 +109,8 @@ def optimize_precoder(
     )
     if error_variance is None and (n_samples, seed) != (N_SAMPLES, 0):
         raise InputError("n_samples and seed have no effect without an error_variance; give one, or leave them out")
-    batch, belief, user_weights = _problems(channels, 0.0 if error_variance is None else error_variance, weights)
-    n_problems, n_users, n_antennas = belief.means.shape
     if objection := optimizer.objection(n_users):
         raise InputError(f"{objection}; leave out scheme and method")
-    if weights is not None and not optimizer.objective.is_sum_rate:
-        raise InputError(f"weights belong to the plain sum-rate, not the {optimizer.objective.label}; leave them out")
 
     rng = generator(checks.integer("seed", seed, 0), Purpose.AGENT)
     n_samples = checks.integer("n_samples", n_samples, 2) * bool(belief.variances.any())
@@ -123,7 +127,7 @@ def optimize_precoder(
     precoders = optimizer.solve(belief, errors, user_weights)
 
     owners = None if weights is None and scheme != "noma" else common_owners(scheme, belief.means, user_weights)
-    size = max(_ENTRIES_AT_ONCE // trial_entries, 1)
+    size = 1 if goal.user_weights else max(_ENTRIES_AT_ONCE // trial_entries, 1)
     parts = []
     for first in range(0, n_problems, size):
         part = slice(first, first + size)
@@ -138,7 +142,7 @@ def _problems(
     channels: ArrayLike, error_variance: ArrayLike, weights: ArrayLike | None
 ) -> tuple[tuple[int, ...], Belief, np.ndarray]:
     """The batch's shape, and its beliefs and weights with one axis in place of that shape."""
-    means = np.asarray(channels)
+    means = as_array("channels", channels)
     if means.ndim < 2 or means.size == 0 or means.dtype.kind not in "iufc" or not np.isfinite(means).all():
         raise InputError(
             f"channels of shape {means.shape} and type {means.dtype} are not allowed; give finite complex numbers "
@@ -164,7 +168,7 @@ def _problems(
 
 
 def _per_user(name: str, value: ArrayLike) -> np.ndarray:
-    array = np.asarray(value)
+    array = as_array(name, value)
     if array.dtype.kind not in "iuf" or array.size == 0 or not (np.isfinite(array) & (array >= 0)).all():
         raise InputError(f"{name}={value!r} is not allowed; give finite numbers of at least 0")
     return array.astype(float)
@@ -178,9 +182,13 @@ def _outcome(
     if optimizer.method == "wmmse":
         decodable, private = decodable.mean(axis=1, keepdims=True), private.mean(axis=1, keepdims=True)
     common = decodable.min(axis=2)
-    if owners is None:
-        rates = user_rates(common, private)
+    objective, powers = optimizer.objective, squared(precoders).sum(axis=(1, 2))[:, None]
+    if objective.user_weights:  # beside a minimum rate, where the problems come one at a time
+        objective = replace(objective, user_weights=tuple(weights[0]))
+    if owners is None or objective.user_weights:
+        rates = objective.split(common, private)
+        values = objective(rates, powers)
     else:
         rates = private + common[..., None] * np.eye(private.shape[2])[owners, None]
-    values = optimizer.objective(weights[:, None] * rates, squared(precoders).sum(axis=(1, 2))[:, None])
+        values = objective(weights[:, None] * rates, powers)
     return values.mean(axis=1), rates.mean(axis=1), common.mean(axis=1), private.mean(axis=1)

@@ -115,7 +115,10 @@ class Optimizer:
         if self.scheme == "noma":
             subsets = (np.arange(2) != owners[:, None])[:, None, None]
         else:
-            subsets = starts.user_subsets(means, block.weights / (1 + variances))
+            claims = self.objective.claims
+            # Where only some users have a minimum rate, their first bits are worth the penalty too.
+            worth = block.weights + (claims.penalty * (claims.min_rates > 0) if len(claims.min_rates) else 0.0)
+            subsets = starts.user_subsets(means, worth / (1 + variances))
         begun = []
         for scheme in ("rsma", "sdma") if self.scheme == "rsma" else (self.scheme,):
             # With no common stream, leaving a user out makes the least rate 0.

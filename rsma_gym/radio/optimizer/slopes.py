@@ -4,13 +4,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.numerics.kernels import fast_kernel, formula
 from rsma_gym.radio.logarithm import BITS_PER_NAT, log2
-from rsma_gym.radio.objectives import ENERGY_EFFICIENCY, MAX_MIN, NAMES, PROPORTIONAL, SUM_RATE, Objective
+from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer.reception import Reception
+from rsma_gym.radio.sharing import ENERGY_EFFICIENCY, MAX_MIN, PROPORTIONAL, SUM_RATE, Claims, split_common
 
 # Who gets the common rate: the weakest users pool it, or one owns it, as under weights or NOMA.
 Sharing = Literal["pooled", "owned"]
+_SAME_RATE = 1e-10  # in bit/s/Hz; rates that are closer differ only by rounding
 
 
 class Terms(NamedTuple):
@@ -22,14 +24,20 @@ class Terms(NamedTuple):
     circuit_power: float
     budget: float
     pooled: bool
+    min_rates: np.ndarray
+    """Each user's, where the users differ in those or have weights beside them. Otherwise it is empty."""
+    weighted: bool
 
     @classmethod
     def of(cls, objective: Objective, budget: float, sharing: Sharing | None) -> "Terms":
         """Without `sharing`, the common rate is owned in the plain sum-rate and pooled otherwise."""
-        min_rate = objective.min_rate * objective.penalised
+        claims = objective.claims
+        min_rate = float(np.max(objective.min_rate)) * objective.penalised
+        min_rates = claims.min_rates if objective.penalised else np.empty(0)
         pooled = not objective.is_sum_rate if sharing is None else sharing == "pooled"
         penalty, circuit_power = float(objective.shortfall_penalty), float(objective.circuit_power)
-        return cls(NAMES.index(objective.name), float(min_rate), penalty, circuit_power, float(budget), pooled)
+        weighted = bool(objective.user_weights)
+        return cls(claims.kind, min_rate, penalty, circuit_power, float(budget), pooled, min_rates, weighted)
 
 
 @fast_kernel
@@ -41,6 +49,8 @@ def assess(terms: Terms, weights: np.ndarray, share: float, at: Reception) -> tu
     the slope by a private rate is that function's at the user's rate, and the slope by the common rate is that at
     the level.
     """
+    if len(terms.min_rates):
+        return _assess_claims(terms, weights, share, at.rates, at.slopes)
     rates, slopes, spare = at.rates, at.slopes, at.spare
     n_streams, n_samples = rates.shape
     value = 0.0
@@ -82,6 +92,72 @@ def assess(terms: Terms, weights: np.ndarray, share: float, at: Reception) -> tu
                 shortfall += is_user * max(terms.min_rate - rates[stream, sample], 0.0)
     by_share = -value * terms.budget / spent if terms.kind == ENERGY_EFFICIENCY else 0.0
     return (value - terms.shortfall_penalty * shortfall) / n_samples, by_share / n_samples
+
+
+@formula
+def _assess_claims(
+    terms: Terms, weights: np.ndarray, share: float, rates: np.ndarray, slopes: np.ndarray
+) -> tuple[float, float]:
+    """`assess` where the users' claims on the common rate differ, so that each sample needs a split of its own.
+
+    The slope by the common rate is the most that a further bit is worth to any user. That is also the slope by the
+    private rate of a user who gets a share, since a private bit frees a common one. Any other user keeps its bit.
+    """
+    n_users, n_samples = len(rates) - 1, rates.shape[1]
+    user_weights, penalty = weights[1:], terms.shortfall_penalty
+    claims = Claims(terms.kind, penalty, terms.min_rates, user_weights[: n_users * terms.weighted])
+    spent = terms.budget * share + terms.circuit_power if terms.kind == ENERGY_EFFICIENCY else 1.0
+    split, worth = np.empty(n_users), np.empty(n_users)
+    value, shortfall = 0.0, 0.0
+    for sample in range(n_samples):
+        for user in range(n_users):
+            split[user] = rates[user + 1, sample]
+        split_common(claims, rates[0, sample], split)
+        price = 0.0
+        for user in range(n_users):
+            lack = max(terms.min_rates[user] - split[user], 0.0)
+            shortfall, worth[user] = shortfall + lack, penalty * (lack > _SAME_RATE)
+            if terms.kind == PROPORTIONAL:
+                value += log2(1 + split[user]) / BITS_PER_NAT
+                worth[user] += 1 / (1 + split[user])
+            elif terms.kind != MAX_MIN:
+                value += user_weights[user] * split[user] / spent
+                worth[user] += user_weights[user] / spent
+            price = max(price, worth[user])
+        if terms.kind == MAX_MIN:
+            least, price = _price_least_rate(rates, sample, split, worth, price)
+            value += least
+        slopes[0, sample] = price
+        for user in range(n_users):
+            has_share = split[user] > rates[user + 1, sample] + _SAME_RATE
+            slopes[user + 1, sample] = price if has_share else worth[user]
+    by_share = -value * terms.budget / spent if terms.kind == ENERGY_EFFICIENCY else 0.0
+    return (value - penalty * shortfall) / n_samples, by_share / n_samples
+
+
+@formula
+def _price_least_rate(
+    rates: np.ndarray, sample: int, split: np.ndarray, worth: np.ndarray, price: float
+) -> tuple[float, float]:
+    """For max-min: add the least rate's slope to each user's `worth`, and return that rate with the new `price`.
+
+    A further common bit may be spread over all users at the least rate. Their slopes by that rate add up to 1, and
+    what those with a share do not account for belongs to those without.
+    """
+    least = split[0]
+    for user in range(len(split)):
+        least = min(least, split[user])
+    n_least, n_shared, worth_of_least, worth_of_shared = 0, 0, 0.0, 0.0
+    for user in range(len(split)):
+        if split[user] < least + _SAME_RATE:
+            n_least, worth_of_least = n_least + 1, worth_of_least + worth[user]
+            if split[user] > rates[user + 1, sample] + _SAME_RATE:
+                n_shared, worth_of_shared = n_shared + 1, worth_of_shared + worth[user]
+    price = max(price, (1 + worth_of_least) / n_least)
+    rest = max(1 - (n_shared * price - worth_of_shared), 0.0) / max(n_least - n_shared, 1)
+    for user in range(len(split)):
+        worth[user] += rest * (split[user] < least + _SAME_RATE)
+    return least, price
 
 
 @fast_kernel

@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
 from rsma_gym.numerics.kernels import formula
+from rsma_gym.radio.geometry import FARTHEST_M, NEAREST_M, SECTOR_DEG
 from rsma_gym.radio.places.arrays import Position, checked_metres, checked_position
 from rsma_gym.radio.tensors import Array
 
-SECTOR_DEG = 60.0
-NEAREST_M, FARTHEST_M = 40.0, 120.0
 _GOLDEN_SHARE = (math.sqrt(5) - 1) / 2
 _POINTS_ON_A_SIDE = 64
 

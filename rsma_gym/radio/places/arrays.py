@@ -45,6 +45,11 @@ class UprightArray:
         x, y, z = np.moveaxis(np.subtract(places, self.position, dtype=float), -1, 0)
         return np.stack([cosine * x + sine * y, cosine * y - sine * x, z], axis=-1)
 
+    def places_at(self, offsets: np.ndarray) -> np.ndarray:
+        """The places (..., 3) that have these `offsets`."""
+        turned_back = UprightArray((0.0, 0.0, 0.0), -self.facing_deg, self.shape)
+        return turned_back.offsets(offsets) + self.position
+
     def distances(self, places: ArrayLike) -> np.ndarray:
         """In three dimensions, as (...) in metres."""
         return np.linalg.norm(np.subtract(places, self.position, dtype=float), axis=-1)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from rsma_gym.core.canvas import GREY
@@ -15,6 +16,7 @@ from rsma_gym.radio.places.placement import Placement
 _ARROW_POINTS = 20
 _MARGIN = 0.15  # of the map's width, on each side
 _LEAST_WIDTH_M = 1.0
+_PANEL_INCHES, _LABEL_INCHES = 3.4, 0.85  # the width that a map adds to a figure, and its y axis's part of that
 
 
 class PlaceMap:
@@ -60,3 +62,17 @@ class PlaceMap:
         least, most = points.min(axis=0), points.max(axis=0)
         (x, y), reach = (least + most) / 2, (0.5 + _MARGIN) * max((most - least).max(), _LEAST_WIDTH_M)
         self._axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
+
+
+def map_beside(figure: Figure, placement: Placement, colours: Sequence[ColorType]) -> PlaceMap:
+    """Widen a finished figure by a map on its right."""
+    width, height = figure.get_size_inches()
+    whole = width + _PANEL_INCHES
+    figure.set_size_inches(whole, height)
+    for axes in figure.axes:
+        left, bottom, across, up = axes.get_position(original=True).bounds
+        axes.set_position((left * width / whole, bottom, across * width / whole, up))
+    for text in figure.texts:
+        text.set_x(text.get_position()[0] * width / whole)
+    place = (width + _LABEL_INCHES) / whole, 0.14, (_PANEL_INCHES - _LABEL_INCHES) / whole, 0.66
+    return PlaceMap(figure.add_axes(place), placement, colours)
