@@ -84,6 +84,7 @@ def plan_length(env: AnyEnv) -> None:
     """Tell a single env how long its wrappers let an episode last, unless it has been given `episode_steps`."""
     if isinstance(core := _core(env), SingleEnv) and core.episode_steps is None:
         core.episode_steps = problem(env).horizon
+        core.simulator.check_length(core.episode_steps)
 
 
 def family(env: AnyEnv) -> Family:

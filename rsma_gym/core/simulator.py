@@ -86,6 +86,9 @@ class Simulator(SharesArrays, ABC, Generic[P]):
         """Raise the error that `step` would. A PettingZoo env checks every seat before it steps any."""
         raise NotImplementedError(f"{type(self).__name__} cannot check an action without playing it")
 
+    def check_length(self, time_limit: int | None) -> None:
+        """Raise if the scenario makes no sense in episodes of this length. Experiments ask before they play any."""
+
     def describe(self, lane: int) -> dict[str, str]:
         """The recordings that the lane's episode plays, such as its video and viewer. Results get these as columns."""
         return {}

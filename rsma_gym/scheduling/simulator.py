@@ -93,7 +93,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     def reset(
         self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
     ) -> dict[str, np.ndarray]:
-        self._require_room_for_deadlines()
+        self.check_length(self.time_limit)
         for state in (self.slot.rates, self.slot.acks, self.reward, self.elapsed, self.info.floats):
             state[lanes] = 0
         self.length[lanes] = self._estimator.lead_in(lanes, seeds, self.time_limit)
@@ -104,9 +104,9 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
             open_queues(self._traffic.streams.handles, lanes, self._traffic.arrivals, self.queues)
         return {}
 
-    def _require_room_for_deadlines(self) -> None:
+    def check_length(self, time_limit: int | None) -> None:
         """Refuse an episode in which most frames would never be due, so that serving nobody would look good."""
-        n_steps = min(filter(None, (self.time_limit, self.problem.horizon)), default=math.inf)
+        n_steps = min(filter(None, (time_limit, self.problem.horizon)), default=math.inf)
         n_slots = self.problem.deadline_slots
         if 2 * n_slots > n_steps and n_slots > _ALWAYS_ALLOWED_SLOTS:
             raise InputError(

@@ -281,6 +281,12 @@ def test_a_deadline_that_leaves_most_frames_undecided_is_refused(make):
         make(XR, deadline_s=2).reset(seed=0)
 
 
+def test_an_experiment_refuses_that_deadline_before_any_agent_plays():
+    with pytest.raises(ValueError, match="60 of an episode's 100 slots") as caught:
+        rsma_agents.evaluate(XR, ["random"], 1, {"deadline_s": 0.06, "max_episode_steps": 100}, n_jobs=1)
+    assert not hasattr(caught.value, "__notes__")  # which would blame an agent
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
