@@ -5,7 +5,7 @@ and lists, so that a saved model names no class of ours. Only this module knows 
 """
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -106,24 +106,22 @@ class Recipe:
     @classmethod
     def find(cls, space: gym.Space[Any]) -> Self | None:
         """The recipe of an observation space. None if it is not ours, or if a user's wrapper has replaced it."""
-        return cls._read(getattr(space, _KEY, None))
+        stored = getattr(space, _KEY, None)
+        return cls.from_stored(stored) if stored else None
 
     @classmethod
-    def find_in_episode(cls, episode: Mapping[str, Any]) -> Self | None:
-        """The recipe in the info of a finished episode, if it has one."""
-        return cls._read(episode.get(_KEY))
+    def find_in_episodes(cls, episodes: Iterable[Mapping[str, Any]]) -> list[Self]:
+        """The recipes in the infos of finished episodes. One that several episodes share is given once."""
+        distinct = {id(stored): stored for episode in episodes if (stored := episode.get(_KEY))}
+        return [cls.from_stored(stored) for stored in distinct.values()]
 
     @classmethod
     def find_in_observation(cls, obs: object) -> Self | None:
         """The recipe that release 0.2.0 put in the metadata of an observation's dtype, if this one has it."""
         for part in obs.values() if isinstance(obs, dict) else [obs]:
-            if isinstance(part, np.ndarray) and part.dtype.metadata and _DTYPE_KEY in part.dtype.metadata:
-                return cls._read(part.dtype.metadata[_DTYPE_KEY])
+            if isinstance(part, np.ndarray) and (stored := (part.dtype.metadata or {}).get(_DTYPE_KEY)):
+                return cls.from_stored(stored)
         return None
-
-    @classmethod
-    def _read(cls, stored: StoredRecipe | None) -> Self | None:
-        return cls.from_stored(stored) if stored else None
 
 
 def episode_entry(space: gym.Space[Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """From an id to a vector env that is ready to train on."""
 
-import copy
 import importlib
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -26,8 +25,8 @@ from rsma_gym.wrappers.common import Price
 from rsma_gym.wrappers.vector import lane_spaces
 
 Spec: TypeAlias = EnvSpec | ParallelSpec
-Source = tuple[Spec, Mapping[str, Any]]
-"""An id with its arguments."""
+SpecWithArguments = tuple[Spec, Mapping[str, Any]]
+"""An id, and the arguments to make it with."""
 
 
 def has_own_spaces(env: AnyEnv) -> bool:
@@ -45,7 +44,7 @@ def find_spec(env_id: str) -> Spec:
 
 
 def training_envs(
-    sources: Sequence[Source],
+    sources: Sequence[SpecWithArguments],
     n_envs: int,
     *,
     action: str | None = None,
@@ -82,7 +81,7 @@ def prices_of(env: gym.Env[Any, Any] | VectorEnv) -> list[Price]:
     return [price for lane in getattr(env, "envs", ()) for price in prices_of(lane)]
 
 
-def _bare_lanes(source: Source, n_envs: int, vary_scenario: bool, mode: AutoresetMode) -> VectorEnv:
+def _bare_lanes(source: SpecWithArguments, n_envs: int, vary_scenario: bool, mode: AutoresetMode) -> VectorEnv:
     """A vector env without RL wrappers: the id's native one where that can serve, or else separate envs."""
     spec, kwargs = source
     if isinstance(spec, EnvSpec):
@@ -95,7 +94,7 @@ def _bare_lanes(source: Source, n_envs: int, vary_scenario: bool, mode: Autorese
     return AgentLanes(make, n_envs, _varied_entries(make, source) if vary_scenario else None)
 
 
-def _lane_maker(source: Source, vary_scenario: bool) -> Callable[[], gym.Env[Any, Any]]:
+def _lane_maker(source: SpecWithArguments, vary_scenario: bool) -> Callable[[], gym.Env[Any, Any]]:
     """A function that makes one lane of a Gymnasium id as a single env."""
     spec, kwargs = source
     assert isinstance(spec, EnvSpec)
@@ -119,14 +118,7 @@ def _lane(make: Callable[..., gym.Env[Any, Any]], env_id: str, varied: tuple[str
     return env
 
 
-def with_recipe(space: gym.Space[Any], **entries: object) -> gym.Space[Any]:
-    """A copy of an observation space, with these entries in its recipe."""
-    copied: Any = copy.copy(space)
-    copied.recipe = getattr(space, "recipe", {}) | entries
-    return copied
-
-
-def _varied_entries(make: Callable[..., Any], source: Source) -> tuple[str, ...]:
+def _varied_entries(make: Callable[..., Any], source: SpecWithArguments) -> tuple[str, ...]:
     """The entries of the problem's signature that change with the scenario."""
     spec, kwargs = source
     if "scenario_seed" in kwargs:

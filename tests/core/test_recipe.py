@@ -29,7 +29,8 @@ def test_every_entry_survives_a_space_and_an_episode():
     bare = gym.spaces.Discrete(2)
     space = Recipe(**entries, mixed_with=(Recipe(**entries),)).attached_to(bare)
     assert space == bare and Recipe.find(bare) is None
-    for recipe in (Recipe.of(space), Recipe.of(space).mixed_with[0], Recipe.find_in_episode(episode_entry(space))):
+    (of_episodes,) = Recipe.find_in_episodes([episode_entry(space), episode_entry(space), episode_entry(bare), {}])
+    for recipe in (Recipe.of(space), Recipe.of(space).mixed_with[0], of_episodes):
         assert {name: getattr(recipe, name) for name in entries} == entries
 
 

@@ -124,4 +124,4 @@ def test_a_second_training_into_the_same_file_is_refused_before_it_starts(cli, m
     during_training(monkeypatch, lambda: second.append(cli("train", SMALL, "--steps 1 --out m.zip --overwrite")))
     assert cli("train", cells, "--steps 1 --out m.zip")[0] == 0
     assert second[0][0] == 2 and "another run" in second[0][2]
-    assert len(rsma_agents.from_sb3("m.zip").recipe["signatures"]) == 4
+    assert len(rsma_agents.from_sb3("m.zip").recipe.signatures) == 4

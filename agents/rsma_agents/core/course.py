@@ -1,13 +1,14 @@
 """What a learner is given: envs to train on, and a place to report its progress."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
-from rsma_gym.training.lanes import Source, training_envs, with_recipe
+from rsma_gym.core.recipe import Recipe
+from rsma_gym.training.lanes import SpecWithArguments, training_envs
 from rsma_gym.wrappers import Pricing
 
 PRICE_RATE = 0.1
@@ -41,7 +42,7 @@ class Course:
     """The name of the envs' family."""
     vary_scenario: bool
     """Whether each episode has a scenario of its own."""
-    sources: Sequence[Source]
+    sources: Sequence[SpecWithArguments]
     """The id and the arguments of each env. There are several in a mixture."""
     first_seed: int
     """The seed of the first lane that `make_envs` gives."""
@@ -102,8 +103,9 @@ class _OwnEpisodes(VectorWrapper):
     def __init__(self, envs: VectorEnv, first_seed: int, n_sources: int) -> None:
         super().__init__(envs)
         self._first_seed: int | None = first_seed
-        others = [lane.observation_space.recipe for lane in getattr(envs, "envs", [])[1:n_sources]]
-        self.single_observation_space = with_recipe(envs.single_observation_space, first_seed=None, mixed_with=others)
+        space = envs.single_observation_space
+        others = tuple(Recipe.of(lane.observation_space) for lane in getattr(envs, "envs", [])[1:n_sources])
+        self.single_observation_space = replace(Recipe.of(space), first_seed=None, mixed_with=others).attached_to(space)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seed, self._first_seed = self._first_seed, None

@@ -9,9 +9,8 @@ import numpy as np
 import rsma_gym
 from rsma_gym.access import simulators
 from rsma_gym.core import InputError
+from rsma_gym.core.recipe import Recipe
 
-Recipe = Mapping[str, Any]
-"""What an env's observation space carries; see `rsma_gym.Simulator`."""
 UNKNOWN, SEED = "unknown", "seed"
 
 
@@ -32,16 +31,12 @@ class Experience:
     @classmethod
     def of(cls, steps: int, recipes: Sequence[Recipe], seeds: range = range(0)) -> Self:
         """The experience of envs with these recipes. Where scenarios were varied, `scenario_seed` is left out."""
-        known = [recipe for recipe in recipes if "recorded" in recipe]
         arguments = [
-            {
-                name: value
-                for name, value in each["arguments"].items()
-                if name != "scenario_seed" or "varied" not in each
-            }
-            for each in known
+            {name: value for name, value in each.arguments.items() if name != "scenario_seed" or each.varied is None}
+            for each in recipes
+            if each.arguments is not None
         ]
-        return cls(steps, arguments, _united(recipe["recorded"] for recipe in known), seeds)
+        return cls(steps, arguments, _united(each.recorded for each in recipes if each.recorded is not None), seeds)
 
     def then(self, later: Self) -> Self:
         """The experience of an agent that had this one, and then went on to `later`."""
@@ -62,9 +57,9 @@ class Experience:
 
     def refuse_test(self, env: rsma_gym.AnyEnv) -> None:
         """Raise an error if `env` plays as a held-out test what was trained on."""
-        recipe = simulators(env)[0].observation_space.recipe
-        for kind in recipe["held_out"]:
-            marks = recipe["recorded"][kind]
+        simulator = simulators(env)[0]
+        for kind in simulator.recipe.held_out:
+            marks = simulator.recorded[kind].marks
             if n_met := np.isin(marks, (self.recorded or {}).get(kind, marks[:0])).sum():
                 elsewhere = ", ".join(self.differences(env))
                 raise InputError(
@@ -75,7 +70,7 @@ class Experience:
     def other_arguments(self, env: rsma_gym.AnyEnv) -> dict[str, list[Any]]:
         """For each argument that its training had otherwise than `env`, the distinct values that it had."""
         found = {}
-        for name, value in simulators(env)[0].observation_space.recipe["arguments"].items():
+        for name, value in (simulators(env)[0].recipe.arguments or {}).items():
             values = [each[name] for each in self.arguments if name in each]
             if any(each != value for each in values):
                 found[name] = list({str(each): each for each in values}.values())
@@ -89,7 +84,7 @@ class Experience:
 
 def plays_test_part(env: rsma_gym.AnyEnv) -> bool:
     """Whether `env` plays recordings that are held out as a test."""
-    return bool(simulators(env)[0].observation_space.recipe["held_out"])
+    return bool(simulators(env)[0].recipe.held_out)
 
 
 def _united(all_marks: Iterable[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray] | None:

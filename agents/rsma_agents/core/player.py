@@ -65,7 +65,14 @@ class Policy:
                 "when the policy is scored; give Policy the envs beneath it, and make any such change within `act`"
             )
         self._act, self._new_memory, self.spaces = act, memory, lane_spaces(envs)
-        self.recipe = Recipe.of(self.spaces[0]).stored()
+        self.recipe = Recipe.of(self.spaces[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its attributes for a pickle, with the recipe in the stored form that every later release reads."""
+        return vars(self) | {"recipe": self.recipe.stored()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, recipe=Recipe.from_stored(state["recipe"]))
 
     def __call__(self, env: rsma_gym.AnyEnv, seed: int | None = None, together: bool = False) -> "Player":
         """An agent that plays `env`, which may be a single env, a vector env or a seat.
@@ -134,7 +141,7 @@ class Player(BatchAgent):
 
     def __init__(self, env: rsma_gym.AnyEnv, seed: int | None, policy: Policy, together: bool) -> None:
         super().__init__(env, seed)
-        recipe = Recipe.from_stored(policy.recipe)
+        recipe = policy.recipe
         problems = lane_problems(env) if isinstance(env, VectorEnv) else [self.problem]
         seat = env.index if isinstance(env, rsma_gym.Seat) and len(recipe.signatures) > 1 else 0
         if not (policy.fits_any_scenario or recipe.any_scenario):

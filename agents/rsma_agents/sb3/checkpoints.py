@@ -18,6 +18,7 @@ from rsma_agents.sb3.files import load_model
 from rsma_agents.sb3.history import experience_of, last_recipes
 from rsma_agents.sb3.settings import flattened, settings_of
 from rsma_gym.core import InputError
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.values import shown
 from rsma_gym.registry import family_named
 from rsma_gym.training.lanes import prices_of
@@ -55,7 +56,7 @@ class Checkpoint:
         recipes = last_recipes(self.model)
         self.last_envs = Experience.of(self.steps, recipes)
         """What its last sitting trained on."""
-        self.varied = "varied" in recipes[0]
+        self.varied = recipes[0].varied is not None
         """Whether each episode had a scenario of its own."""
         self._wrappers = _wrapper_names(recipes[0])
 
@@ -94,7 +95,7 @@ class Checkpoint:
 
     def require_fit(self, venv: SB3VecEnv, policy: type | None) -> None:
         """Raise an error unless the training can go on with these envs, and with this policy if one was named."""
-        wrappers = _wrapper_names(vars(venv.observation_space)["recipe"])
+        wrappers = _wrapper_names(Recipe.of(venv.observation_space))
         if wrappers != self._wrappers:
             raise InputError(
                 f"{self.file} was trained under other wrappers ({', '.join(self._wrappers)}) than these "
@@ -111,8 +112,8 @@ class Checkpoint:
             raise UnchangeableError(self.file, "policy", shown(self.model.policy_class), shown(policy))
 
 
-def _wrapper_names(recipe: Mapping[str, Any]) -> list[str]:
-    return [name for name, _ in recipe["wrappers"]]
+def _wrapper_names(recipe: Recipe) -> list[str]:
+    return [wrapper.name for wrapper in recipe.wrappers]
 
 
 def _of_action(wrappers: Sequence[str]) -> list[str]:

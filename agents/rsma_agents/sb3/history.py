@@ -8,7 +8,7 @@ import numpy as np
 from rsma_agents.core.experience import Experience
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
-from rsma_gym.core.recipe import FORMAT as RECIPE_FORMAT
+from rsma_gym.core.recipe import Recipe
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -21,15 +21,20 @@ EXPERIENCE = "experience"
 _ENOUGH_ENTRIES, _ROOMY_BELOW = 24, -1.5
 
 
-def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
+def training_recipe(model: "BaseAlgorithm") -> Recipe:
     """The scenario and wrappers of the model's last training, which after fine-tuning are not those of its space."""
-    episodes: Any = model.ep_info_buffer or [{}]
-    recipe = episodes[-1].get("recipe") or _format_2_mark(model) or getattr(model.observation_space, "recipe", None)
+    newest_first = [
+        *Recipe.find_in_episodes(list(model.ep_info_buffer or [])[-1:]),
+        Recipe.find_in_observation(model._last_obs),
+        Recipe.find_in_observation(model._last_original_obs),
+        Recipe.find(model.observation_space),
+    ]
+    recipe = next(filter(None, newest_first), None)
     if model.env is not None:
-        attached = getattr(model.env.observation_space, "recipe", None)
+        attached = Recipe.find(model.env.observation_space)
         if model._last_obs is not None:
             recipe = attached
-        elif recipe and attached and attached["signatures"] != recipe["signatures"]:
+        elif recipe and attached and attached.signatures != recipe.signatures:
             raise InputError(
                 "this model was given an env of another scenario than its last, and has not learned on it since, so it "
                 "does not say which it belongs to; give from_sb3 the path of its file, or load it without env="
@@ -39,8 +44,6 @@ def training_recipe(model: "BaseAlgorithm") -> dict[str, Any]:
             "this model does not say which scenario and wrappers it was trained with, so it cannot be scored "
             "safely; train it on an rsma-gym env that only rsma_gym.wrappers changed the observations of"
         )
-    if recipe["format"] > RECIPE_FORMAT:
-        raise InputError(f"this model is in format {recipe['format']}, from a newer rsma-gym; upgrade")
     return recipe
 
 
@@ -51,21 +54,20 @@ def experience_of(model: "BaseAlgorithm") -> Experience:
     made with, those of its last episodes, and any that it still has.
     """
     last = training_recipe(model)
-    first_seed = last.get("first_seed", 0)  # any env but `SB3VecEnv` plays the model's seed as it is
     seeds = range(0)
-    if model.seed is not None and first_seed is not None and model.num_timesteps and "varied" not in last:
-        seeds = range(first_seed + model.seed, first_seed + model.seed + model.n_envs)
-    episodes: Any = model.ep_info_buffer or []
-    recent = {id(recipe): recipe for episode in episodes if (recipe := episode.get("recipe"))}
-    recipes = [getattr(model.observation_space, "recipe", last), *recent.values(), *last_recipes(model)]
+    if model.seed is not None and last.first_seed is not None and model.num_timesteps and last.varied is None:
+        first_seed = last.first_seed + model.seed
+        seeds = range(first_seed, first_seed + model.n_envs)
+    recent = Recipe.find_in_episodes(model.ep_info_buffer or [])
+    recipes = [Recipe.find(model.observation_space) or last, *recent, *last_recipes(model)]
     noted = Experience(**getattr(model, EXPERIENCE, {"steps": 0}))
     return noted.then(Experience.of(model.num_timesteps, recipes, seeds))
 
 
-def last_recipes(model: "BaseAlgorithm") -> list[dict[str, Any]]:
+def last_recipes(model: "BaseAlgorithm") -> list[Recipe]:
     """The recipe of each env of the model's last training. There are several if it was a mixture."""
     last = training_recipe(model)
-    return [last, *last.get("mixed_with", ())]
+    return [last, *last.mixed_with]
 
 
 def may_need_normalising(model: "BaseAlgorithm") -> bool:
@@ -87,12 +89,4 @@ def may_need_normalising(model: "BaseAlgorithm") -> bool:
     flat: Any = gym.spaces.flatten_space(model.observation_space)
     shown = flat.low.min() > _ROOMY_BELOW and n_lanes * flat.low.size >= _ENOUGH_ENTRIES
     still_marked = isinstance(seen, np.ndarray) and seen.dtype.metadata  # which standardising would have removed
-    return not (model.env is not None or training_recipe(model).get("raw_observations") or shown or still_marked)
-
-
-def _format_2_mark(model: "BaseAlgorithm") -> dict[str, Any] | None:
-    """Release 0.2.0 put the recipe in the metadata of its observations' type."""
-    observations = model._last_obs, model._last_original_obs
-    parts = [part for obs in observations for part in (obs.values() if isinstance(obs, dict) else [obs])]
-    marks: list[Any] = [part.dtype.metadata or {} for part in parts if isinstance(part, np.ndarray)]
-    return next(filter(None, (mark.get("rsma_gym_recipe") for mark in marks)), None)
+    return not (model.env is not None or training_recipe(model).raw_observations or shown or still_marked)

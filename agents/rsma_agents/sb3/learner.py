@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -31,6 +32,7 @@ from rsma_agents.sb3.models import TrainedModel
 from rsma_agents.sb3.settings import INCIDENTAL, anneal, annealed_from, merged, settings_for
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.lazy import load
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.training.lanes import has_own_spaces, prices_of
 
 _LANES_PER_COPY = 4  # roughly, for a PettingZoo id, whose every seat is a lane
@@ -169,16 +171,12 @@ class SB3Learner(Learner):
             n_envs = self.n_envs or max(settings.n_envs // (_LANES_PER_COPY if n_seats > 1 else 1), 1)
         wrap = settings.wrapping.get("wrap", True)
         venv = SB3VecEnv(course.make_envs(n_envs, action=action, price=price, wrap=wrap))
-        recipe = vars(venv.observation_space)["recipe"]
-        recipe["raw_observations"] = True
-        if (
-            recipe.get("varied")
-            and "own_id" not in recipe
-            and not recipe.get("any_scenario")
-            and not _has_rows(venv.observation_space)
-        ):
+        recipe = replace(Recipe.of(venv.observation_space), raw_observations=True)
+        venv.observation_space = recipe.attached_to(venv.observation_space)
+        may_fit_any_scenario = recipe.any_scenario or recipe.own_id is not None or _has_rows(venv.observation_space)
+        if recipe.varied and not may_fit_any_scenario:
             raise InputError(
-                f"the policy of {self.algorithm.__name__} belongs to one {' and '.join(recipe['varied'])}, which "
+                f"the policy of {self.algorithm.__name__} belongs to one {' and '.join(recipe.varied)}, which "
                 "--vary-scenario changes; choose another action or learner"
             )
         return venv, action == shipped

@@ -10,7 +10,7 @@ import cloudpickle
 from rsma_agents.core.player import Player, Policy, Predict
 from rsma_agents.sb3.files import find_file, load_model
 from rsma_agents.sb3.history import experience_of, training_recipe
-from rsma_agents.sb3.normalizing import Statistics, normalizer_for
+from rsma_agents.sb3.normalizing import GivenNormalizer, normalizer_for
 from rsma_gym import AnyEnv
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.transform import Spaces
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def from_sb3(
-    model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: Statistics = None, trained_here: bool = False
+    model: "BaseAlgorithm | str | os.PathLike[str]", vec_normalize: GivenNormalizer = None, trained_here: bool = False
 ) -> "TrainedModel":
     """A model, or the path of a saved one, as an agent for `evaluate` and `make`.
 
@@ -46,7 +46,7 @@ class TrainedModel(Policy):
     """Call it with `(env, seed)`. It holds the policy as it was when `from_sb3` was called."""
 
     def __init__(
-        self, model: "BaseAlgorithm", vec_normalize: Statistics, trained_here: bool, path: Path | None
+        self, model: "BaseAlgorithm", vec_normalize: GivenNormalizer, trained_here: bool, path: Path | None
     ) -> None:
         self.__name__, self.path = type(model).__name__, path
         if any(base.__name__ == "MaskableActorCriticPolicy" for base in type(model.policy).__mro__):

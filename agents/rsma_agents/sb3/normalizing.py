@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.common.vec_env import VecNormalize
 
-Statistics: TypeAlias = "VecNormalize | str | os.PathLike[str] | Literal[False] | None"
+GivenNormalizer: TypeAlias = "VecNormalize | str | os.PathLike[str] | Literal[False] | None"
 """A `VecNormalize` or its file, False if there was none, or None if the model is to tell."""
 
 
@@ -34,7 +34,7 @@ class Normalizer:
         return np.clip((obs - mean) / deviation, -self._limit, self._limit).astype(np.float32)
 
 
-def normalizer_for(model: "BaseAlgorithm", given: Statistics, path: Path | None) -> Normalizer | None:
+def normalizer_for(model: "BaseAlgorithm", given: GivenNormalizer, path: Path | None) -> Normalizer | None:
     """The model's normalizer, or None if it saw its observations as they are. `path` is its file, if it has one."""
     from stable_baselines3.common.vec_env import VecNormalize
 

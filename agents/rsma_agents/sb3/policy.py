@@ -12,6 +12,7 @@ import rsma_gym
 from rsma_agents.core.catalogue import AgentSpec, make
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_lane
+from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.seeding import lane_seeds
 from rsma_gym.training.agent_lanes import AgentLanes
 from rsma_gym.training.lanes import has_own_spaces
@@ -38,7 +39,7 @@ class SB3Policy:
             raise InputError("agents play the bare env, not one with RL wrappers; use make_vec_env(..., wrap=False)")
         if isinstance(env.unwrapped, SubprocVecEnv):
             raise InputError("agents need their envs in this process; use DummyVecEnv or rsma_gym.sb3.make_vec_env")
-        if "varied" in getattr(env.observation_space, "recipe", {}):
+        if (recipe := Recipe.find(env.observation_space)) and recipe.varied is not None:
             raise InputError("an agent is built for one scenario; use rsma_agents.evaluate(..., vary_scenario=True)")
         seats = _seats(env)
         self._n_seats = seats[0].n_players

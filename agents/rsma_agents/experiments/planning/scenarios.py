@@ -29,7 +29,7 @@ class Scenario:
         problems = [rsma_gym.problem(seat) for seat in places(env)]
         self.budgets = [family.constraint.limit(problem) for problem in problems if family.constraint]
         self.reward_label = problems[0].reward_label()
-        self.recipe = simulators(env)[0].observation_space.recipe
+        self.recipe = simulators(env)[0].recipe
         self._files = list(dict.fromkeys(file for each in simulators(env) for file in each.data_files()))
         arguments = {**setup.spec.kwargs, **simulators(env)[0].arguments}
         if setup.parallel and dataclasses.is_dataclass(core := env.unwrapped):

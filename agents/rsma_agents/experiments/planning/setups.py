@@ -18,7 +18,7 @@ from rsma_gym import Family
 from rsma_gym.access import plan_length
 from rsma_gym.core import InputError, checks
 from rsma_gym.registry import BUILT_IN, family_named
-from rsma_gym.training.lanes import Source
+from rsma_gym.training.lanes import SpecWithArguments
 
 Env: TypeAlias = gym.Env[Any, Any] | pettingzoo.ParallelEnv
 """A single env, or a parallel PettingZoo env."""
@@ -77,7 +77,7 @@ class Setup:
         return replace(self, kwargs={**self.kwargs, **kwargs})
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SpecWithArguments:
         """The id and its arguments, as training envs are made from them."""
         kwargs = {name: value for name, value in self.kwargs.items() if name not in self._limit_names()}
         return self.spec, kwargs | ({self._limit_names()[-1]: limit} if (limit := self._given_limit()) else {})

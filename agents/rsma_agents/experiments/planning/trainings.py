@@ -38,8 +38,8 @@ class Syllabus:
 
     def experience(self, steps: int) -> Experience:
         """What an agent meets that trains here."""
-        varied: dict[str, Any] = {"varied": []} if self.vary_scenario else {}
-        return Experience.of(steps, [each.recipe | varied for each in self.scenarios])
+        varied = () if self.vary_scenario else None
+        return Experience.of(steps, [replace(each.recipe, varied=varied) for each in self.scenarios])
 
     def course(self, learner: Learner, seed: int) -> Course:
         """What the learner is given for the run with this seed."""
@@ -86,7 +86,7 @@ def mixture(setup: Setup, train_on: Mapping[str, Any]) -> list[Setup]:
 
 def training_part(scenario: Scenario, train_on: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that keep a training away from the recordings that `scenario` scores."""
-    if not scenario.recipe["recorded"]:
+    if not scenario.recipe.recorded:
         return {}
     if scenario.arguments.get("split") == "test":
         return {"split": "train"}
@@ -97,7 +97,7 @@ def training_part(scenario: Scenario, train_on: Mapping[str, Any]) -> dict[str, 
         return {"channel_slots": None} if start or stop else {}
     if start or stop:
         return {"channel_slots": (0, start) if start else (stop, None)}
-    remedy = "channel_slots=START,STOP" if "channel slot" in scenario.recipe["recorded"] else "split=test"
+    remedy = "channel_slots=START,STOP" if "channel slot" in scenario.recipe.recorded else "split=test"
     raise InputError(
         "a learner would be scored on the recordings that it trains on; hold a part out for the test with "
         f"{remedy}, or say with train_on what it is to train on"

@@ -87,7 +87,7 @@ class Arena:
         # An agent's own generator may take only 32 bits.
         own_seed = seed - FIRST_VALIDATION_SEED if seed >= FIRST_VALIDATION_SEED else seed
         with ExitStack() as stack:
-            links = [stack.enter_context(standing_in(*pair)) for pair in zip(places(shown), places(env), strict=True)]
+            roles = [stack.enter_context(standing_in(*pair)) for pair in zip(places(shown), places(env), strict=True)]
             try:
                 agent = (
                     seat_agents(factory, shown, own_seed)
@@ -99,7 +99,7 @@ class Arena:
             except gym.error.ResetNeeded as error:
                 error.add_note(_STAND_IN_NOTE)
                 raise
-        found = frozenset(flags | {PRIVILEGED for link in links if link.privileged})
+        found = frozenset(flags | {PRIVILEGED for role in roles if role.privileged})
         lanes, seconds = by_lane(record, match.lengths), match.agent_seconds / record["reward"].size
         for steps in lanes:
             self._require_finite(steps)
