@@ -18,7 +18,7 @@ from rsma_gym.core.vector import NativeVectorEnv
 from rsma_gym.registry import FAMILIES, register_built_in, register_family
 
 if TYPE_CHECKING:
-    from rsma_gym import beamforming, ladder, precoding, sb3, scheduling, streaming, wrappers  # noqa: F401
+    from rsma_gym import beamforming, ladder, precoding, sb3, scheduling, streaming, surface, wrappers  # noqa: F401
     from rsma_gym.core.transform import Transform
     from rsma_gym.numerics.randomness import Purpose, Streams
 else:

@@ -11,7 +11,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.family import Family
 from rsma_gym.core.lazy import load
 
-BUILT_IN = ("precoding", "beamforming", "scheduling", "streaming", "ladder")
+BUILT_IN = ("precoding", "beamforming", "scheduling", "surface", "streaming", "ladder")
 FAMILIES: dict[str, Family] = {}
 
 _EntryPoint = str | Callable[..., Any]

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from rsma_agents.streaming.planned import Reactive as Reactive
     from rsma_gym.radio.optimizer.public import Solution as Solution
     from rsma_gym.radio.optimizer.public import optimize_precoder as optimize_precoder
+    from rsma_gym.surface.optimizer.public import SurfaceSolution as SurfaceSolution
+    from rsma_gym.surface.optimizer.public import optimize_surface as optimize_surface
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
 

@@ -1,20 +1,17 @@
 """A picture of a beamforming slot: the pattern of each stream's beam, the users' rates, and any map."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from rsma_gym.beamforming.simulator import BeamformingSimulator
 from rsma_gym.core.canvas import GREY, Canvas
 from rsma_gym.radio.beams import squared
+from rsma_gym.radio.drawing import RateBars, slot_title, user_colours
 from rsma_gym.radio.geometry import steering
 from rsma_gym.radio.places.drawing import map_beside
 
 _ANGLES = np.radians(np.linspace(-90, 90, 721))
 _RANGE_DB = 40  # of the patterns, below the whole power in one beam
-_COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  # grey is the common stream's
 
 
 class Painter:
@@ -24,8 +21,7 @@ class Painter:
         self._simulator, self._lane, self._name = simulator, lane, name
         problem = simulator.problem
         self._responses = steering(_ANGLES, np.zeros_like(_ANGLES), problem.array_shape or (1, problem.n_antennas))
-        users = np.arange(1, problem.n_users + 1)
-        colours = [_COLOURS[user % len(_COLOURS)] for user in range(problem.n_users)]
+        colours = user_colours(problem.n_users)
 
         figure = Figure(figsize=(9.6, 3.6), dpi=100)
         self._title = figure.suptitle("")
@@ -37,14 +33,8 @@ class Painter:
         self._common_area = beams.fill(_ANGLES, 0 * _ANGLES, color=GREY, alpha=0.7, linewidth=0)[0]
         self._lines = [beams.plot(_ANGLES, 0 * _ANGLES, color=colour)[0] for colour in colours]
 
-        self._rates = rates = figure.add_axes((0.62, 0.14, 0.36, 0.66))
-        self._private = rates.bar(users, 0 * users, color=colours)
-        self._shared = rates.bar(users, 0 * users, color=GREY)
-        rates.set(xlabel="user", ylabel="rate (bit/s/Hz)", ylim=(0, 1))
-        rates.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        keys = [Patch(color=GREY, label="common stream"), Patch(color=colours[0], label="private streams")]
-        rates.legend(handles=keys, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False, fontsize=9)
-        moving = [self._title, self._common_area, *self._lines, *self._private, *self._shared]
+        self._rates = RateBars(figure.add_axes((0.62, 0.14, 0.36, 0.66)), colours)
+        moving = [self._title, self._common_area, *self._lines, *self._rates.moving]
         self._map = None
         if problem.placement:
             beams.set(theta_direction=1)  # as seen from above, like the map
@@ -61,16 +51,8 @@ class Painter:
         self._common_area.set_xy([(0, -_RANGE_DB), *zip(_ANGLES, common_db, strict=True)])
         for line, pattern in zip(self._lines, private_db, strict=True):
             line.set_ydata(pattern)
-        for user, (private, shared) in enumerate(zip(self._private, self._shared, strict=True)):
-            private.set_height(info["private_rates"][user])
-            shared.set(y=private.get_height(), height=info["user_rates"][user] - private.get_height())
-        # The scale only grows within an episode, so that frames can be compared.
-        top, peak = self._rates.get_ylim()[1] if slot else 1, info["user_rates"].max()
-        self._rates.set_ylim(0, top if peak <= top else 1.3 * peak)
+        self._rates.show(info, is_new_episode=slot == 0)
         if self._map and (places := simulator.places()) is not None:
             self._map.show(places[lane])
-
-        label, unit = problem.reward_label()
-        outcome = f"slot {slot}: {label} {simulator.reward[lane]:.3g} {unit}" if slot else "before the first slot"
-        self._title.set_text(f"{self._name} {outcome}".strip())
+        self._title.set_text(slot_title(self._name, slot, problem.reward_label(), simulator.reward[lane]))
         return self._canvas.pixels()

@@ -13,6 +13,7 @@ def reproduce(
     figure: Annotated[list[str] | None, typer.Option(metavar="N", help="2 to 13, or a name. Repeatable.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="3 seeds in place of 30.")] = False,
     salient360: Annotated[Path | None, typer.Option(metavar="DIR", help="Use these recorded viewers.")] = None,
+    guo2020: Annotated[Path | None, typer.Option(metavar="FILE", help="Use these channels of a surface.")] = None,
     scheduler: Scheduler = None,
     jobs: Jobs = None,
     overwrite: Overwrite = False,
@@ -20,5 +21,5 @@ def reproduce(
     """Redo the papers' experiments, and judge each claim in an HTML report."""
     from rsma_agents.experiments.commands.reproduce.command import reproduce
 
-    data = {"salient360": salient360} if salient360 else {}
+    data = {name: path for name, path in {"salient360": salient360, "guo2020": guo2020}.items() if path}
     print(reproduce(out, figure or (), quick, data, scheduler, jobs, overwrite).summary())

@@ -146,6 +146,8 @@ class SplitGrid:
 
     objective: Objective
     max_power: float
+    rate_splitting: bool = True
+    """False leaves the common stream off."""
 
     def n_precoders(self, n_users: int, n_antennas: int) -> int:
         """The most that it holds for one problem, in precoders: the candidates, and the samples' covariances."""
@@ -161,7 +163,8 @@ class SplitGrid:
         n_problems, n_users = block.variances.shape
         everyone = np.ones((n_problems, 1, 1, n_users), bool)
         levels = _worth_trying(self.objective, self.max_power, _FINE_PER_DECADE)
-        streams = starts.candidates(block.means, block.variances, everyone, _FINE_SPLITS, levels)[:, 0]
+        splits = _FINE_SPLITS if self.rate_splitting else np.ones(1)
+        streams = starts.candidates(block.means, block.variances, everyone, splits, levels)[:, 0]
         weights = np.column_stack([block.weights.max(axis=1), block.weights])
         values = ascent.ascend(self.objective, self.max_power, Samples.of(block.channels()), weights, streams, 0)
         return streams[np.arange(n_problems), values.argmax(axis=1)]

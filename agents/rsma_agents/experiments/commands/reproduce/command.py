@@ -103,7 +103,7 @@ def _chosen(asked: Sequence[str] | None, data: Mapping[str, Path]) -> list[str]:
         lacking = {figure: name for name, each in paper.data.items() if name not in data for figure in each.figures}
         for figure in paper.figures:
             if figure in lacking and figure in (asked or ()):
-                raise InputError(f"the figure {figure} needs recorded data; give its folder with --{lacking[figure]}")
+                raise InputError(f"the figure {figure} needs recorded data; give it with --{lacking[figure]}")
             if figure not in lacking and (asked is None or figure in asked):
                 names.append(figure)
     return names

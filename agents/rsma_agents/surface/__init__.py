@@ -1,0 +1,1 @@
+"""Agents that set a reflecting surface and choose a precoder."""
