@@ -22,7 +22,7 @@ from rsma_gym.scheduling.privileged import TrueChannels
 from rsma_gym.scheduling.problem import SchedulingProblem
 from rsma_gym.scheduling.queues import BITS_PER_MBIT, ROUNDING, Queues
 from rsma_gym.scheduling.settings import SchedulingSettings
-from rsma_gym.scheduling.slot import Columns, Link, Slot, deliver, open_queues, transmit, value_rates
+from rsma_gym.scheduling.slot import Columns, Rules, Slot, deliver, open_queues, transmit, value_rates
 from rsma_gym.tables.paths import data_files
 
 _ENTRY_BYTES = 24  # of a frame, or of a slot of a queue with its copies
@@ -83,7 +83,7 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
         }
         self._columns, self._terms = Columns(**self.info.first_columns()), problem.objective.terms
         slot_bits = problem.slot_mbit * BITS_PER_MBIT
-        self._link = Link(problem.max_power, problem.sic_error, problem.blocklength or 0, slot_bits)
+        self._rules = Rules(problem.max_power, problem.sic_error, problem.blocklength or 0, slot_bits)
         self._transmit, self._deliver, self._value = (
             Specialised(transmit),
             Specialised(deliver),
@@ -118,10 +118,10 @@ class SchedulingSimulator(Simulator[SchedulingProblem]):
     def step(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
         slot, traffic, shape = self.slot, self._traffic, self.slot.actions.shape
         slot.actions[...] = as_action(actions, shape if batched else shape[1:], _MEANING)
-        if not self._transmit.call(self._streams.handles, lanes, slot, self._columns, self._link):
+        if not self._transmit.call(self._streams.handles, lanes, slot, self._columns, self._rules):
             refuse_actions(slot.actions[lanes])
         if traffic:
-            handles, slot_bits = traffic.streams.handles, self._link.slot_bits
+            handles, slot_bits = traffic.streams.handles, self._rules.slot_bits
             self._deliver.call(
                 handles, lanes, slot, self._columns, slot_bits, traffic.arrivals, self.queues, traffic.frames_per_slot
             )

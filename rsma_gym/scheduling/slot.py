@@ -49,7 +49,7 @@ class Slot(NamedTuple):
     info: np.ndarray
 
 
-class Link(NamedTuple):
+class Rules(NamedTuple):
     """What turns an action into bits."""
 
     max_power: float
@@ -61,7 +61,7 @@ class Link(NamedTuple):
 
 
 @kernel
-def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Columns, link: Link) -> bool:
+def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Columns, rules: Rules) -> bool:
     """Send one slot in `lanes`, as to full queues. Returns False, having changed nothing, for a bad action."""
     actions, channels, rates, acks, _, elapsed, info = slot
     for lane in lanes:
@@ -76,13 +76,13 @@ def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Column
         common_rate = _load_rates(actions, lane, rates)
         for i in range(info.shape[1]):
             info[lane, i] = 0
-        info[lane, columns.power] = radiate(channels, lane, precoders, float(norms[lane]), link.max_power, gains)
+        info[lane, columns.power] = radiate(channels, lane, precoders, float(norms[lane]), rules.max_power, gains)
         for user in range(n_users):
-            common_sinr, private_sinr = sinrs_of_user(gains, user, link.sic_error)
-            removed = _decodes(handles, lane, common_rate, common_sinr, link.blocklength)
+            common_sinr, private_sinr = sinrs_of_user(gains, user, rules.sic_error)
+            removed = _decodes(handles, lane, common_rate, common_sinr, rules.blocklength)
             if not removed:
                 _, private_sinr = sinrs_of_user(gains, user, 1.0)  # all of the common stream is left
-            got_own = _decodes(handles, lane, rates[lane, user, PRIVATE], private_sinr, link.blocklength)
+            got_own = _decodes(handles, lane, rates[lane, user, PRIVATE], private_sinr, rules.blocklength)
             for stream, decoded in ((COMMON, removed), (PRIVATE, got_own)):
                 is_sent = rates[lane, user, stream] > 0
                 acks[lane, user, stream] = (1 if decoded else -1) * is_sent
@@ -91,7 +91,7 @@ def transmit(handles: np.ndarray, lanes: np.ndarray, slot: Slot, columns: Column
                 info[lane, columns.user_rates + user] += rates[lane, user, stream] * decoded
             info[lane, columns.common_rate] += rates[lane, user, COMMON] * removed
             info[lane, columns.delivered_mbit + user] = (
-                info[lane, columns.user_rates + user] * link.slot_bits / BITS_PER_MBIT
+                info[lane, columns.user_rates + user] * rules.slot_bits / BITS_PER_MBIT
             )
         elapsed[lane] += 1
     return True
