@@ -1,6 +1,6 @@
 """What a family writes to get an RL wrapper. `rsma_gym.wrappers` puts it around single and vector envs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import gymnasium as gym
@@ -26,11 +26,7 @@ class Transform(Generic[P]):
 
     reads_scenario: ClassVar[bool] = True
     """Whether it uses anything of `problem` that `scenario_seed` changes. If it does, and the lanes play different
-    scenarios, each lane gets a transform of its own."""
-    mixes_scenarios: ClassVar[bool] = False
-    """Whether one transform can serve such lanes after all, by asking `find_problems` when their episodes start."""
-    find_problems: Callable[[], Sequence[Any]] | None = None
-    """Under `mixes_scenarios`, gives each lane's present problem. It is None where all lanes always play `problem`."""
+    scenarios, each lane gets a transform of its own, unless the class defines `change_scenario`."""
     fits_any_scenario: bool = False
     """Whether its observations and actions mean the same in every scenario, so that a model may be scored on any."""
 
@@ -54,6 +50,9 @@ class Transform(Generic[P]):
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         """New episodes are about to start in `lanes`, with one seed each."""
+
+    def change_scenario(self, lane: int, problem: P) -> None:
+        """From its next `start` on, the lane plays this problem. Define it to serve many scenarios in one batch."""
 
     def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
         """New episodes have started in `lanes`. `obs` and `info` cover all lanes."""

@@ -44,8 +44,6 @@ class Statistics(Transform[PrecodingProblem]):
     deviations times the sum of 1 / √(1 + reports) over the sensed precoders.
     """
 
-    mixes_scenarios = True
-
     def __init__(self, problem: PrecodingProblem, spaces: Spaces, n_lanes: int, curiosity: float = 0.4) -> None:
         super().__init__(problem, spaces, n_lanes)
         self._curiosity = checks.number("curiosity", curiosity, 0)
@@ -61,11 +59,10 @@ class Statistics(Transform[PrecodingProblem]):
         self._precoders = np.zeros((n_lanes, 5, n_precoders), np.float32)
         self._episodes = np.zeros((n_lanes, 5))
 
+    def change_scenario(self, lane: int, problem: PrecodingProblem) -> None:
+        self._fixed[lane], self._budgets[lane] = _describe(problem), problem.power_budget
+
     def start(self, lanes: np.ndarray, obs: np.ndarray, info: Info) -> None:
-        if self.find_problems:
-            problems = self.find_problems()
-            for lane in lanes:
-                self._fixed[lane], self._budgets[lane] = _describe(problems[lane]), problems[lane].power_budget
         self._precoders[lanes], self._episodes[lanes] = 0, 0
         self._precoders[lanes, _DOUBT] = 1
         if "sweep_values" in info:
@@ -97,8 +94,8 @@ class PlainStatistics(Statistics):
 
 def _describe(problem: PrecodingProblem) -> np.ndarray:
     """The columns (3, J) that never change."""
-    real, imaginary = problem.codebook.real, problem.codebook.imag
-    by_stream = np.einsum("jls,jls->js", real, real) + np.einsum("jls,jls->js", imaginary, imaginary)
+    parts = np.ascontiguousarray(problem.codebook.swapaxes(1, 2), complex).view(float)  # real and imaginary
+    by_stream = np.einsum("jsl,jsl->js", parts, parts)
     shares = by_stream / np.maximum(by_stream.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     # Where all powers are nearly equal, their differences are rounding errors and must not be blown up.
     spread = max(problem.powers.std(), 0.01 * problem.power_budget)

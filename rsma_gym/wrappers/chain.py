@@ -37,10 +37,11 @@ class Chain:
     ) -> None:
         problems, recipe = find_problems(), Recipe.find(spaces[0])
         varied = recipe is not None and recipe.varied is not None
+        self._find_new_problems = find_problems if varied else None
         self.wrappers = tuple(wrappers)
         self.transforms: list[Transform[Any]] = []
         for wrapper in wrappers:
-            transform = make_transform(wrapper, problems, spaces, find_problems, varied)
+            transform = make_transform(wrapper, problems, spaces, varied)
             self.transforms.append(transform)
             spaces = transform.observation_space, transform.action_space
         if recipe is not None:
@@ -76,7 +77,7 @@ class Chain:
     def start(self, lanes: np.ndarray, obs: Any, info: Info) -> Any:
         """New episodes have started in `lanes`. Returns what the policy sees in all lanes."""
         for transform in self.transforms:
-            transform.start(lanes, obs, info)
+            self._start(transform, lanes, obs, info)
             obs = transform.observation(obs, info)
         return obs
 
@@ -109,9 +110,17 @@ class Chain:
             if len(self.playing):
                 transform.update(self.playing, obs, info)
             transform.reset(restarted, [None] * len(restarted))
-            transform.start(restarted, obs, info)
+            self._start(transform, restarted, obs, info)
             obs = transform.observation(obs, info)
         return obs, reward
+
+    def _start(self, transform: Transform[Any], lanes: np.ndarray, obs: Any, info: Info) -> None:
+        """Tell a transform of new episodes, and first of their scenarios if those are new too."""
+        if self._find_new_problems and transform.reads_scenario:
+            problems = self._find_new_problems()
+            for lane in lanes.tolist():
+                transform.change_scenario(lane, problems[lane])
+        transform.start(lanes, obs, info)
 
     def _interim(self, place: int) -> Interim:
         """Take the answer of the transform at `place` through those outside it, as a step without reward."""

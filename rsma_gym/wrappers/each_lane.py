@@ -14,22 +14,15 @@ _NO_LANE = ONLY_LANE[:0]
 
 
 class EachLane(Transform[Problem]):
-    """Runs `build(problem, spaces, 1)` in each lane.
-
-    With `find_problems`, every episode has a new scenario, and so gets a new transform.
-    """
+    """Runs `build(problem, spaces, 1)` in each lane. A lane whose scenario changes gets a new transform."""
 
     def __init__(
-        self,
-        build: Callable[[Problem, Spaces, int], Transform[Any]],
-        problems: Sequence[Problem],
-        spaces: Spaces,
-        find_problems: Callable[[], Sequence[Problem]] | None,
+        self, build: Callable[[Problem, Spaces, int], Transform[Any]], problems: Sequence[Problem], spaces: Spaces
     ) -> None:
         self._parts = [build(each, spaces, 1) for each in problems]
         super().__init__(problems[0], (self._parts[0].observation_space, self._parts[0].action_space), len(problems))
         self.fits_any_scenario = self._parts[0].fits_any_scenario
-        self._build, self._spaces, self._find_problems = build, spaces, find_problems
+        self._build, self._spaces = build, spaces
         self._seeders = [np.random.default_rng() for _ in problems]
 
     def defines(self, method: str) -> bool:
@@ -41,12 +34,12 @@ class EachLane(Transform[Problem]):
             if seed is not None:
                 self._seeders[lane] = np.random.default_rng(seed)
 
+    def change_scenario(self, lane: int, problem: Problem) -> None:
+        self._parts[lane] = self._build(problem, self._spaces, 1)
+        self._parts[lane].reset(ONLY_LANE, [int(self._seeders[lane].integers(2**62))])
+
     def start(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
-        problems = self._find_problems() if self._find_problems else None
         for lane in lanes:
-            if problems:
-                self._parts[lane] = self._build(problems[lane], self._spaces, 1)
-                self._parts[lane].reset(ONLY_LANE, [int(self._seeders[lane].integers(2**62))])
             self._parts[lane].start(ONLY_LANE, _part_of(obs, lane), OneLane(info, lane))
 
     def action(self, actions: Any) -> Any:

@@ -27,26 +27,21 @@ def named_wrappers(names: WrapperNames, arguments: Mapping[str, Any]) -> list[Na
     return [NamedWrapper(name, dict(own)) for name, own in names]
 
 
-def make_transform(
-    wrapper: NamedWrapper,
-    problems: Sequence[Problem],
-    spaces: Spaces,
-    find_problems: Callable[[], Sequence[Problem]],
-    varied: bool,
-) -> Transform[Any]:
+def make_transform(wrapper: NamedWrapper, problems: Sequence[Problem], spaces: Spaces, varied: bool) -> Transform[Any]:
     """The transform of a wrapper, for lanes that play `problems` and have `spaces`.
 
-    If they are `varied`, every episode has a new scenario, and `find_problems` gives each lane's present one.
+    If they are `varied`, every episode has a new scenario, which the caller passes to `change_scenario`.
     """
     target = _find(wrapper.name, family_named(problems[0].kind))
     checks.keywords(target, wrapper.arguments, f"the wrapper {wrapper.name}", reserved=["problem", "spaces", "n_lanes"])
     build: Callable[..., Transform[Any]] = partial(target, **wrapper.arguments)
     meets_several_scenarios = target.reads_scenario and (varied or _differ(problems))
-    if meets_several_scenarios and not target.mixes_scenarios:
-        return EachLane(build, problems, spaces, find_problems if varied else None)
+    if meets_several_scenarios and target.change_scenario is Transform.change_scenario:
+        return EachLane(build, problems, spaces)
     transform = build(problems[0], spaces, len(problems))
     if meets_several_scenarios:
-        transform.find_problems = find_problems
+        for lane, problem in enumerate(problems):
+            transform.change_scenario(lane, problem)
     return transform
 
 

@@ -32,8 +32,9 @@ def test_infos_are_gathered_as_gymnasium_gathers_them():
 
 @pytest.mark.parametrize("in_one_table", [True, False])
 def test_statistics_serve_lanes_of_different_scenarios(in_one_table, monkeypatch):
-    """A transform that cannot mix scenarios, as a user's by default, is built once for each lane."""
-    monkeypatch.setattr(Statistics, "mixes_scenarios", in_one_table)
+    """A transform that cannot change scenarios, as a user's by default, is built once for each lane."""
+    if not in_one_table:
+        monkeypatch.delattr(Statistics, "change_scenario")
     together, alone = wrap(SeparateLanes(LANES), "statistics"), [wrap(make(), "statistics") for make in LANES]
     together.reset(seed=0)
     for n, env in enumerate(alone):
