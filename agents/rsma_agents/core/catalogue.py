@@ -26,8 +26,14 @@ SUITES: dict[str, Suite] = {}
 AGENTS: dict[str, Mapping[str, Listing]] = {}
 """Each family's agents by name."""
 
-LEARNERS = ("ppo", "a2c", "sac", "td3", "ddpg", "dqn")
-"""The algorithms of Stable-Baselines3 that every family knows by name."""
+SB3_ALGORITHMS = ("ppo", "a2c", "sac", "td3", "ddpg", "dqn")
+"""The algorithms of Stable-Baselines3 that have a name as learners."""
+GENERAL_LEARNERS = {"constant": Listing("rsma_agents.core.constant:Constant", "searches for the best fixed action")}
+"""The other learners that every family has."""
+GENERAL_AGENTS = {"fixed": Listing("rsma_agents.core.constant:fixed", "plays the action `values` in every step")}
+"""The agents that every family has. They need arguments, and so play only when named."""
+LEARNERS = (*SB3_ALGORITHMS, *GENERAL_LEARNERS)
+"""The names of the learners that every family has."""
 MODEL_LOADERS = {"sb3": "rsma_agents.sb3.models:from_sb3", "pickle": "rsma_agents.core.learner:from_pickle"}
 """By what stands before the colon in `sb3:FILE`."""
 _MOST_RUNS = 1000
@@ -50,6 +56,11 @@ def register_built_in() -> None:
 def suite_named(family: str) -> Suite:
     """A family's suite. One that has none has no agents by name and no reference."""
     return SUITES.get(family) or Suite(family=family, agents={})
+
+
+def learner_names(family: str) -> list[str]:
+    """The learners that a family knows by name: those of every family, and its own."""
+    return list(dict.fromkeys([*LEARNERS, *suite_named(family).learners]))
 
 
 @dataclass(frozen=True)
@@ -106,7 +117,7 @@ def resolve(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Factory:
         return Factory(loader(saved[1], **typed | kwargs))
     target = _find(name, kind)
     checks.keywords(target, typed | kwargs, f"the agent {name}", reserved=["env", "seed"])
-    return Factory(target, typed | kwargs, None if ":" in name else name)
+    return Factory(target, typed | kwargs, name if name in suite_named(kind).agents else None)
 
 
 def model_file(name: object) -> tuple[str, str] | None:
@@ -136,8 +147,12 @@ def find_learner(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Learner | Non
 def _learner_maker(agent: AgentSpec, kind: str) -> Callable[..., Learner] | None:
     found: object = agent
     if isinstance(agent, str):
-        name = parse_agent(agent)[0]
-        if name in LEARNERS and name not in suite_named(kind).agents:
+        name, suite = parse_agent(agent)[0], suite_named(kind)
+        if name in suite.agents:
+            return None
+        if listing := {**GENERAL_LEARNERS, **suite.learners}.get(name):
+            return load(listing.target)
+        if name in SB3_ALGORITHMS:
             return partial(load(_SB3_LEARNER), f"stable_baselines3:{name.upper()}")
         found = checks.importable("the agent", name) if ":" in name and not model_file(name) else None
     if isinstance(found, Learner):
@@ -179,7 +194,8 @@ def reference_for(env: rsma_gym.AnyEnv) -> str | None:
 def _find(name: str, kind: str) -> Callable[..., Any]:
     if ":" in name:
         return checks.importable("the agent", name)
-    agents = suite_named(kind).agents
+    agents = {**GENERAL_AGENTS, **suite_named(kind).agents}
     if name not in agents:
-        raise InputError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, [*agents, *LEARNERS])}")
+        known = [*suite_named(kind).agents, *learner_names(kind), *GENERAL_AGENTS]
+        raise InputError(f"{name!r} is not a {kind} agent; {checks.suggestion(name, known)}")
     return load(agents[name].target)

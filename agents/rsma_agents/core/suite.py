@@ -59,6 +59,8 @@ class Suite:
     """By name. Comparisons take differences from the first, and `render` shows it."""
     references: tuple[str, ...] = ()
     """Agents to measure regret against. The first that applies to a scenario is its reference."""
+    learners: Mapping[str, Listing] = field(default_factory=dict)
+    """The family's own learners by name, each with a `Learner` class as its target. They play only when named."""
     training: Mapping[str, Training] = field(default_factory=dict)
     """By the algorithm's name in small letters, such as "ppo". Any other gets general settings."""
     paper: str | None = None
