@@ -1,5 +1,6 @@
 """What a learner is given: envs to train on, and a place to report its progress."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from rsma_gym.core.recipe import Recipe
 from rsma_gym.training.lanes import SpecWithArguments, training_envs
+from rsma_gym.training.scenarios import ScenarioSeeds
 from rsma_gym.wrappers import Pricing
 
 PRICE_RATE = 0.1
@@ -86,6 +88,19 @@ class Course:
         first_seed, self._next_seed = self._next_seed, self._next_seed + envs.num_envs
         return _OwnEpisodes(envs, first_seed, len(self.sources))
 
+    def make_copies(self, n_copies: int, *, action: str | None = None, price: Pricing = True) -> VectorEnv:
+        """Like `make_envs`, but all lanes play the same episodes, so that actions can be compared on equal terms.
+
+        Each call gives other episodes, of the next env of a mixture, and under `vary_scenario` of a new scenario.
+        """
+        seed, self._next_seed = self._next_seed, self._next_seed + 1
+        spec, arguments = self.sources[seed % len(self.sources)]
+        if self.vary_scenario:
+            arguments = {**arguments, "scenario_seed": ScenarioSeeds().next(seed)}
+        with warnings.catch_warnings(action="ignore"):  # the experiment's own envs have warned of the arguments
+            envs = training_envs([(spec, arguments)], n_copies, action=action, price=price)
+        return _OwnEpisodes(envs, [seed] * envs.num_envs, 1)
+
     def report(self, step: int, agent: Any) -> None:
         """Call this before the first update and after each, with the steps so far and the agent as it is now.
 
@@ -100,9 +115,9 @@ class Course:
 class _OwnEpisodes(VectorWrapper):
     """Seeds the first reset with `first_seed`, and no later one, whatever seeds a library passes."""
 
-    def __init__(self, envs: VectorEnv, first_seed: int, n_sources: int) -> None:
+    def __init__(self, envs: VectorEnv, first_seed: int | list[int], n_sources: int) -> None:
         super().__init__(envs)
-        self._first_seed: int | None = first_seed
+        self._first_seed: int | list[int] | None = first_seed
         space = envs.single_observation_space
         others = tuple(Recipe.of(lane.observation_space) for lane in getattr(envs, "envs", [])[1:n_sources])
         self.single_observation_space = replace(Recipe.of(space), first_seed=None, mixed_with=others).attached_to(space)
