@@ -35,7 +35,7 @@ class FixedAction(Policy):
     """
 
     def __init__(self, values: ArrayLike, action: str | None, recipe: Recipe) -> None:
-        self.values, self.action, self.recipe = np.asarray(values).tolist(), action, recipe.stored()
+        self.values, self.action, self.recipe = np.asarray(values).tolist(), action, recipe
 
     def __repr__(self) -> str:
         name = f"fixed,values={self.values}".replace(" ", "")
