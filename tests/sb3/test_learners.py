@@ -59,6 +59,25 @@ def test_a_kept_model_scores_what_its_learner_scored(cli, agent, env_id):
     again = evaluate(env_id, f"sb3:{file}", 2, SHORT, n_jobs=1)
     assert again["reward"].tolist() == trained["reward"].tolist() and trained["untrained"].notna().all()
     assert [*Context.of(again).training_steps.values()] == [*Context.of(trained).training_steps.values()]
+    assert [*Context.of(again).actions.values()] == [*Context.of(trained).actions.values()] != []
+
+
+@pytest.mark.parametrize(
+    ("agent", "expected"),
+    [
+        ("ppo,n_steps=8,batch_size=8,n_epochs=3", {"action": "indices", "ent_coef": "0.01", "max_grad_norm": "0.5"}),
+        ("a2c,action=scores", {"action": "scores", "n_steps": "8"}),
+        ("dqn,learning_starts=0,train_freq=4", {"action": "picks", "buffer_size": "50000", "price.rate": "0.02"}),
+    ],
+)
+def test_the_hyperparameters_are_those_that_were_used(monkeypatch, agent, expected):
+    updates = []
+    for optimizer in (torch.optim.Adam, torch.optim.RMSprop):
+        monkeypatch.setattr(optimizer, "step", lambda self: updates.append(self))
+    results = evaluate(SMALL, f"{agent},{TINY},label=mine", 1, SHORT, n_jobs=1)
+    used = {row["setting"]: row["value"] for row in Context.of(results).hyperparameters}
+    assert expected.items() <= used.items() and float(used["updates_per_step"]) == len(updates) / 32
+    assert f"mine (one run, 32 training steps, action {expected['action']})" in tabulate(results)
 
 
 def test_a_training_does_not_depend_on_where_it_runs():

@@ -139,6 +139,8 @@ def find_learner(agent: AgentSpec, kind: str, /, **kwargs: Any) -> Learner | Non
     vars(learner).update(shared)
     checks.integer("runs", learner.runs, 1, _MOST_RUNS)
     checks.integer("seed", learner.seed, 0, LARGEST_RUN_SEED - _MOST_RUNS)
+    if not isinstance(learner.label, str | None):
+        raise InputError(f"label={learner.label!r} is not allowed; give a word, or put the label in quotes")
     if not isinstance(learner.train_on, Mapping | None):
         raise InputError(f'train_on={learner.train_on!r} is not allowed; give env arguments, as in {{"snr_db": 20}}')
     return learner

@@ -57,12 +57,18 @@ class Course:
 
     def __post_init__(self) -> None:
         self._next_seed = self.first_seed
+        self._tally = _Tally()
         self._to_validate = [self.first_step + step for step in validation_steps(self.steps)]
 
     @property
     def env_id(self) -> str:
         """The id of the envs."""
         return self.sources[0][0].id
+
+    @property
+    def steps_taken(self) -> int:
+        """How many steps its envs have been given so far, counted over all their lanes."""
+        return self._tally.steps
 
     def make_envs(
         self,
@@ -86,7 +92,7 @@ class Course:
         options: dict[str, Any] = {"action": action, "price": price, "wrap": wrap, "autoreset_mode": autoreset_mode}
         envs = training_envs(self.sources, n_envs, vary_scenario=self.vary_scenario, **options)
         first_seed, self._next_seed = self._next_seed, self._next_seed + envs.num_envs
-        return _OwnEpisodes(envs, first_seed, len(self.sources))
+        return _OwnEpisodes(envs, first_seed, len(self.sources), self._tally)
 
     def make_copies(self, n_copies: int, *, action: str | None = None, price: Pricing = True) -> VectorEnv:
         """Like `make_envs`, but all lanes play the same episodes, so that actions can be compared on equal terms.
@@ -99,25 +105,35 @@ class Course:
             arguments = {**arguments, "scenario_seed": ScenarioSeeds().next(seed)}
         with warnings.catch_warnings(action="ignore"):  # the experiment's own envs have warned of the arguments
             envs = training_envs([(spec, arguments)], n_copies, action=action, price=price)
-        return _OwnEpisodes(envs, [seed] * envs.num_envs, 1)
+        return _OwnEpisodes(envs, [seed] * envs.num_envs, 1, self._tally)
 
     def report(self, step: int, agent: Any) -> None:
         """Call this before the first update and after each, with the steps so far and the agent as it is now.
 
         Now and then the agent is validated. That gives the learning curve, and the best agent is the one that is kept.
+        The envs count the steps too, and `step` stands only if it is not below their count.
         """
+        step = max(step, self.first_step + self.steps_taken)
         due = bool(self._to_validate) and step >= self._to_validate[0]
         if due:
             self._to_validate = [later for later in self._to_validate if later > step]
         self.listen(step, agent, due)
 
 
-class _OwnEpisodes(VectorWrapper):
-    """Seeds the first reset with `first_seed`, and no later one, whatever seeds a library passes."""
+@dataclass
+class _Tally:
+    """The count of steps that all the envs of a course share."""
 
-    def __init__(self, envs: VectorEnv, first_seed: int | list[int], n_sources: int) -> None:
+    steps: int = 0
+
+
+class _OwnEpisodes(VectorWrapper):
+    """Counts the steps, and seeds only the first reset, with `first_seed`, whatever seeds a library passes."""
+
+    def __init__(self, envs: VectorEnv, first_seed: int | list[int], n_sources: int, tally: _Tally) -> None:
         super().__init__(envs)
         self._first_seed: int | list[int] | None = first_seed
+        self._tally = tally
         space = envs.single_observation_space
         others = tuple(Recipe.of(lane.observation_space) for lane in getattr(envs, "envs", [])[1:n_sources])
         self.single_observation_space = replace(Recipe.of(space), first_seed=None, mixed_with=others).attached_to(space)
@@ -125,3 +141,7 @@ class _OwnEpisodes(VectorWrapper):
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         seed, self._first_seed = self._first_seed, None
         return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self._tally.steps += self.num_envs
+        return self.env.step(actions)

@@ -38,7 +38,7 @@ class UnchangeableError(InputError):
 class Learner(ABC):
     """Subclass this and write `train`. It is then named like any agent, and experiments train and score it.
 
-    The arguments of your constructor can be given after its name, beside the four below.
+    The arguments of your constructor can be given after its name, beside the five below.
     """
 
     steps: int = 100_000
@@ -49,6 +49,8 @@ class Learner(ABC):
     """The first training's seed. The others count on from it."""
     train_on: Mapping[str, Any] | None = None
     """Env arguments to train with, in place of those that it is scored with. A list of values mixes them."""
+    label: str | None = None
+    """A short name for tables and legends, in place of its name with all its arguments."""
 
     suffix: ClassVar[str] = ".pkl"
 
@@ -65,6 +67,10 @@ class Learner(ABC):
     def trial(self, course: "Course") -> AgentFactory | None:
         """An untrained agent, if one is cheap to make. Experiments try it first, so that a mistake costs no work."""
         return None
+
+    def hyperparameters(self, saved: bytes) -> dict[str, Any]:
+        """The settings with which a saved agent was trained, for `hyperparameters.csv`. By default, the attributes."""
+        return {name: value for name, value in vars(self).items() if name != "label" and not name.startswith("_")}
 
     def save(self, agent: Any) -> bytes:
         """A copy of what `train` has reported or returned."""

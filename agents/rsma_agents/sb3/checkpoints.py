@@ -1,6 +1,6 @@
 """A model's file with all that its training needs to go on, and what may change when it does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from rsma_gym.sb3 import SB3VecEnv  # before SB3 itself: it says what to install
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
+from rsma_agents.core.actions import action_named
 from rsma_agents.core.catalogue import LEARNERS
 from rsma_agents.core.experience import Experience
 from rsma_agents.core.learner import UnchangeableError
@@ -20,7 +21,6 @@ from rsma_agents.sb3.settings import flattened, settings_of
 from rsma_gym.core import InputError
 from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.values import shown
-from rsma_gym.registry import family_named
 from rsma_gym.training.lanes import prices_of
 
 _EXTRAS = "checkpoint"
@@ -69,8 +69,7 @@ class Checkpoint:
 
     def action(self, family: str) -> str | None:
         """The name of the family's wrappers that it learns through, if it has one."""
-        actions = family_named(family).rl_actions.items()
-        return next((name for name, wrappers in actions if _of_action(wrappers) == _of_action(self._wrappers)), None)
+        return action_named(last_recipes(self.model)[0], family)
 
     def changes(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Those of the algorithm's arguments that it had otherwise. One that would have no effect is refused."""
@@ -114,8 +113,3 @@ class Checkpoint:
 
 def _wrapper_names(recipe: Recipe) -> list[str]:
     return [wrapper.name for wrapper in recipe.wrappers]
-
-
-def _of_action(wrappers: Sequence[str]) -> list[str]:
-    """The wrappers that tell one action from another. The price and the seats' flags come and go by themselves."""
-    return [name for name in wrappers if name not in ("price", "identity")]

@@ -64,8 +64,13 @@ def _load(path: Path, version: tuple[int, ...]) -> "BaseAlgorithm":
     except ModuleNotFoundError as error:
         raise InputError(f"{path} needs the module {error.name}; install it, or put it on Python's path") from error
     model = for_playing(algorithm, path)
-    vars(model).update({name: data[name] for name in _NOT_FOR_PLAYING if name in data})
+    restore_settings(model, data)
     return model
+
+
+def restore_settings(model: "BaseAlgorithm", data: dict[str, Any]) -> None:
+    """Give a model back those settings of its file's `data` that `for_playing` has replaced."""
+    vars(model).update({name: data[name] for name in _NOT_FOR_PLAYING if name in data})
 
 
 def for_playing(algorithm: type["BaseAlgorithm"], source: Path | BytesIO) -> "BaseAlgorithm":

@@ -19,6 +19,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import HumanOutputFormat, Logger, configure
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.save_util import load_from_zip_file
 
 import rsma_gym
 from rsma_agents.core.course import Course
@@ -27,9 +28,17 @@ from rsma_agents.core.generators import seeded_generators
 from rsma_agents.core.learner import DivergedError, Learner, UnchangeableError
 from rsma_agents.core.suite import Training
 from rsma_agents.sb3.checkpoints import Checkpoint, checkpoint_of
-from rsma_agents.sb3.files import for_playing, with_experience
+from rsma_agents.sb3.files import for_playing, restore_settings, with_experience
 from rsma_agents.sb3.models import TrainedModel
-from rsma_agents.sb3.settings import INCIDENTAL, anneal, annealed_from, merged, settings_for
+from rsma_agents.sb3.settings import (
+    INCIDENTAL,
+    anneal,
+    annealed_from,
+    merged,
+    settings_for,
+    settings_of,
+    updates_per_step,
+)
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.lazy import load
 from rsma_gym.core.recipe import Recipe
@@ -84,6 +93,16 @@ class SB3Learner(Learner):
             raise
         course.report(model.num_timesteps, model)
         return model
+
+    def hyperparameters(self, saved: bytes) -> dict[str, Any]:
+        """The algorithm's arguments as its model holds them, SB3's defaults included, and what follows from them."""
+        model = for_playing(self.algorithm, BytesIO(saved))
+        restore_settings(model, load_from_zip_file(BytesIO(saved), device="cpu")[0] or {})
+        return settings_of(model) | {
+            "net_arch": getattr(model.policy, "net_arch", None),
+            "anneal": annealed_from(model.learning_rate) is not None,
+            "updates_per_step": updates_per_step(model),
+        }
 
     def save(self, agent: BaseAlgorithm) -> bytes:
         if _has_diverged(agent):

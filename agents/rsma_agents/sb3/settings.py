@@ -1,6 +1,7 @@
 """Which settings an algorithm gets in a family, and where each of a user's arguments goes."""
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from stable_baselines3 import A2C
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.type_aliases import TrainFreq
+from stable_baselines3.common.type_aliases import TrainFreq, TrainFrequencyUnit
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 
 from rsma_agents.core.catalogue import suite_named
@@ -73,7 +74,7 @@ def merged(shipped: Mapping[str, Any], given: Mapping[str, Any], algorithm: type
     nested = given.get("policy_kwargs") or {}
     for name, value in (*given.items(), *nested.items()):
         if name not in own and name not in of_network:
-            known = [*own, *of_network, "steps", "runs", "action", "policy", "train_on", "n_envs"]
+            known = [*own, *of_network, "steps", "runs", "action", "policy", "train_on", "n_envs", "label"]
             raise checks.UnknownArgumentError(
                 f"{algorithm.__name__} and its {policy.__name__} take no {name!r}; {checks.suggestion(name, known)}"
             )
@@ -93,6 +94,22 @@ def settings_of(model: BaseAlgorithm) -> dict[str, Any]:
     """What decides how a model learns, `flattened`: its algorithm, its policy, its lanes and its arguments."""
     arguments = {name: vars(model)[name] for name in parameters_of(type(model)) if name in vars(model)}
     return flattened({"algorithm": type(model), "policy": model.policy_class, "n_envs": model.n_envs} | arguments)
+
+
+def updates_per_step(model: BaseAlgorithm) -> float | None:
+    """How many gradient steps a model's settings ask for, for each step of one lane. None if they do not tell."""
+    if isinstance(model, OnPolicyAlgorithm):
+        rollout, settings = model.n_steps * model.n_envs, vars(model)
+        n_updates = settings["n_epochs"] * math.ceil(rollout / settings["batch_size"]) if "n_epochs" in settings else 1
+        return n_updates / rollout
+    if not isinstance(model, OffPolicyAlgorithm):
+        return None
+    if model.gradient_steps < 0:  # SB3's way to ask for as many updates as steps
+        return 1.0
+    between = model.train_freq
+    if isinstance(between, TrainFreq) and between.unit is TrainFrequencyUnit.STEP:
+        return model.gradient_steps / (between.frequency * model.n_envs)
+    return None
 
 
 def _as_given(value: Any) -> Any:

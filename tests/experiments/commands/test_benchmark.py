@@ -104,7 +104,7 @@ def test_all_stands_for_the_built_in_agents_that_can_play():
 def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
     pytest.importorskip("stable_baselines3")
     status, output, _ = cli("benchmark VR-Tiles-v0 --quick --jobs 1 --agent ppo,steps=1024")
-    assert status == 0 and "best learner" in output and "(3 runs, 1,024 training steps)" in output
+    assert status == 0 and "best learner" in output and "(3 runs, 1,024 training steps, action rows)" in output
     assert len(list(tmp_path.glob("benchmark/models/*/run-*.zip"))) == 3
     assert (tmp_path / "benchmark/leaderboard.html").read_text(encoding="utf-8").count('<img src="data:image/png') == 2
 

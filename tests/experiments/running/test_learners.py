@@ -59,6 +59,18 @@ def kill_sweep():
 class Silent(rsma_agents.Learner):
     def train(self, course, seed):
         return rsma_agents.Policy(lambda obs: np.full_like(obs, 0.25), course.make_envs(2))
+
+class Modest(rsma_agents.Learner):
+    'Takes 2 x 5 + 3 x 5 steps in two envs, and admits to one.'
+
+    def train(self, course, seed):
+        for n_lanes in (2, 3):
+            envs = course.make_envs(n_lanes)
+            envs.reset()
+            for _ in range(5):
+                envs.step(np.zeros((n_lanes, 1), np.float32))
+            course.report(1, dial.Steady)
+        return dial.Steady
 """
 DIAL, LEARNER = "dial:Dial-v0", "mine:Scripted"
 COMMAND = [sys.executable, "-c", "from rsma_agents.cli.main import main; main()"]
@@ -195,6 +207,23 @@ def test_a_learner_may_be_an_object_and_need_not_report(trainings):
     assert results["run"].unique().tolist() == [0, 1, 2, 5, 6] and results["untrained"].count() == 4
 
 
+@pytest.mark.parametrize("steps", [2, 1000])
+def test_the_envs_count_the_steps(trainings, steps):
+    context = Context.of(evaluate(DIAL, f"mine:Modest,runs=1,steps={steps},label=modest", 1, n_jobs=1))
+    assert context.training_steps == {"modest": 25} and [point["step"] for point in context.learning] == [10, 25]
+
+
+def test_a_label_names_a_learner_everywhere_and_costs_no_training(trainings, no_plots):
+    for agent in ({"name": f"{LEARNER},label=first"}, {"name": LEARNER, "label": "=second"}):
+        sweep = {"env": DIAL, "agents": [agent | {"runs": 1}, "mine:Silent,runs=1,label=silent"], "seeds": 2}
+        run_sweep(sweep, "out", n_jobs=1, overwrite=True)
+        assert LEARNER not in tabulate("out") + Path("out/learning.csv").read_text()
+    assert len(trainings()) == 1 and "silent (one run, 100,000 training steps, action bare)" in tabulate("out")
+    used = pd.DataFrame(Context.of(load_results("out")).hyperparameters).set_index(["agent", "setting"])["value"]
+    assert used["=second,runs=1", "levels"] == "[0.0, 0.3, 0.5, 0.9, 0.2]" and used["silent", "price.rate"] == "0.1"
+    assert "'=second" in Path("out/hyperparameters.csv").read_text()
+
+
 def test_train_takes_a_users_learner(trainings, cli):
     assert cli(f"train {DIAL} --algo {LEARNER},runs=2 --steps 80000 --seed 3 --out m.pkl")[0] == 0
     assert evaluate(DIAL, "pickle:m-*.pkl", 1, n_jobs=1)["cost"].tolist() == pytest.approx([0.53, 0.54])
@@ -208,6 +237,8 @@ def test_train_takes_a_users_learner(trainings, cli):
         (f"--agent {LEARNER},level=1", "did you mean 'levels'"),
         (f"--agent {LEARNER},runs=0", "runs=0"),
         (f"--agent {LEARNER},steps=1.5", "steps=1.5"),
+        (f"--agent {LEARNER},label=3", "label=3"),
+        (f"--agent {LEARNER},label=steady --agent steady", "distinct labels"),
         (f"--agent {LEARNER},train_on=3", "give env arguments"),
         (f"--agent {LEARNER},train_on={{'gian':2}}", "did you mean 'gain'"),
         (f"--agent {LEARNER},train_on={{'gain':[]}}", "empty list"),

@@ -85,6 +85,7 @@ def results_as_json(
         "trained_with": context.trained_with,
         "runs": {agent: int(runs) for agent, runs in flat["runs"].dropna().items()} if "runs" in flat else {},
         "training_steps": context.training_steps,
+        "actions": context.actions,
     }
     if by:
         content["breakdown"] = flat_summary(results, by, baseline).to_dict("records")

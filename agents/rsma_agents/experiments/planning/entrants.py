@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from rsma_agents.core.catalogue import AgentSpec, Factory, find_learner, model_file, resolve, suite_named
 from rsma_agents.core.learner import Learner
-from rsma_agents.core.parsing import parse_agent
+from rsma_agents.core.parsing import as_typed, parse_agent
 from rsma_agents.experiments.provenance.arguments import recorded
 from rsma_agents.experiments.provenance.code import Code, Snapshot, is_named_code, object_digest
 from rsma_agents.experiments.provenance.files import file_digest, named_files
@@ -33,6 +33,12 @@ class Entrant:
     snapshot: Snapshot = dataclasses.field(default_factory=Snapshot)
     run: int | None = None
     """Which of a learner's trainings it is, by its seed, or which of several saved models."""
+
+    def labelled(self) -> Self:
+        """This entrant under its learner's `label`, if it has one, which is followed by any swept arguments."""
+        if self.learner is None or not self.learner.label:
+            return self
+        return dataclasses.replace(self, label=with_point(self.learner.label, self.point))
 
     def runs(self) -> list[Self]:
         """An entrant for each training of a learner, or for each file that a name such as `sb3:models/*.zip` fits."""
@@ -94,7 +100,7 @@ class Entrant:
         """All that decides how the agent plays, or for a learner how it trains."""
         settings: dict[str, Any] = {"name": self._name} | ({} if self.run is None else {"run": self.run})
         if self.learner is not None:
-            own = {name: value for name, value in vars(self.learner).items() if name not in ("runs", "seed")}
+            own = {name: value for name, value in vars(self.learner).items() if name not in ("runs", "seed", "label")}
             return settings | _arguments(own | {"steps": self.learner.steps}) | {"code_sha256": self.code.digests()}
         target, experience, code = self.factory.target, self.factory.experience, self.code
         parameters = list(inspect.signature(target).parameters.values())[2:] if experience is None else []
@@ -110,6 +116,11 @@ class Entrant:
         elif self._origin is None:
             settings["object_sha256"] = object_digest(target)
         return settings | {"code_sha256": code.digests()}
+
+
+def with_point(title: str, point: Mapping[str, Any]) -> str:
+    """The label of an agent at one point of a sweep over its arguments."""
+    return ",".join([title, *(f"{key}={as_typed(value)}" for key, value in point.items())])
 
 
 def _arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import Any
 
 from rsma_agents.core.catalogue import model_file
 from rsma_agents.core.learner import Learner
-from rsma_agents.core.parsing import as_typed, parse_agent
-from rsma_agents.experiments.planning.entrants import Entrant
+from rsma_agents.core.parsing import parse_agent
+from rsma_agents.experiments.planning.entrants import Entrant, with_point
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.planning.setups import Setup
 from rsma_agents.experiments.provenance.code import is_named_code
@@ -65,7 +65,9 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
         agent = grid.pop("name", None)
         if not isinstance(agent, str | Learner) and not callable(agent):
             raise InputError(f'the agent {entry!r} has no name; write "NAME" or {{ name = "NAME", key = [1, 2] }}')
-        title = agent if isinstance(agent, str) else name_of(agent)
+        title = grid.pop("label", agent if isinstance(agent, str) else name_of(agent))
+        if not isinstance(title, str):
+            raise InputError(f"label={title!r} is not allowed; give one text")
         name, typed = parse_agent(agent) if isinstance(agent, str) else (agent, {})
         if saved := model_file(name):
             name = f"{saved[0]}:{folder.resolve() / Path(saved[1]).expanduser()}"
@@ -73,8 +75,7 @@ def _entrants(entries: object, folder: Path) -> list[Entrant]:
             raise InputError(f"{min(twice)} is set twice for the agent {title}; keep one")
         listed = {key: values if isinstance(values, list) else [values] for key, values in grid.items()}
         for point in _points(f"the agent {title}", listed):
-            label = ",".join([title, *(f"{key}={as_typed(value)}" for key, value in point.items())])
-            entrants.append(Entrant(label, name, point, relocated(typed | point, folder)))
+            entrants.append(Entrant(with_point(title, point), name, point, relocated(typed | point, folder)))
     return entrants
 
 

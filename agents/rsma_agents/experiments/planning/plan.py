@@ -163,12 +163,12 @@ class Plan:
     def _enter(self, entrants: Sequence[Entrant] | None) -> list[Entrant]:
         if entrants is None:
             entrants = [Entrant(name, name) for name in suite_named(self.family.name).agents]
-        labels = [entrant.label for entrant in entrants]
+        entered = [replace(each, family=self.family.name, snapshot=self._snapshot).labelled() for each in entrants]
+        labels = [entrant.label for entrant in entered]
         if not labels:
             raise InputError(f"there is no agent to play {self.setup.id}; name at least one")
         if len(set(labels)) < len(labels):
             raise InputError(f"the agents {labels} need distinct labels; list each once, or label them in a dict")
-        entered = [replace(entrant, family=self.family.name, snapshot=self._snapshot) for entrant in entrants]
         return [run for entrant in entered for run in entrant.runs()]
 
     def _add_scenario(self, setup: Setup, point: Mapping[str, Any], env: Env) -> None:

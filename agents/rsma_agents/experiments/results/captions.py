@@ -75,13 +75,15 @@ def left_out_note(name: str, reason: str) -> str:
 
 
 def agent_labels(results: pd.DataFrame, flat: pd.DataFrame) -> list[str]:
-    """Each row's agent, and for a trained one its number of runs and of steps, on which its result depends."""
+    """Each row's agent, and for a trained one its runs, its steps and its action, on which its result depends."""
     context, labels = Context.of(results), []
+    actions = context.actions
     for agent, runs in zip(flat["agent"], flat.get("runs", [None] * len(flat)), strict=True):
         steps = context.training_steps.get(agent)
         n_runs = int(steps is not None if pd.isna(runs) else runs)
         remarks = [] if n_runs == 0 else ["one run" if n_runs == 1 else f"{n_runs} runs"]
         remarks += [f"{steps:,} training steps"] if steps is not None else []
+        remarks += [f"action {actions[agent]}"] if agent in actions else []
         remarks += ["reference"] * (agent in context.informed)
         labels.append(f"{agent} ({', '.join(remarks)})" if remarks else agent)
     return labels

@@ -71,6 +71,8 @@ class Context:
     """Each learner's processor time for one training with its validation, as the median over its runs."""
     learning: list[dict[str, Any]] = field(default_factory=list, compare=False)
     """The rows of `learning.csv`: each validation of each training. `pd.DataFrame` makes a table of them."""
+    hyperparameters: list[dict[str, str]] = field(default_factory=list, compare=False)
+    """The rows of `hyperparameters.csv`: each setting of each learner, as it was used."""
 
     def __post_init__(self) -> None:
         if self.reward_label is not None:  # JSON makes a list of it
@@ -80,6 +82,11 @@ class Context:
     def family(self) -> Family:
         """The family's declaration. A user's family must have been registered."""
         return family_named(self.family_name) if self.family_name else _NO_FAMILY
+
+    @property
+    def actions(self) -> dict[str, str]:
+        """For each trained agent that tells, the name of the wrappers that it acts through."""
+        return {row["agent"]: row["value"] for row in self.hyperparameters if row["setting"] == "action"}
 
     @property
     def configuration(self) -> list[str]:

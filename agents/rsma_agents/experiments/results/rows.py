@@ -12,6 +12,7 @@ from rsma_agents.experiments.planning.entrants import Entrant
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.planning.scenarios import Scenario
 from rsma_agents.experiments.results.context import RECORDED, Context, is_listed_reference, told_more
+from rsma_agents.experiments.results.hyperparameters import hyperparameter_rows
 from rsma_agents.experiments.results.learning import learning_rows
 from rsma_agents.experiments.running.arena import PRIVILEGED
 from rsma_agents.experiments.running.training import Learned
@@ -124,6 +125,7 @@ class Rows:
             left_out=plan.left_out,
             training_steps=self._training_steps(),
             learning=learning_rows(plan, self._learned),
+            hyperparameters=hyperparameter_rows(plan, self._learned),
             training_seconds={label: statistics.median(each) for label, each in seconds.items()},
             trained_with=plan.trained_with,
             informed=list(dict.fromkeys(label for table in tables for label in told_more(table))),

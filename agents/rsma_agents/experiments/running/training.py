@@ -78,7 +78,9 @@ class Trainer:
         with seeded_generators(seed), _one_torch_thread():
             with suppress(StopTraining):
                 self.latest = self._learner.train(course, seed)
-                self.step, self.ended = max(self.step, course.first_step + course.steps), True
+                # A learner that stepped none of the envs drew its samples in some other way, and gets its whole length.
+                taken = course.steps_taken or course.steps
+                self.step, self.ended = max(self.step, course.first_step + taken), True
             self._validate_latest()
         return self.learned()
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from rsma_agents.experiments.results.context import Context, told_more
+from rsma_agents.experiments.results.hyperparameters import COLUMNS
 from rsma_agents.experiments.results.learning import learning_table
 from rsma_agents.experiments.results.rows import WRAPPED_REWARD, Gathered, cell, curve_table, whole_runs, why_no_regret
 from rsma_agents.experiments.running.watching import REWARD_CHANGED
@@ -20,8 +21,9 @@ from rsma_gym.core import InputError
 from rsma_gym.core.values import plain
 
 _CONTEXT, _TIMINGS, LEARNING = "context.json", "timings.csv", "learning.csv"
+HYPERPARAMETERS = "hyperparameters.csv"
 _TIMES = ("decision_seconds", "training_seconds")
-RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS, LEARNING)
+RESULT_FILES = (RESULTS, _CONTEXT, _TIMINGS, LEARNING, HYPERPARAMETERS)
 """The files that `save_results` writes."""
 
 # Before 3.1, pandas reads a number's last digit exactly only when asked. Since then it warns of being asked.
@@ -35,6 +37,8 @@ def save_results(results: pd.DataFrame, folder: Path) -> None:
     timings = timings.dropna(axis=1, how="all").rename_axis("agent").reset_index()
     if learning := context.pop("learning"):
         files.write_csv(folder / LEARNING, learning_table(learning))
+    if hyperparameters := context.pop("hyperparameters"):
+        files.write_csv(folder / HYPERPARAMETERS, pd.DataFrame(hyperparameters))
     texts = [name for name in results if pd.api.types.infer_dtype(results[name]) == "string"]
     files.write_csv(folder / RESULTS, results)
     files.write_json(folder / _CONTEXT, context | {"texts": texts})
@@ -66,6 +70,9 @@ def load_results(path: str | Path) -> pd.DataFrame:
         context = replace(context, **{name: times[name].dropna().to_dict() for name in _TIMES})
     if LEARNING in settings["lines"]:
         context = replace(context, learning=plain(_read_csv(path / LEARNING, settings, ["agent"]).to_dict("records")))
+    if HYPERPARAMETERS in settings["lines"]:
+        rows = _read_csv(path / HYPERPARAMETERS, settings, COLUMNS).fillna("")
+        context = replace(context, hyperparameters=plain(rows.to_dict("records")))
     return context.attach(whole_runs(_read_csv(path / RESULTS, settings, texts)))
 
 

@@ -15,11 +15,12 @@ from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.provenance.arguments import header
 from rsma_agents.experiments.results.learning import model_files
 from rsma_agents.experiments.saved import files
+from rsma_agents.experiments.saved.loading import HYPERPARAMETERS
 from rsma_agents.experiments.saved.runner import Runner
 from rsma_gym.core import InputError
 
 PAGE = "leaderboard.html"
-_FILES = (PAGE, "leaderboard.md", "scores.csv", "results.csv")
+_FILES = (PAGE, "leaderboard.md", "scores.csv", "results.csv", HYPERPARAMETERS)
 _QUICK_SEEDS = 3
 
 
@@ -52,6 +53,8 @@ def run_benchmark(
         board = Leaderboard(standings, n_seeds)
         files.write_csv(stage / "results.csv", pd.concat(results.values()))
         files.write_csv(stage / "scores.csv", board.scores())
+        if len(hyperparameters := board.hyperparameters()):
+            files.write_csv(stage / HYPERPARAMETERS, hyperparameters)
         (stage / "leaderboard.md").write_text(board.written("markdown"), encoding="utf-8")
         drawn = {env_id: pictures.save_pictures(env_id, each, stage) for env_id, each in standings.items()}
         write_page(stage / PAGE, "leaderboard.html", board=board, pictures=drawn)

@@ -103,6 +103,11 @@ class Leaderboard:
         ]
         return pd.concat(parts)[[*columns, "seeds", "reference", "status", "setting"]].assign(protocol=self.protocol)
 
+    def hyperparameters(self) -> pd.DataFrame:
+        """A row for each setting of each learner on each id."""
+        contexts = {env_id: Context.of(each.results) for env_id, each in self.standings.items()}
+        return pd.DataFrame({"env": env_id} | row for env_id, each in contexts.items() for row in each.hyperparameters)
+
     def written(self, format: str) -> str:
         """Every table, in one of `tabulate`'s formats."""
         if format == "csv":
