@@ -26,6 +26,7 @@ SIZES = {
         SHORT,
         {"n_antennas": 32, "n_users": 24} | SHORT,
     ],
+    "surface": [{"n_antennas": 2, "n_users": 2, "n_elements": 16}, {}, {"n_antennas": 16, "n_elements": 400}],
     "streaming": [
         {"n_columns": 4, "n_rows": 2, "max_window": 2},
         {},

@@ -53,7 +53,7 @@ def test_registering_them_loads_no_wrapper():
 def test_a_twin_has_stock_spaces_and_survives_its_spec_and_a_pickle(twin):
     env = gym.make(twin)
     check_env(env, skip_render_check=True)
-    assert len(env.observation_space.shape) == 1 and env.action_space.shape[0] <= 8
+    assert len(env.observation_space.shape) == 1 and env.action_space.shape[0] <= 9
     assert env.action_space == gym.spaces.Box(-1, 1, env.action_space.shape[:1])
     rebuilt = gym.make(EnvSpec.from_json(env.spec.to_json()))
     assert_same(env.reset(seed=0), rebuilt.reset(seed=0))

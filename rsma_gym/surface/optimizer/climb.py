@@ -11,7 +11,6 @@ import numpy as np
 
 from rsma_gym.numerics.kernels import fast_kernel
 from rsma_gym.radio.logarithm import BITS_PER_NAT
-from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer.ascent import TOLERANCE, enter, find_gradient, leave, scale_of, try_point
 from rsma_gym.radio.optimizer.quasi_newton import (
     POINT,
@@ -28,11 +27,11 @@ from rsma_gym.surface.elements import FRONT, SHARES, amplitude, amplitude_slope
 from rsma_gym.surface.optimizer.trials import (
     Candidates,
     Goal,
+    NamedGoal,
     Scene,
     Scratch,
     appraise,
     fill_samples,
-    goal_of,
     set_surface,
 )
 from rsma_gym.surface.paths import correlate
@@ -67,12 +66,10 @@ class _Work(NamedTuple):
     """(sides, 2, 1 + N)"""
 
 
-def climb(
-    objective: Objective, max_power: float, scene: Scene, candidates: Candidates, free: Freedom, n_steps: int
-) -> np.ndarray:
+def climb(goal: Goal, scene: Scene, candidates: Candidates, free: Freedom, n_steps: int) -> np.ndarray:
     """Improve the candidates in place, trying at most `n_steps` more points each, and return their values (C,)."""
     _, n_users, _, n_antennas, _ = scene.planes.shape
-    scratch, shape = Scratch.of(scene, objective), candidates.settings.shape[1:]
+    scratch, shape = Scratch.of(scene), candidates.settings.shape[1:]
     work = _Work(
         setting=np.zeros(shape),
         covariances=np.zeros((n_users, n_antennas, n_antennas), complex),
@@ -81,8 +78,8 @@ def climb(
     )
     search = Search.sized(n_users, n_antennas, n_steps, math.prod(shape) if free.setting else 0)
     values = np.empty(len(candidates.lanes))
-    climb_each = _climb_compiled if objective.function is None else _climb_each
-    climb_each(goal_of(objective, max_power, n_users), scene, candidates, free, n_steps, scratch, work, search, values)
+    climb_each = _climb_compiled if isinstance(goal, NamedGoal) else _climb_each
+    climb_each(goal, scene, candidates, free, n_steps, scratch, work, search, values)
     return values
 
 

@@ -21,7 +21,7 @@ LEAST_GAIN = 1e-4
 """A search ends with the first round of climbs that gains less than this, or than this share of a value under 1."""
 _ROUNDS = {"joint": (BOTH,), "alternating": (PRECODER_ALONE, SETTING_ALONE)}
 _PRECODER_STARTS, _PRECODER_STEPS = 3, 30  # as beamforming's `direct` has them
-_SCREENING_STARTS, _SCREENING_STEPS = 1, 15
+_SCREENING_STARTS, _SCREENING_STEPS = 2, 15
 _N_SETTLED = 2  # of the rounded settings and the starts
 _STEPS_AFTER_A_MOVE = 5
 
@@ -37,17 +37,13 @@ def best_of(task: Task, settings: np.ndarray, search: PrecoderSearch) -> Plan:
     """The best of some settings (B, J, rows, N), with the precoder that `search` finds for it."""
     if settings.shape[1] == 1 or isinstance(search, SplitGrid):
         return task.plan(task.with_precoders(settings, search))
-    return _with_best_precoder(task, task.leading(1, _screened(task, settings, search)), search)
+    chosen = task.leading(1, _screened(task, settings, search))
+    return task.plan(chosen, task.with_precoders(task.settings_of(chosen), search))
 
 
 def _screened(task: Task, settings: np.ndarray, search: Optimizer) -> Candidates:
     """The settings with the precoders of a shorter search, which serves to tell good settings from poor ones."""
     return task.with_precoders(settings, replace(search, n_starts=_SCREENING_STARTS, n_steps=_SCREENING_STEPS))
-
-
-def _with_best_precoder(task: Task, chosen: Candidates, search: Optimizer) -> Plan:
-    """Each lane's chosen setting, with the better of the precoder that it has and the one that `search` finds."""
-    return task.plan(chosen, task.with_precoders(task.settings_of(chosen), search))
 
 
 @dataclass(frozen=True)
@@ -77,10 +73,10 @@ class SurfaceOptimizer:
             return best_of(task, settings[:, :1], self.precoder_search)
         starts = task.leading(self.n_starts, _screened(task, settings, self.precoder_search))
         climbed = task.with_own_errors(self._improved(task, starts))
+        task.climb(climbed, AS_PLAYED, self.n_steps)  # for the errors and the levels that the new settings have
         if task.elements.n_levels:
-            task.climb(climbed, AS_PLAYED, self.n_steps)
             climbed = task.with_own_errors(_settled(task, task.leading(_N_SETTLED, climbed, starts)))
-        return _with_best_precoder(task, task.leading(1, climbed, starts), self.precoder_search)
+        return task.plan(climbed, starts)
 
     def _improved(self, task: Task, starts: Candidates) -> Candidates:
         """The candidates after rounds of climbs, in which their phases are free of any levels."""

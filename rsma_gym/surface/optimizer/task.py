@@ -17,7 +17,7 @@ from rsma_gym.surface.elements import Elements, coefficients
 from rsma_gym.surface.knowledge.base import Knowledge
 from rsma_gym.surface.optimizer.aiming import aimed_settings, each_and_all
 from rsma_gym.surface.optimizer.climb import AS_PLAYED, Freedom, climb
-from rsma_gym.surface.optimizer.trials import Candidates, Scene, error_draws
+from rsma_gym.surface.optimizer.trials import Candidates, Goal, Scene, error_draws, goal_of
 from rsma_gym.surface.paths import channels_under
 
 PrecoderSearch = Optimizer | SplitGrid
@@ -140,14 +140,14 @@ class Task:
 
     def climb(self, candidates: Candidates, free: Freedom, n_steps: int) -> np.ndarray:
         """Improve the candidates in place, and return their values on the samples that they were fitted to."""
-        return climb(self.objective, self.max_power, self._fitted, candidates, free, n_steps)
+        return climb(self._goal, self._fitted, candidates, free, n_steps)
 
     def leading(self, count: int, *groups: Candidates) -> Candidates:
         """The `count` best of each lane's candidates in all `groups`, the best first, as judged on fresh samples."""
         joined = Candidates(*map(np.concatenate, zip(*groups, strict=True)))
         places = np.argsort(joined.lanes, kind="stable").reshape(self.n_lanes, -1)
         if places.shape[1] > 1:
-            values = climb(self.objective, self.max_power, self._fresh, joined, AS_PLAYED, 0)
+            values = climb(self._goal, self._fresh, joined, AS_PLAYED, 0)
             places = np.take_along_axis(places, np.argsort(-values[places], kind="stable"), axis=1)
         return joined.pick(places[:, :count].ravel())
 
@@ -167,11 +167,15 @@ class Task:
         return None if self.knowledge.error is None else self.draws
 
     @cached_property
+    def _goal(self) -> Goal:
+        return goal_of(self.objective, self.max_power, len(self.sides))
+
+    @cached_property
     def _fitted(self) -> Scene:
         planes = math.sqrt(self.max_power) * self.knowledge.planes
         n_lanes, n_users, _, n_antennas, _ = planes.shape
         draws = np.zeros((n_lanes, 2 * (n_antennas + 1), n_users)) if self._draws is None else self._draws.fitted
-        return Scene(planes, self.sides, self.elements, draws)
+        return Scene(planes, self.sides, self.elements, self.objective.decoding, draws)
 
     @cached_property
     def _fresh(self) -> Scene:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rsma_gym.numerics.kernels import fast_kernel, in_kernels
+from rsma_gym.radio.decoding import Decoding
 from rsma_gym.radio.objectives import Objective
 from rsma_gym.radio.optimizer.ascent import assess_function
 from rsma_gym.radio.optimizer.reception import Reception
@@ -47,6 +48,7 @@ class Scene(NamedTuple):
     sides: np.ndarray
     """(K,)"""
     elements: Elements
+    decoding: Decoding
     draws: np.ndarray
     """(B, 2(L+1), K·S), as `error_draws` makes them."""
 
@@ -63,14 +65,15 @@ class Scratch(NamedTuple):
     at: Reception
 
     @classmethod
-    def of(cls, scene: Scene, objective: Objective) -> Self:
+    def of(cls, scene: Scene) -> Self:
+        """Room for one candidate of this scene."""
         _, n_users, _, n_antennas, n_paths = scene.planes.shape
         n_links = scene.draws.shape[2]
         return cls(
             coefficients=np.zeros((scene.elements.n_sides, 2, n_paths)),
             channels=np.zeros((n_users, 2, n_antennas)),
             columns=np.zeros((2 * n_antennas, n_links)),
-            at=Reception.sized(n_users, n_links // n_users, n_antennas, objective.decoding),
+            at=Reception.sized(n_users, n_links // n_users, n_antennas, scene.decoding),
         )
 
 
