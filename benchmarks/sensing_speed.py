@@ -1,4 +1,5 @@
 """The time and memory of an episode of each precoder-sensing planner, at the default size and ten times each size.
+Then what `vary_scenario` costs a training.
 
 python benchmarks/sensing_speed.py
 
@@ -11,11 +12,14 @@ import timing
 
 # isort: split
 import gymnasium as gym
+import numpy as np
 
 import rsma_agents
-import rsma_gym  # noqa: F401
+import rsma_gym
+from rsma_gym.sb3 import make_vec_env
 
 AGENTS = ("covariance", "oracle", "genie")
+LANES = 16
 SIZES = {
     "Small": ("RSMA-Small-v0", {}),
     "PBR": ("RSMA-PBR-v0", {}),
@@ -35,7 +39,28 @@ def playing(name, env_id, arguments):
     return lambda: rsma_agents.run(env, rsma_agents.make(name, env, 0), 0), 1
 
 
-def main():
+def training_episode(env_id, vary_scenario):
+    """Builds an episode of `LANES` lanes on rows, with the reset that ends it."""
+    venv = make_vec_env(env_id, LANES, 0, action="rows", vary_scenario=vary_scenario)
+    venv.reset()
+    problem = rsma_gym.problem(venv)
+    actions = np.random.default_rng(0).integers(problem.n_precoders, size=(problem.horizon, LANES, problem.n_sensed))
+
+    def play():
+        for each in actions:
+            venv.step(each)
+
+    return play, 1
+
+
+def varied_scenarios():
+    timing.table(f"An episode of {LANES} lanes on rows", "One scenario, ms", "`vary_scenario`, ms", "Ratio")
+    for env_id in rsma_gym.FAMILIES["precoding"].ids:
+        one, varied = (timing.best_time(partial(training_episode, env_id, vary)) / 1e3 for vary in (False, True))
+        timing.row(f"`{env_id}`", f"{one:.0f}", f"{varied:.0f}", f"{varied / one:.2f}")
+
+
+def planners():
     timing.table("Scenario", *(f"`{name}`, ms (MB)" for name in AGENTS))
     for size, (env_id, arguments) in SIZES.items():
         cells = []
@@ -49,4 +74,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    planners()
+    varied_scenarios()

@@ -86,6 +86,17 @@ class Simulator(SharesArrays, ABC, Generic[P]):
         """Raise the error that `step` would. A PettingZoo env checks every seat before it steps any."""
         raise NotImplementedError(f"{type(self).__name__} cannot check an action without playing it")
 
+    def change_scenario(self, lane: int, scenario_seed: int) -> None:
+        """Give one lane the scenario of `scenario_seed`, which `lane_problem` then describes. Its reset follows.
+
+        `problem` is always that of lane 0. Without this method, `vary_scenario` makes an env for each episode.
+        """
+        raise NotImplementedError(f"the lanes of a {type(self).__name__} share one scenario")
+
+    def lane_problem(self, lane: int) -> P:
+        """The problem that one lane plays."""
+        return self.problem
+
     def check_length(self, time_limit: int | None) -> None:
         """Raise if the scenario makes no sense in episodes of this length. Experiments ask before they play any."""
 

@@ -1,6 +1,6 @@
 """The native Gymnasium vector shell around a simulator. It behaves as `SyncVectorEnv` does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -58,7 +58,11 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
         self._everywhere = np.ones(self.num_envs, bool)
         self._mask_keys = [f"_{key}" for key in simulator.info.batch()]
         self._started = False
-        self._painters: list[Painter] = []
+        self._painters: dict[int, Painter] = {}
+        self.scenario_seeds: dict[int, int] = {}
+        """The `scenario_seed` of each lane that `change_scenario` has given one."""
+        self.prepare_episode: Callable[[int, int | None], int] | None = None
+        """Called before each episode with its lane and seed. It may change the scenario, and returns the seed."""
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -113,9 +117,16 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
         """A picture of each lane. A window shows them one above the other."""
         if self.render_mode is None:
             return (None,) * self.num_envs
-        self._painters = self._painters or [self.simulator.painter(lane) for lane in range(self.num_envs)]
-        pictures = tuple(painter() for painter in self._painters)
+        for lane in set(range(self.num_envs)) - self._painters.keys():
+            self._painters[lane] = self.simulator.painter(lane)
+        pictures = tuple(self._painters[lane]() for lane in range(self.num_envs))
         return self._screen.present(np.concatenate(pictures)) if self.render_mode == "human" else pictures
+
+    def change_scenario(self, lane: int, scenario_seed: int) -> None:
+        """End the lane's episode, and give its next ones the scenario of `scenario_seed`. Not every family can."""
+        self.simulator.change_scenario(checks.integer("lane", lane, 0, self.num_envs - 1), scenario_seed)
+        self.scenario_seeds[lane], self._ended[lane] = scenario_seed, True
+        self._painters.pop(lane, None)
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the window, if there is one."""
@@ -125,7 +136,10 @@ class NativeVectorEnv(GivenGenerator, gym.vector.VectorEnv):
     def _restart(
         self, lanes: np.ndarray, seeds: list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> dict[str, Any]:
-        info = start_episodes(self.simulator, lanes, seeds or [None] * len(lanes), options or {}, self.uniform_info)
+        seeds = seeds or [None] * len(lanes)
+        if self.prepare_episode:
+            seeds = [self.prepare_episode(lane, seed) for lane, seed in zip(lanes.tolist(), seeds, strict=True)]
+        info = start_episodes(self.simulator, lanes, seeds, options or {}, self.uniform_info)
         self._ended[lanes] = False
         mask = np.zeros(self.num_envs, bool)
         mask[lanes] = True

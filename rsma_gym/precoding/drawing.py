@@ -19,7 +19,7 @@ class Painter:
     def __init__(self, simulator: PrecodingSimulator, lane: int, name: str) -> None:
         self._simulator, self._lane, self._name = simulator, lane, name
         self._history: deque[tuple[int, float, float, float]] = deque(maxlen=_SLOTS_SHOWN)
-        problem = simulator.problem
+        problem = simulator.lane_problem(lane)
         self._figure = Figure(figsize=(9.6, 3.2), dpi=100)
         self._figure.subplots_adjust(0.06, 0.16, 0.98, 0.78, wspace=0.25)
         self._axes = rates, power, queue = self._figure.subplots(1, 3, width_ratios=[2, 3, 3])

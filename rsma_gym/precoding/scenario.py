@@ -1,6 +1,7 @@
 """The precoding arguments, checked and turned into a problem and a channel."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from gymnasium import spaces
@@ -63,6 +64,23 @@ def build(settings: PrecodingSettings) -> tuple[PrecodingProblem, Channel]:
     return problem, channel
 
 
+def rebuild(
+    settings: PrecodingSettings, problem: PrecodingProblem, channel: Channel
+) -> tuple[PrecodingProblem, Channel]:
+    """What `build` gives, from what it gave for another `scenario_seed`. Where it can, it draws only a codebook."""
+    if fixes_users(settings):
+        return build(settings)
+    codebook, powers = _codebook(settings, _given_codebook(settings), channel, problem.power_budget)
+    _check_budget(problem.power_budget, powers, problem.n_sensed)
+    return replace(problem, codebook=codebook, powers=powers), channel
+
+
+def fixes_users(settings: PrecodingSettings) -> bool:
+    """Whether `scenario_seed` may change the channel. Moving users are each episode's own, and Rayleigh ones alike."""
+    name = settings.channel if isinstance(settings.channel, str) else None
+    return not (name == "moving" or (name == "rayleigh" and settings.rician_k == 0))
+
+
 def _noise_power(settings: PrecodingSettings, budget: float) -> float:
     if settings.snr_db is None:
         return checks.positive("noise_power", settings.noise_power)
@@ -111,7 +129,7 @@ def _codebook(
             n_users,
             power_range=_power_range(settings),
             common_stream=common_stream,
-            seed=channel.cell.seed,
+            seed=checks.integer("scenario_seed", settings.scenario_seed, 0),
         )
     codebook = given if common_stream else codebooks.without_common_stream(given)
     powers = codebooks.powers_of(codebook)

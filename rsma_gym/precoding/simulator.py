@@ -1,6 +1,7 @@
-"""A batch of precoder-sensing episodes on one scenario."""
+"""A batch of precoder-sensing episodes, on one scenario or with one in each lane."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,6 +14,7 @@ from rsma_gym.core.simulator import LaneFinder, Simulator
 from rsma_gym.numerics.binding import Specialised
 from rsma_gym.precoding import scenario, slot
 from rsma_gym.precoding.feedback import Feedback
+from rsma_gym.precoding.playbacks import LanePlaybacks
 from rsma_gym.precoding.privileged import ChannelAccess
 from rsma_gym.precoding.problem import PrecodingProblem
 from rsma_gym.precoding.settings import PrecodingSettings
@@ -61,6 +63,46 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         self._run = Specialised(slot.run)
         self._one_action_shape = (n_sensed,)
         self._started = False
+        self._settings, self._problems = settings, [problem] * n_lanes
+
+    def change_scenario(self, lane: int, scenario_seed: int) -> None:
+        settings = replace(self._settings, scenario_seed=scenario_seed)
+        problem, channel = scenario.rebuild(settings, self.problem, self.channel)
+        if not self._has_many_codebooks():
+            self._part_lanes()
+        self._problems[lane] = problem
+        if lane == 0:
+            self.problem, self.channel = problem, channel
+        rows = self._codebook_rows(lane)
+        columns, vectors = self.batch.columns[rows], problem.codebook.swapaxes(1, 2)
+        columns[:, :, 0], columns[:, :, 1], self.batch.powers[rows] = vectors.real, vectors.imag, problem.powers
+        if isinstance(self.playback, LanePlaybacks):
+            self.playback.change_channel(lane, channel)
+
+    def lane_problem(self, lane: int) -> PrecodingProblem:
+        return self._problems[lane]
+
+    def _part_lanes(self) -> None:
+        """Give every lane a codebook of its own, and a channel too if the scenario has a say in that."""
+        if self._started:
+            raise InputError("these lanes have played one scenario together; change a scenario before the first reset")
+        batch, n_lanes = self.batch, self.n_lanes
+        n_bytes = n_lanes * (batch.columns.nbytes + self.problem.codebook.nbytes)
+        checks.fits_in_memory(f"the codebooks of {n_lanes} lanes", n_bytes, "lower num_envs or n_precoders")
+        if scenario.fixes_users(self._settings):
+            self.playback = LanePlaybacks(self.channel, n_lanes)
+            self.recorded = self.playback.recorded
+        batch.rules["codebook_stride"] = self.problem.n_precoders
+        columns, powers = np.tile(batch.columns, (n_lanes, 1, 1, 1)), np.tile(batch.powers, n_lanes)
+        self.batch = batch._replace(columns=columns, powers=powers, channels=self.playback.planes)
+
+    def _has_many_codebooks(self) -> bool:
+        return bool(self.batch.rules["codebook_stride"].item())
+
+    def _codebook_rows(self, lane: int) -> slice:
+        """Where the lane's codebook is in the batch's `columns` and `powers`."""
+        first = lane * self.batch.rules["codebook_stride"].item()
+        return slice(first, first + self.problem.n_precoders)
 
     def reset(
         self, lanes: np.ndarray, seeds: Sequence[int | None], options: Mapping[str, object]
@@ -83,7 +125,9 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         problem, objective = self.problem, self.problem.objective
         rates = np.zeros((self.n_lanes, problem.n_precoders))
         gains = np.zeros((*rates.shape, problem.n_users, problem.n_users + 1), np.float32)
-        sweep(self.playback.planes, lanes, self.batch.columns, problem.rate_splitting, gains, rates)
+        for sharing in lanes[:, None] if self._has_many_codebooks() else [lanes]:
+            columns = self.batch.columns[self._codebook_rows(sharing[0])]
+            sweep(self.playback.planes, sharing, columns, problem.rate_splitting, gains, rates)
         # The rates are found a lane at a time, so that the temporary arrays stay small.
         if self._feedback is not None:
             everything = np.tile(np.arange(problem.n_precoders), (self.n_lanes, 1))
@@ -93,7 +137,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
         values = objective.data_share * rates
         if not objective.is_sum_rate:
             for lane in lanes:
-                values[lane] = objective.of_gains(gains[lane], problem.powers, problem.rate_splitting)
+                values[lane] = objective.of_gains(gains[lane], self._problems[lane].powers, problem.rate_splitting)
         return {"sweep_gains": gains, "sweep_rates": rates, "sweep_values": values}
 
     def check(self, actions: ArrayLike, lanes: np.ndarray, batched: bool) -> None:
@@ -118,7 +162,7 @@ class PrecodingSimulator(Simulator[PrecodingProblem]):
             return
         self._sense(lanes, slot.APPRAISE)
         reports = self.observation[lanes].reshape(len(lanes), problem.n_sensed, problem.n_users, -1)
-        powers = problem.powers[self.batch.actions[lanes]]
+        powers = self.batch.powers[lanes[:, None] * self.batch.rules["codebook_stride"] + self.batch.actions[lanes]]
         self.info["sensed_values"][lanes] = problem.objective.of_gains(reports, powers, problem.rate_splitting)
         self._run.call(self.batch, lanes, slot.CHOOSE)
 

@@ -28,6 +28,8 @@ _RULES = np.dtype(
         ("objective", np.float64, Objective().terms.shape),
         ("power_budget", np.float64),
         ("data_share", np.float64),
+        ("n_precoders", np.int64),
+        ("codebook_stride", np.int64),  # from one lane's codebook to the next; 0 where the lanes share one
         ("is_sum_rate", bool),
         ("rate_splitting", bool),
         ("uses_observation", bool),  # whether the observation holds the true gains of the precoder in use
@@ -44,7 +46,7 @@ class Batch(NamedTuple):
     places: np.ndarray
     """One record of where each info key starts in `floats` or `indices`."""
     columns: np.ndarray
-    """The codebook as planes (J, K+1, 2, L)."""
+    """The codebook as planes (J, K+1, 2, L), or those of all lanes one after another. So are the `powers`."""
     powers: np.ndarray
     actions: np.ndarray
     channels: np.ndarray
@@ -81,7 +83,7 @@ def rules_of(problem: PrecodingProblem) -> np.ndarray:
     rules, objective = np.zeros(1, _RULES), problem.objective
     rules["objective"], rules["is_sum_rate"] = objective.terms, objective.is_sum_rate
     rules["power_budget"], rules["data_share"] = problem.power_budget, objective.data_share
-    rules["rate_splitting"] = problem.rate_splitting
+    rules["rate_splitting"], rules["n_precoders"] = problem.rate_splitting, problem.n_precoders
     rules["uses_observation"] = problem.exact_feedback and problem.feedback_delay == 0
     return rules
 
@@ -109,7 +111,7 @@ def _measure(batch: Batch, lanes: np.ndarray, gains: np.ndarray) -> bool:
     actions = batch.actions
     for lane in lanes:
         for place in range(actions.shape[1]):
-            if not 0 <= actions[lane, place] < len(batch.powers):
+            if not 0 <= actions[lane, place] < batch.rules[0]["n_precoders"]:
                 return False
     for lane in lanes:
         for place in range(actions.shape[1]):
@@ -130,7 +132,7 @@ def _appraise(batch: Batch, lanes: np.ndarray, gains: np.ndarray, ratios: np.nda
                 value = rules["data_share"] * rate
             else:
                 share_common(_stream_rates(ratios, rates), rates, rates)
-                value = slot_value(rules["objective"], rates, batch.powers[index])
+                value = slot_value(rules["objective"], rates, _power(batch, lane, index))
             batch.indices[lane, at["sensed"] + place] = index
             batch.floats[lane, at["sensed_rates"] + place] = rate
             batch.floats[lane, at["sensed_values"] + place] = value
@@ -140,13 +142,15 @@ def _appraise(batch: Batch, lanes: np.ndarray, gains: np.ndarray, ratios: np.nda
 def _choose(batch: Batch, lanes: np.ndarray) -> None:
     """Choose the best sensed precoder, take the choice that is due into use, and pay for it."""
     at, budget, delay = batch.places[0], batch.rules[0]["power_budget"], batch.pending.shape[1]
-    powers, floats = batch.powers, batch.floats
+    floats = batch.floats
     for lane in lanes:
         best_value, chosen = -np.inf, 0
         for place in range(batch.actions.shape[1]):
             index, value = batch.actions[lane, place], floats[lane, at["sensed_values"] + place]
             # The action is a set, so its order must not decide a tie: the cheaper precoder wins.
-            if value > best_value or (value == best_value and (powers[index], index) < (powers[chosen], chosen)):
+            if value > best_value or (
+                value == best_value and (_power(batch, lane, index), index) < (_power(batch, lane, chosen), chosen)
+            ):
                 best_value, chosen = value, index
         used = chosen
         if delay:
@@ -155,9 +159,9 @@ def _choose(batch: Batch, lanes: np.ndarray) -> None:
             due = batch.elapsed[lane] % delay
             used, batch.pending[lane, due] = batch.pending[lane, due], chosen
         batch.indices[lane, at["chosen"]], batch.indices[lane, at["precoder"]] = chosen, used
-        floats[lane, at["power"]] = floats[lane, at["cost"]] = powers[used]
-        floats[lane, at["queue"]] = max(floats[lane, at["queue"]] - budget + powers[used], 0.0)
-        batch.energy[lane] += powers[used]
+        floats[lane, at["power"]] = floats[lane, at["cost"]] = power = _power(batch, lane, used)
+        floats[lane, at["queue"]] = max(floats[lane, at["queue"]] - budget + power, 0.0)
+        batch.energy[lane] += power
         batch.elapsed[lane] += 1
 
 
@@ -190,17 +194,28 @@ def _transmit(
         if rules["is_sum_rate"]:
             batch.reward[lane] = rules["data_share"] * total_rate(ratios)
         else:
-            batch.reward[lane] = slot_value(rules["objective"], rates, batch.powers[used])
+            batch.reward[lane] = slot_value(rules["objective"], rates, _power(batch, lane, used))
 
 
 @formula
 def _sense_in_cell(batch: Batch, lane: int, index: int, gains: np.ndarray) -> None:
     """Write a precoder's true gains over the noise and the interference that is sensed."""
-    sense(batch.channels, lane, batch.columns, index, gains)
+    sense(batch.channels, lane, batch.columns, _row(batch, lane, index), gains)
     for user in range(gains.shape[0]):
         if batch.disturbance[lane, SENSED, user] != 1:
             for stream in range(gains.shape[1]):
                 gains[user, stream] /= batch.disturbance[lane, SENSED, user]
+
+
+@formula
+def _row(batch: Batch, lane: int, index: int) -> int:
+    """Where a lane's precoder is in `columns` and `powers`."""
+    return lane * batch.rules[0]["codebook_stride"] + index
+
+
+@formula
+def _power(batch: Batch, lane: int, index: int) -> float:
+    return batch.powers[_row(batch, lane, index)]
 
 
 @formula

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rsma_gym import wrappers
-from rsma_gym.core import InputError
+from rsma_gym.core import InputError, checks
 from rsma_gym.sb3.vec_env import SB3VecEnv
 from rsma_gym.training import twins
 from rsma_gym.training.lanes import find_spec, training_envs
@@ -34,10 +34,12 @@ def make_vec_env(
         action: As in `wrappers.for_rl`. An id whose own wrappers have changed its spaces gets only the price.
         price: As in `wrappers.for_rl`.
         wrap: False leaves the env bare.
-        vary_scenario: Draw a new `scenario_seed` for every episode of every lane. None is a scored one.
+        vary_scenario: Draw a new `scenario_seed` for every episode of every lane. None is a scored one. In a
+            family that has no scenario, it changes nothing.
         first_seed: If given, lane i plays the plain seed `first_seed` + `seed` + i, as is wanted for scoring.
     """
     spec, arguments = find_spec(env_id), {**(env_kwargs or {}), **kwargs}
+    vary_scenario = checks.flag("vary_scenario", arguments.pop("vary_scenario", vary_scenario))  # a twin's argument
     if bare_id := spec.kwargs.get("twin_of"):
         if (action, price, wrap) != (None, True, True):
             raise InputError(f"{env_id} has its wrappers already; name {bare_id} to choose action, price or wrap")

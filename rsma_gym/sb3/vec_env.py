@@ -92,7 +92,9 @@ class SB3VecEnv(VecEnv):
         return list(self.vector_env.render())  # type: ignore[arg-type]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Each lane's value. Lanes that share one env all get the same."""
+        """Each lane's value. Lanes that share one env all get the same, apart from a varied `scenario_seed`."""
+        if attr_name == "scenario_seed" and (own := getattr(self._core, "scenario_seeds", None)):
+            return [own.get(lane, self._core.scenario_seed) for lane in self._get_indices(indices)]
         owner = self if attr_name in _SPACES else self._owner(attr_name)
         values = [getattr(owner, attr_name)] * self.num_envs if owner else self._core.get_attr(attr_name)
         return [values[lane] for lane in self._get_indices(indices)]

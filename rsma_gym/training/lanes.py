@@ -14,12 +14,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from pettingzoo.env_registry.spec import EnvSpec as ParallelSpec
 
 from rsma_gym import wrappers
-from rsma_gym.access import AnyEnv, family, plan_length, problem, simulators
+from rsma_gym.access import AnyEnv, family, plan_length, problem
 from rsma_gym.core import InputError, checks
 from rsma_gym.core.recipe import Recipe
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED
 from rsma_gym.training.agent_lanes import AgentLanes
-from rsma_gym.training.scenarios import NewScenarios
+from rsma_gym.training.scenarios import LaneScenarios, can_change_scenarios, lane_env, varied_entries
 from rsma_gym.training.separate import SeparateLanes
 from rsma_gym.wrappers.common import Price
 from rsma_gym.wrappers.vector import lane_spaces
@@ -43,6 +43,11 @@ def find_spec(env_id: str) -> Spec:
     return pettingzoo.parallel_registry.get(name) or gym.spec(name)
 
 
+def has_native_lanes(spec: Spec) -> bool:
+    """Whether `gym.make_vec` plays all lanes of the id in one env."""
+    return isinstance(spec, EnvSpec) and spec.vector_entry_point is not None and not spec.additional_wrappers
+
+
 def training_envs(
     sources: Sequence[SpecWithArguments],
     n_envs: int,
@@ -55,7 +60,8 @@ def training_envs(
 ) -> VectorEnv:
     """Episodes side by side, under the family's wrappers. Of a PettingZoo id, every seat of each copy is a lane.
 
-    Several sources get as many lanes each, with wrappers of their own.
+    Several sources get as many lanes each, with wrappers of their own. `vary_scenario` changes nothing in a family
+    that has no scenario, since its episodes already share nothing.
     """
     n_envs, mode = checks.integer("n_envs", n_envs), AutoresetMode(autoreset_mode)
     if len(sources) == 1:
@@ -85,13 +91,32 @@ def _bare_lanes(source: SpecWithArguments, n_envs: int, vary_scenario: bool, mod
     """A vector env without RL wrappers: the id's native one where that can serve, or else separate envs."""
     spec, kwargs = source
     if isinstance(spec, EnvSpec):
-        if spec.vector_entry_point is not None and not spec.additional_wrappers and not vary_scenario:
-            return gym.make_vec(spec, n_envs, autoreset_mode=mode, **kwargs)
-        return SeparateLanes([_lane_maker(source, vary_scenario)] * n_envs, autoreset_mode=mode)
+        native = _native_lanes(spec, kwargs, n_envs, vary_scenario, mode)
+        return native or SeparateLanes([_lane_maker(source, vary_scenario)] * n_envs, autoreset_mode=mode)
     if mode is not AutoresetMode.DISABLED:
         raise InputError("the lanes of a PettingZoo id do not reset themselves; leave autoreset_mode out")
     make = partial(pettingzoo.make, "parallel", spec, **kwargs)
-    return AgentLanes(make, n_envs, _varied_entries(make, source) if vary_scenario else None)
+    return AgentLanes(make, n_envs, varied_entries(make, kwargs) if vary_scenario else None)
+
+
+def _native_lanes(
+    spec: EnvSpec, kwargs: Mapping[str, Any], n_envs: int, vary_scenario: bool, mode: AutoresetMode
+) -> VectorEnv | None:
+    """The id's native vector env, or None if it has none that can serve."""
+    only_for_single_envs = vary_scenario and "episode_steps" in kwargs
+    if not has_native_lanes(spec) or only_for_single_envs:
+        return None
+    make = partial(gym.make_vec, spec, autoreset_mode=mode, **kwargs)
+    varied = varied_entries(make, kwargs) if vary_scenario else None
+    if varied is None:
+        return make(num_envs=n_envs)
+    envs = make(num_envs=n_envs, scenario_seed=FIRST_TRAINING_SEED)
+    if not can_change_scenarios(envs):
+        return None
+    envs.prepare_episode = LaneScenarios(envs)
+    space = envs.single_observation_space
+    envs.single_observation_space = replace(Recipe.of(space), varied=varied).attached_to(space)
+    return envs
 
 
 def _lane_maker(source: SpecWithArguments, vary_scenario: bool) -> Callable[[], gym.Env[Any, Any]]:
@@ -99,37 +124,13 @@ def _lane_maker(source: SpecWithArguments, vary_scenario: bool) -> Callable[[], 
     spec, kwargs = source
     assert isinstance(spec, EnvSpec)
     make = partial(_single_env, spec, **kwargs)
-    return partial(_lane, make, spec.id, _varied_entries(make, source) if vary_scenario else None)
+    return partial(lane_env, make, spec.id, varied_entries(make, kwargs) if vary_scenario else None)
 
 
 def _single_env(spec: EnvSpec, /, **kwargs: Any) -> gym.Env[Any, Any]:
     env = gym.make(spec, **kwargs)
     plan_length(env)
     return env
-
-
-def _lane(make: Callable[..., gym.Env[Any, Any]], env_id: str, varied: tuple[str, ...] | None) -> gym.Env[Any, Any]:
-    """One lane, whose recipe says what is `varied`. Unless that is None, every episode has a new scenario."""
-    env = make() if varied is None else NewScenarios(make)
-    recipe = Recipe.find(env.observation_space)
-    if recipe is None:  # one of the id's own wrappers has replaced the observation space
-        recipe = replace(simulators(env)[0].recipe, own_id=env_id)
-    env.observation_space = replace(recipe, varied=varied).attached_to(env.observation_space)
-    return env
-
-
-def _varied_entries(make: Callable[..., Any], source: SpecWithArguments) -> tuple[str, ...]:
-    """The entries of the problem's signature that change with the scenario."""
-    spec, kwargs = source
-    if "scenario_seed" in kwargs:
-        raise InputError("vary_scenario draws a scenario_seed for each episode; leave one of the two out")
-    if family(make()).scenario is None:
-        raise InputError(
-            f"{spec.id} has no scenario to vary, since its episodes share nothing; leave vary_scenario out"
-        )
-    envs = [make(scenario_seed=FIRST_TRAINING_SEED + n) for n in range(2)]
-    first, second = (simulators(env)[0].problem.signature() for env in envs)
-    return tuple(name for name in first if first[name] != second[name])
 
 
 def _wrapped_lane(make: Callable[[], gym.Env[Any, Any]], action: str | None, price: wrappers.Pricing) -> Any:

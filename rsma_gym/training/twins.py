@@ -6,11 +6,12 @@ A twin is the bare env under one Gymnasium wrapper, which runs the transforms of
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from rsma_gym.access import AnyEnv, family, limited, problem
 from rsma_gym.core import checks
@@ -19,6 +20,8 @@ from rsma_gym.core.problem import Problem
 from rsma_gym.core.recipe import NamedWrapper, Recipe
 from rsma_gym.core.screen import METADATA
 from rsma_gym.core.seeding import FIRST_TRAINING_SEED, LARGEST_RUN_SEED, lane_seeds, training_seed
+from rsma_gym.training.lanes import training_envs
+from rsma_gym.training.scenarios import lane_env, varied_entries
 from rsma_gym.wrappers import Transformed, VectorTransformed, rl_wrappers
 
 PRICE = {"rate": 0.1}
@@ -29,18 +32,25 @@ _FIRST_SPARE_SEED = training_seed(LARGEST_RUN_SEED) + (training_seed(1) - traini
 _N_SPARE_SEEDS = 2**59
 
 
-def make(twin_of: str, **kwargs: Any) -> "Twin":
-    """The entry point of the twin of an id. It takes that id's arguments."""
+def make(twin_of: str, vary_scenario: bool = False, **kwargs: Any) -> "Twin":
+    """The entry point of an id's twin. It takes that id's arguments, and `vary_scenario` as `make_vec_env` does."""
     spec = gym.spec(twin_of)
-    return Twin(load(spec.entry_point)(**kwargs), spec.max_episode_steps)
+    make_bare = partial(load(spec.entry_point), **kwargs)
+    if checks.flag("vary_scenario", vary_scenario):
+        return Twin(lane_env(make_bare, twin_of, varied_entries(make_bare, kwargs)), spec.max_episode_steps)
+    return Twin(make_bare(), spec.max_episode_steps)
 
 
 make.metadata = METADATA  # type: ignore[attr-defined]  # where `gym.make` looks for the render modes
 
 
-def make_vector(twin_of: str, **kwargs: Any) -> "VectorTwin":
+def make_vector(twin_of: str, vary_scenario: bool = False, **kwargs: Any) -> "VectorTwin":
     """The twin's vector entry point."""
-    return VectorTwin(load(gym.spec(twin_of).vector_entry_point)(**kwargs))
+    spec = gym.spec(twin_of)
+    if checks.flag("vary_scenario", vary_scenario):
+        n_envs, mode = kwargs.pop("num_envs", 1), kwargs.pop("autoreset_mode", AutoresetMode.NEXT_STEP)
+        return VectorTwin(training_envs([(spec, kwargs)], n_envs, wrap=False, vary_scenario=True, autoreset_mode=mode))
+    return VectorTwin(load(spec.vector_entry_point)(**kwargs))
 
 
 class Twin(Transformed):

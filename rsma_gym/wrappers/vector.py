@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from rsma_gym.access import Seat, problem
+from rsma_gym.access import Seat, limited, problem, simulators
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import copy_batch, copy_lane
 from rsma_gym.core.problem import Problem
@@ -22,10 +22,12 @@ _FINAL_KEYS = frozenset({"final_obs", "_final_obs", "final_info", "_final_info"}
 
 
 def lane_problems(env: VectorEnv) -> list[Problem]:
-    """Each lane's problem. They may differ where the lanes are separate envs."""
+    """Each lane's problem. Lanes that share a scenario in one simulator get the same object."""
     first, core = problem(env), env.unwrapped
     if not hasattr(core, "get_attr"):
-        return [first] * env.num_envs
+        (simulator,) = simulators(env)
+        problems = map(simulator.lane_problem, range(env.num_envs))
+        return [first if each is simulator.problem else limited(each, first.horizon) for each in problems]
     return [problem(Seat(simulator, first.horizon)) for simulator in core.get_attr("simulator")]
 
 

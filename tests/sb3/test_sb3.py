@@ -117,12 +117,8 @@ def test_every_episode_has_a_scenario_of_its_own_apart_from_the_scored_ones(gues
     seen = scenarios(0)
     assert len(set(seen)) == len(seen) > 8 and min(seen) >= FIRST_TRAINING_SEED
     assert scenarios(0) == seen != scenarios(3)
-    for env_id, kwargs, message in (
-        ("VR-Tiles-v0", {}, "no scenario"),
-        (guess, {"scenario_seed": 1}, "one of the two"),
-    ):
-        with pytest.raises(ValueError, match=message):
-            make_vec_env(env_id, env_kwargs=kwargs, vary_scenario=True)
+    with pytest.raises(ValueError, match="one of the two"):
+        make_vec_env(guess, env_kwargs={"scenario_seed": 1}, vary_scenario=True)
 
 
 def test_a_transform_that_is_rebuilt_for_each_scenario_is_seeded(guess):
