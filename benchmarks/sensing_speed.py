@@ -56,7 +56,8 @@ def training_episode(env_id, vary_scenario):
 def varied_scenarios():
     timing.table(f"An episode of {LANES} lanes on rows", "One scenario, ms", "`vary_scenario`, ms", "Ratio")
     for env_id in rsma_gym.FAMILIES["precoding"].ids:
-        one, varied = (timing.best_time(partial(training_episode, env_id, vary)) / 1e3 for vary in (False, True))
+        builders = (partial(training_episode, env_id, vary) for vary in (False, True))
+        one, varied = (each / 1e3 for each in timing.side_by_side(*builders, rounds=6))
         timing.row(f"`{env_id}`", f"{one:.0f}", f"{varied:.0f}", f"{varied / one:.2f}")
 
 

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
+import rsma_agents
 import rsma_gym
+from rsma_agents.core.catalogue import Factory
+from rsma_agents.experiments.planning.setups import Setup
+from rsma_agents.experiments.running.validation import Validation
 from rsma_gym.access import pieces
 from rsma_gym.core.recipe import Recipe
-from rsma_gym.core.seeding import FIRST_TRAINING_SEED
-from rsma_gym.precoding import codebooks
+from rsma_gym.core.seeding import FIRST_TRAINING_SEED, FIRST_VALIDATION_SEED
+from rsma_gym.precoding import codebooks, statistics
 from rsma_gym.precoding.env import PrecodingVectorEnv
 from rsma_gym.training.lanes import training_envs
 from rsma_gym.training.separate import SeparateLanes
@@ -145,3 +149,19 @@ def test_bad_arguments_are_refused():
 def test_the_compiled_draws_of_a_codebook_are_numpys():
     ours = codebooks._gaussian(np.random.default_rng(0), (1000, 5), (1, 16))
     np.testing.assert_allclose(ours.view(float), np.random.default_rng(0).standard_normal((1000, 5, 32)), rtol=1e-14)
+
+
+def test_a_validation_scores_each_seed_on_its_own_scenario():
+    def highest_means(obs):
+        return np.argsort(obs["rows"][..., statistics.MEAN])[:, -2:]
+
+    arguments = {"max_episode_steps": 4}
+    policy = rsma_agents.Policy(
+        highest_means, training_envs([(gym.spec(SMALL), arguments)], 1, action="rows", vary_scenario=True)
+    )
+    rewards = []
+    for seed in range(FIRST_VALIDATION_SEED, FIRST_VALIDATION_SEED + 32):
+        env = gym.make(SMALL, scenario_seed=seed, **arguments)
+        rewards.append(rsma_agents.run(env, policy(env), seed)["reward"].mean())
+    checked = Validation([Setup.find(SMALL, arguments)], vary_scenario=True).check(Factory(policy, {}))
+    assert checked["reward"] == pytest.approx(np.mean(rewards), rel=1e-12)

@@ -55,7 +55,6 @@ def test_ppo_learns_through_the_command_line(cli, tmp_path):
         (f"train {SMALL} --out ppo.zip", "--overwrite"),
         ("train VR-Tiles-v0 --algo dqn --out x.zip", "such as ppo"),
         (f"train {SMALL} --algo sac,action=scores --vary-scenario --out x.zip", "belongs to one codebook"),
-        ("train VR-Tiles-v0 --vary-scenario --out x.zip", "no scenario to vary"),
         ("compare --agent sb3:ppo.zip", "trained on another"),
         ("compare --agent sb3:ppo-curve.csv", "not a Stable-Baselines3 model"),
     ):
@@ -71,6 +70,11 @@ def test_a_model_trained_on_many_scenarios_plays_unseen_ones(cli):
         cli("compare", SMALL, "--agent sb3:any.zip --vary-scenario --seeds 2 --jobs 1 --env max_episode_steps=5")[0]
         == 0
     )
+
+
+def test_a_family_without_a_scenario_trains_as_if_none_were_varied(cli):
+    assert cli("train VR-Tiles-v0 --vary-scenario --env max_episode_steps=5 --steps 1 --out any.zip")[0] == 0
+    assert rsma_agents.from_sb3("any.zip").recipe.varied is None
 
 
 def test_a_family_without_training_settings_learns(cli, guess):

@@ -80,7 +80,7 @@ class _Method:
         if any(map(plays_test_part, envs)):
             raise InputError("split=test is held out to score models on, so none may train on it; give split=train")
         scenarios = [Scenario(each, {}, made, Snapshot()) for each, made in zip(self.setups, envs, strict=True)]
-        self.syllabus = Syllabus(scenarios, request.vary_scenario)
+        self.syllabus = Syllabus(scenarios, request.vary_scenario and family.scenario is not None)
         self.reward_heading = family.reward_of(rsma_gym.problem(places(env)[0])).heading
         self.can_resume = hasattr(learner, "checkpoint")
 

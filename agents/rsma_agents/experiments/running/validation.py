@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, VectorEnv
 
 from rsma_agents.core.catalogue import Factory
 from rsma_agents.core.loop import Match
@@ -15,6 +16,7 @@ from rsma_agents.experiments.planning.setups import Setup
 from rsma_agents.experiments.running.arena import Arena, Steps, by_lane, measure
 from rsma_gym import Problem
 from rsma_gym.core.seeding import FIRST_VALIDATION_SEED
+from rsma_gym.training.scenarios import can_change_scenarios
 from rsma_gym.training.separate import SeparateLanes
 from rsma_gym.wrappers.vector import lane_problems
 
@@ -77,11 +79,22 @@ class _Part:
                 yield from zip(episode.steps, arena.problems, strict=True)
 
     def _in_lanes(self, factory: Factory) -> Iterator[tuple[Steps, Problem]]:
-        """Play all the episodes at once, with an env of its own in each lane. Only a `Policy` can do that."""
-        lanes: list[Any] = [self._setup_of(seed).make for seed in self._seeds]
-        envs = SeparateLanes(lanes, autoreset_mode=AutoresetMode.DISABLED)
+        """Play all the episodes at once, though their scenarios or envs differ. Only a `Policy` can do that."""
+        envs = self._make_lanes(factory)
         match = Match(envs, factory(envs, 0), self._seeds[0], details=True)
         return zip(by_lane(match.finish(), match.lengths), lane_problems(envs), strict=True)
+
+    def _make_lanes(self, factory: Factory) -> VectorEnv:
+        """A lane for each episode: in one simulator where that can hold their scenarios, or else an env for each."""
+        if self.arena.takes_batches(factory):
+            kwargs = {**self._setup.kwargs, "max_episode_steps": self.arena.problems[0].horizon}
+            envs = gym.make_vec(self._setup.spec, len(self._seeds), autoreset_mode=AutoresetMode.DISABLED, **kwargs)
+            if can_change_scenarios(envs):
+                for lane, seed in enumerate(self._seeds):
+                    envs.change_scenario(lane, seed)
+                return envs
+        lanes: list[Any] = [self._setup_of(seed).make for seed in self._seeds]
+        return SeparateLanes(lanes, autoreset_mode=AutoresetMode.DISABLED)
 
     def _setup_of(self, seed: int) -> Setup:
         return self._setup.given(scenario_seed=seed) if self._vary_scenario else self._setup
