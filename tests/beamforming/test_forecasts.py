@@ -9,6 +9,7 @@ from scipy.special import j0
 import rsma_gym
 from rsma_gym.radio.forecast.forecaster import Forecaster
 from rsma_gym.radio.forecast.kalman import KalmanFilter
+from rsma_gym.radio.forecast.levinson import solve_filters
 from truth import complex_normal
 
 ID, AGING, LANES = "RSMA-Beamforming-v0", "RSMA-Aging-v0", np.arange(6)
@@ -70,6 +71,53 @@ def test_a_blocked_user_is_seen_to_be_weak():
     """Half the users are blocked. Knowing which, the error is half that of a clear one."""
     actual, claimed = forecast_errors(ID, n_antennas=8, blockage=(0.2, 5, 30)).mean(axis=1)
     assert [actual, claimed] == pytest.approx([0.05, 0.05], rel=0.2)
+
+
+@pytest.mark.parametrize(("n_beams", "order", "lead"), [(1, 1, 1), (4, 6, 1), (3, 5, 4)])
+def test_the_recursion_solves_the_wiener_equations(n_beams, order, lead):
+    rng = np.random.default_rng(0)
+    waves, shifts = rng.normal(size=(9, n_beams)), rng.uniform(-1, 1, 9)
+
+    def moments(lag):
+        return waves.T * np.exp(1j * shifts * lag) @ waves
+
+    inputs = np.block([[moments(m - n) for n in range(order)] for m in range(order)]) + 0.1 * np.eye(order * n_beams)
+    expected = np.linalg.solve(inputs, np.vstack([moments(m + lead) for m in range(order)]))
+    filters = np.zeros((1, n_beams, order * n_beams), complex)
+    by_lag = np.stack([moments(lag) for lag in range(order + lead)], axis=2)
+    solve_filters(by_lag[None, None], np.array([0.1]), lead, filters)
+    np.testing.assert_allclose(filters[0].T, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "arguments"),
+    [
+        (AGING, {"csi_error": [0, 0.01, 0.3, 1]}),
+        (AGING, {"csi_delay": 0, "csi_error": 0.1, "n_antennas": 18}),
+        (AGING, {"blockage": (0.2, 5, 30)}),
+        (ID, {"channel": "clustered", "blockage": (0.2, 5, 30)}),
+    ],
+    ids=str,
+)
+def test_a_lane_forecasts_exactly_as_a_new_single_run_does(env_id, arguments):
+    """The middle lane starts again after 10 slots, so it has a past to forget and is fitted apart from the others."""
+    envs, lanes, first = gym.make_vec(env_id, 3, **arguments), np.arange(3), np.arange(1)
+    together, alone = Forecaster(rsma_gym.problem(envs), 3), Forecaster(rsma_gym.problem(envs), 1)
+    together.start(lanes, envs.reset(seed=0)[0])
+    for slot in range(40):
+        obs = envs.step(np.zeros(envs.action_space.shape))[0]
+        own = {name: values[1:2] for name, values in obs.items()}
+        together.update(lanes, obs)
+        if slot < 10:
+            continue
+        if slot == 10:
+            together.start(lanes[1:2], obs)
+            alone.start(first, own)
+        else:
+            alone.update(first, own)
+        for method in (Forecaster.forecast, Forecaster.belief):
+            for of_all, of_one in zip(method(together, obs), method(alone, own), strict=True):
+                np.testing.assert_array_equal(of_all[1], of_one[0])
 
 
 @pytest.mark.parametrize("channel", ["rayleigh", "clustered"])

@@ -12,10 +12,10 @@ _CLEAR_EVIDENCE = 6.0  # in nats
 
 
 class Fades(NamedTuple):
-    """In this `share` of the slots a user has only this `gain`."""
+    """In this `share` of the slots a user has only this `gain`. Each is one number, or (K, 1)."""
 
-    gain: float
-    share: float
+    gain: float | np.ndarray
+    share: float | np.ndarray
 
     def blocked(self, estimates: np.ndarray, noise: np.ndarray, if_clear: np.ndarray) -> np.ndarray:
         """Whether each of `estimates` (K, n, L), whose log density is `if_clear` (K, n), is more likely blocked."""
