@@ -4,14 +4,32 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError
-from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.kernels import formula, kernel
+from rsma_gym.numerics.tournament import FINAL, play_all, rescore
 
 
 def harmonic_mean(throughput_mbps: np.ndarray) -> np.ndarray:
     """Over the last axis, leaving out the zeros that stand for no download. It is 0 before the first one."""
-    measured = throughput_mbps > 0
-    total = np.divide(1, throughput_mbps, out=np.zeros(throughput_mbps.shape), where=measured).sum(axis=-1)
-    return measured.sum(axis=-1) / np.where(total > 0, total, 1)
+    histories = np.array(throughput_mbps, np.float64, order="C")
+    means = np.empty(histories.shape[:-1])
+    _fill_harmonic_means(histories.reshape(means.size, -1), means.reshape(-1))
+    return means[()]
+
+
+@kernel
+def _fill_harmonic_means(histories: np.ndarray, means: np.ndarray) -> None:
+    for lane in range(len(means)):
+        means[lane] = harmonic_mean_of(histories[lane])
+
+
+@formula
+def harmonic_mean_of(history: np.ndarray) -> float:
+    """`harmonic_mean` for kernels, of one lane's throughputs."""
+    n_measured, total = 0, 0.0
+    for throughput in history:
+        if throughput > 0:
+            n_measured, total = n_measured + 1, total + 1 / throughput
+    return n_measured / total if total > 0 else 0.0
 
 
 def knapsack(weights: ArrayLike, sizes_mbit: ArrayLike, utility: ArrayLike, budget_mbit: ArrayLike) -> np.ndarray:
@@ -40,36 +58,34 @@ def knapsack(weights: ArrayLike, sizes_mbit: ArrayLike, utility: ArrayLike, budg
     budgets[...] = budget_mbit
     shape = (-1, n_rows * n_columns, n_levels)
     levels = np.zeros((budgets.size, n_rows * n_columns), np.int64)
-    _upgrade(values.reshape(shape), sizes.reshape(shape), budgets.reshape(-1), levels)
+    upgrade(values.reshape(shape), sizes.reshape(shape), budgets.reshape(-1), levels)
     return levels.reshape(*lead, -1)
 
 
 @kernel
-def _upgrade(values: np.ndarray, sizes: np.ndarray, budgets: np.ndarray, levels: np.ndarray) -> None:
-    """Each tile offers its best upgrade. The offers are the leaves of a tournament tree, whose root is the best."""
+def upgrade(values: np.ndarray, sizes: np.ndarray, budgets: np.ndarray, levels: np.ndarray) -> None:
+    """The search of `knapsack`, on `values` and `sizes` (lanes, tiles, levels). It raises `levels`, which start at 0.
+
+    Each tile offers its best upgrade, and a tournament finds the offer with the most gain per bit.
+    """
     n_tiles = levels.shape[1]
-    gains, targets, winners = np.empty(n_tiles), np.empty(n_tiles, np.int64), np.zeros(2 * n_tiles, np.int64)
+    gains, winners, targets = np.empty(2 * n_tiles), np.empty(2 * n_tiles, np.int64), np.empty(n_tiles, np.int64)
     for lane in range(len(levels)):
         left = budgets[lane]
         for tile in range(n_tiles):
             left -= sizes[lane, tile, 0]
-            gains[tile], targets[tile], winners[n_tiles + tile] = np.inf, 0, tile  # no offer yet, so it is asked first
-        for node in range(n_tiles - 1, 0, -1):
-            winners[node] = winners[2 * node]
-        while gains[winners[1]] > 0:
-            tile = winners[1]
+            gains[n_tiles + tile], targets[tile] = np.inf, 0  # no offer yet, so it is asked first
+        play_all(gains, winners)
+        while gains[FINAL] > 0:
+            tile = winners[FINAL]
             extra = sizes[lane, tile, targets[tile]] - sizes[lane, tile, levels[lane, tile]]
             if extra <= max(left, 0.0):
                 levels[lane, tile], left = targets[tile], left - extra
-            gains[tile], targets[tile] = _best_upgrade(values[lane, tile], sizes[lane, tile], levels[lane, tile], left)
-            node = (n_tiles + tile) // 2
-            while node:
-                first, second = winners[2 * node], winners[2 * node + 1]
-                winners[node] = first if gains[first] >= gains[second] else second
-                node //= 2
+            gain, targets[tile] = _best_upgrade(values[lane, tile], sizes[lane, tile], levels[lane, tile], left)
+            rescore(gains, winners, tile, gain)
 
 
-@kernel
+@formula
 def _best_upgrade(values: np.ndarray, sizes: np.ndarray, level: int, left: float) -> tuple[float, int]:
     """The most gain per bit among one tile's higher levels that fit, and that level. A smaller size is free."""
     best, target = 0.0, level

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import checks
-from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.kernels import formula, kernel
+from rsma_gym.numerics.tournament import FINAL, play_all, rescore
 from rsma_gym.streaming.link_models import LinkModel
 from rsma_gym.streaming.ratio_bins import LOWEST_POWER, N_BINS, bin_centres, ratio_bin
 
@@ -55,15 +56,13 @@ def split(worth: np.ndarray, responses: np.ndarray, budget: float, out: np.ndarr
     The search for k starts from the tiles that would be served at that price of their own accord.
     """
     out[:] = 0
-    ranking = np.argsort(-worth, kind="mergesort")
-    ranked = worth[ranking]
-    n_wanted = 0
-    while n_wanted < len(ranked) and ranked[n_wanted] > 0:
-        n_wanted += 1
     least, most = responses[FORCED, 0, SHARE], responses[FORCED, -1, SHARE]
-    if n_wanted == 0 or most == 0:
+    if most == 0:
         return
-    n_wanted = min(n_wanted, int(budget / least + _ROUNDING))
+    ranking, ranked = _most_worth(worth, int(min(budget / least + _ROUNDING, len(worth))))
+    n_wanted = len(ranking)
+    if n_wanted == 0:
+        return
     boost = _fit(ranked, n_wanted, responses[FREE], budget)[0]
     willing = 1
     while willing < n_wanted and responses[FREE, ratio_bin(boost * ranked[willing]), SHARE] > 0:
@@ -80,11 +79,30 @@ def split(worth: np.ndarray, responses: np.ndarray, budget: float, out: np.ndarr
         out[ranking[place]] = min(share * budget / best_used, most) * HEADROOM
 
 
-@kernel
+@formula
+def _most_worth(worth: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `count` tiles that are worth anything, best first, and their worth. Equal ones keep their order."""
+    n_players = 1
+    while n_players < len(worth):
+        n_players *= 2
+    scores, winners = np.zeros(2 * n_players), np.empty(2 * n_players, np.int64)
+    for tile in range(len(worth)):
+        scores[n_players + tile] = worth[tile]
+    play_all(scores, winners)
+    tiles, ranked, n_found = np.empty(count, np.int64), np.empty(count), 0
+    while n_found < count and scores[FINAL] > 0:
+        tiles[n_found], ranked[n_found] = winners[FINAL], scores[FINAL]
+        rescore(scores, winners, winners[FINAL], 0.0)
+        n_found += 1
+    return tiles[:n_found], ranked[:n_found]
+
+
+@formula
 def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -> tuple[float, float, float]:
     """The highest `boost`, 1/price, at which the first `count` tiles fit the budget, and their use and gain."""
     boost, stride = _FIRST_RATIO / ranked[0], _FIRST_STRIDE
     fitted_used = fitted_gain = 0.0
+    most_used = budget * (1 + _ROUNDING)
     for attempt in range(1 + _N_STRIDES):
         trial = boost * stride if attempt else boost
         used = gain = 0.0
@@ -92,7 +110,9 @@ def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -
             response = ratio_bin(trial * ranked[place])
             used += responses[response, SHARE]
             gain += responses[response, CHANCE] * ranked[place]
-        if used <= budget * (1 + _ROUNDING):
+            if used > most_used or responses[response, SHARE] == 0:  # after a tile that takes nothing, none does
+                break
+        if used <= most_used:
             boost, fitted_used, fitted_gain = trial, used, gain
         stride = np.sqrt(stride) if attempt else stride
     return boost, fitted_used, fitted_gain

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
-from rsma_gym.numerics.kernels import kernel
+from rsma_gym.numerics.kernels import formula, kernel
 from rsma_gym.streaming.allocation import response_table, split
 from rsma_gym.streaming.problem import StreamingProblem
 
@@ -25,7 +25,8 @@ class Allocator:
         self._budget = problem.budget
         self.responses = response_table(problem.link, problem.budget)
         self.received = np.zeros((n_lanes, *problem.action_space.shape), np.float32)
-        self.link, self.shift = np.zeros((2, n_lanes), np.int64)
+        self.link, self.shift = np.zeros(n_lanes, np.int64), np.zeros(n_lanes, np.int64)
+        self._shape = (n_lanes, self.received[0].size)
 
     def observe(self, obs: dict[str, np.ndarray]) -> None:
         """Note the tiles and the link that the next split is for."""
@@ -33,7 +34,7 @@ class Allocator:
 
     def shares(self, actions: ArrayLike) -> np.ndarray:
         """The env's actions for these priorities (lanes, tiles)."""
-        priorities = as_scores(actions, (len(self.received), self.received[0].size), "a priority for each tile")
+        priorities = as_scores(actions, self._shape, "a priority for each tile")
         shares = np.empty(self.received.shape, np.float32)
         _allocate(priorities, self.received, self.link, self.shift, self.responses, self._budget, shares)
         return shares
@@ -69,10 +70,10 @@ class Priorities(Transform[StreamingProblem]):
         return self._allocator.shares(actions)
 
 
-@kernel
-def _source(tile: int, shift: int, n_columns: int) -> int:
-    """The flat index in the env's grid of a tile of the centred one."""
-    return tile - tile % n_columns + (tile + shift) % n_columns
+@formula
+def _turned(column: int, shift: int, n_columns: int) -> int:
+    """The column in the env's grid of a column of the centred one. The `shift` is less than a whole turn."""
+    return column + shift - (n_columns if column + shift >= n_columns else 0)
 
 
 @kernel
@@ -86,7 +87,8 @@ def _centre(
         flat_weights, flat_received = weights[lane].reshape(-1), received[lane].reshape(-1)
         n_tiles = len(flat_weights)
         for tile in range(n_tiles):
-            source = _source(tile, shift[lane], n_columns)
+            column = tile % n_columns
+            source = tile - column + _turned(column, shift[lane], n_columns)
             out[lane, tile], out[lane, n_tiles + tile] = math.sqrt(flat_weights[source]), flat_received[source]
         out[lane, 2 * n_tiles + min(max(link[lane], 0), out.shape[1] - 2 * n_tiles - 3)] = 1
         out[lane, -2] = 2 * (position - math.floor(position)) - 1
@@ -103,10 +105,13 @@ def _allocate(
     budget: float,
     shares: np.ndarray,
 ) -> None:
-    worth = np.empty(priorities.shape[1])
+    n_tiles, n_columns = priorities.shape[1], shares.shape[3]
+    worth = np.empty(n_tiles)
     for lane in range(len(shares)):
         flat_received = received[lane].reshape(-1)
-        for tile in range(len(worth)):
-            source = _source(tile, shift[lane], shares.shape[3])
-            worth[source] = 0.0 if flat_received[source] else math.exp(_SHARPNESS * priorities[lane, tile])
+        for first in range(0, n_tiles, n_columns):
+            for column in range(n_columns):
+                source = first + _turned(column, shift[lane], n_columns)
+                priority = priorities[lane, first + column]
+                worth[source] = 0.0 if flat_received[source] else math.exp(_SHARPNESS * priority)
         split(worth, responses[link[lane]], budget, shares[lane].reshape(-1))
