@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from rsma_gym.beamforming.problem import BeamformingProblem
 from rsma_gym.core.arrays import as_action, as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
-from rsma_gym.radio.beams import split_beams, squared
+from rsma_gym.numerics.kernels import kernel
+from rsma_gym.radio.beams import split_beams
 from rsma_gym.radio.belief import Belief
-from rsma_gym.radio.features import clipped, feature_space, power_shares
+from rsma_gym.radio.features import clipped, feature_space, send_beams, snr_feature
 from rsma_gym.radio.forecast.transform import ForecastingTransform
 
 
@@ -32,8 +33,9 @@ class Powers(Transform[BeamformingProblem]):
         n_streams = problem.n_users + 1
         self.action_space = gym.spaces.Box(-1, 1, (n_streams,), np.float32)
         self.observation_space = feature_space(problem.n_users * n_streams)
-        self._columns = np.zeros((n_lanes, problem.n_antennas, n_streams), complex)
-        self._snr = np.ones((n_lanes, 1))
+        self._beams = np.zeros((n_lanes, n_streams, problem.n_antennas), complex)
+        self._snrs = np.ones(n_lanes)
+        self._action_shape = (n_lanes, *problem.action_space.shape)
 
     def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
         """What the beams are aimed by."""
@@ -42,15 +44,42 @@ class Powers(Transform[BeamformingProblem]):
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> np.ndarray:
         power = self.problem.max_power
         means, variances = self.belief(obs)
-        self._columns = split_beams(means, variances, power).swapaxes(1, 2)
-        self._snr = power * obs["mean_gains"].mean(axis=1, dtype=float, keepdims=True)
-        gains = (squared(means @ self._columns) + variances[..., None]).reshape(self.n_lanes, -1)
-        return clipped(np.log10((1 + power * gains) / (1 + self._snr)))
+        self._beams = beams = split_beams(means, variances, power)
+        features = np.empty((self.n_lanes, variances.shape[1] * beams.shape[1]), np.float32)
+        _describe(means, variances, obs["mean_gains"], beams, power, self._snrs, features)
+        return features
 
     def action(self, actions: ArrayLike) -> np.ndarray:
-        levels = as_scores(actions, (self.n_lanes, self.problem.n_users + 1), "a level for each beam's power")
-        shares = power_shares(levels, self._snr)
-        return self.problem.action(self._columns * np.sqrt(self.problem.max_power * shares)[:, None])
+        levels = as_scores(actions, self._beams.shape[:2], "a level for each beam's power")
+        parts = np.empty(self._action_shape, np.float32)
+        send_beams(self._beams, levels, self._snrs, self.problem.max_power, parts.reshape(self.n_lanes, -1))
+        return parts
+
+
+@kernel
+def _describe(
+    means: np.ndarray,
+    variances: np.ndarray,
+    mean_gains: np.ndarray,
+    beams: np.ndarray,
+    power: float,
+    snrs: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    """Write each lane's typical SNR, and the observation of `Powers`."""
+    n_lanes, n_users, n_antennas = means.shape
+    for lane in range(n_lanes):
+        total = 0.0
+        for user in range(n_users):
+            total += mean_gains[lane, user]
+        snrs[lane] = power * total / n_users
+        for user in range(n_users):
+            for stream in range(n_users + 1):
+                amplitude = 0j
+                for i in range(n_antennas):
+                    amplitude += means[lane, user, i] * beams[lane, stream, i]
+                gain = amplitude.real**2 + amplitude.imag**2 + variances[lane, user]
+                features[lane, user * (n_users + 1) + stream] = snr_feature(power * gain, snrs[lane])
 
 
 class Flat(Transform[BeamformingProblem]):

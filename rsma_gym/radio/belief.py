@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsma_gym.core import InputError, checks
+from rsma_gym.numerics.kernels import kernel
 from rsma_gym.radio.beams import squared
 from rsma_gym.radio.geometry import Shape
 from rsma_gym.radio.places.budget import Budget
@@ -107,7 +108,36 @@ class EstimateModel:
 
     def belief(self, obs: Mapping[str, np.ndarray]) -> Belief:
         """The coming slot by the newest estimate Ĥ alone: ρ·Ĥ, with an error of variance g·(1 − ρ²(1 − σ²))."""
-        errors = self.shrinking_error.at(obs["mean_gains"]) if self.shrinking_error else np.asarray(self.csi_error)
-        unknown = np.maximum(1 - self.delay_correlation**2 * (1 - errors), 0.0)
-        newest = self.estimates(obs)[..., -1, :, :]
-        return Belief(self.delay_correlation * newest, unknown * np.asarray(obs["mean_gains"], float))
+        estimates, gains = np.ascontiguousarray(obs["estimates"]), np.ascontiguousarray(obs["mean_gains"])
+        errors = self.shrinking_error.at(gains).ravel() if self.shrinking_error else np.array(self.csi_error, ndmin=1)
+        shape = estimates.shape
+        if shape[-3:] != (self.n_users, self.n_antennas, 2) or len(shape) < 4 or not shape[-4]:
+            raise InputError(
+                f"estimates of shape {shape} are not allowed; give the env's own observation, in which they are "
+                f"(..., {self.history}, {self.n_users}, {self.n_antennas}, 2)"
+            )
+        means, variances = np.empty(shape[:-4] + shape[-3:-1], complex), np.empty(gains.shape)
+        _believe(estimates, gains, self.delay_correlation, errors, means, variances)
+        return Belief(means, variances)
+
+
+@kernel
+def _believe(
+    estimates: np.ndarray,
+    gains: np.ndarray,
+    correlation: float,
+    errors: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+) -> None:
+    """Write `EstimateModel.belief`. The flat `errors` repeat: there is one for all, for each user, or for each gain."""
+    history, n_entries = estimates.shape[-4], means.shape[-2] * means.shape[-1]
+    parts, flat_means = estimates.reshape(-1), means.reshape(-1)
+    for lane in range(len(flat_means) // n_entries):
+        newest = parts[2 * n_entries * (lane * history + history - 1) :]
+        for i in range(n_entries):
+            flat_means[lane * n_entries + i] = complex(correlation * newest[2 * i], correlation * newest[2 * i + 1])
+    flat_gains, flat_variances = gains.reshape(-1), variances.reshape(-1)
+    for i in range(len(flat_gains)):
+        unknown = max(1 - correlation**2 * (1 - errors[i % len(errors)]), 0.0)
+        flat_variances[i] = unknown * flat_gains[i]

@@ -31,15 +31,32 @@ def precoder_parts(precoder: ArrayLike, n_antennas: int, n_users: int, max_power
     """A complex precoder as an action holds it: real (..., L, K+1, 2), with a norm of 1 at `max_power` or above."""
     columns = np.ascontiguousarray(as_array("the precoder", precoder, complex))
     check_precoder(columns.shape, n_antennas, n_users)
-    parts = columns[..., None].view(float)
-    norms = np.sqrt(np.square(parts).sum(axis=(-3, -2, -1), keepdims=True))
-    return (parts / np.maximum(norms, math.sqrt(max_power))).astype(np.float32)
+    parts = np.empty((*columns.shape, 2), np.float32)
+    precoders = columns.reshape(-1, n_antennas, n_users + 1)
+    store_precoders(precoders, max_power, parts.reshape(-1, 2 * n_antennas * (n_users + 1)))
+    return parts
 
 
 def refuse_actions(actions: np.ndarray) -> NoReturn:
     """Raise the error for actions that a kernel would not play, and name their worst entry."""
     entries = actions.ravel()
     raise InputError(f"the action holds {entries[abs(entries).argmax()]}; give finite numbers from −1 to 1")
+
+
+@kernel
+def store_precoders(precoders: np.ndarray, max_power: float, actions: np.ndarray) -> None:
+    """Write complex precoders (lanes, L, K+1) to the start of flat actions. One above `max_power` is scaled down."""
+    n_lanes, n_antennas, n_streams = precoders.shape
+    for lane in range(n_lanes):
+        power = 0.0
+        for i in range(n_antennas):
+            for stream in range(n_streams):
+                power += precoders[lane, i, stream].real ** 2 + precoders[lane, i, stream].imag ** 2
+        unit = math.sqrt(max(power, max_power))
+        for i in range(n_antennas):
+            for stream in range(n_streams):
+                place, entry = 2 * (i * n_streams + stream), precoders[lane, i, stream]
+                actions[lane, place], actions[lane, place + 1] = entry.real / unit, entry.imag / unit
 
 
 @kernel

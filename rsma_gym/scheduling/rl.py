@@ -69,15 +69,18 @@ class UserRows(ForecastingTransform[SchedulingProblem]):
             summary=gym.spaces.Box(-LIMIT, LIMIT, (self.n_summary,), np.float32),
         )
         self._scheduler = Scheduler(problem, n_lanes)
+        self._action_shape = (n_lanes, problem.n_users, 2)
+        self._frame_rates = np.full(problem.n_users, problem.frame_rate or 0, float)
 
     def observation(self, obs: Mapping[str, np.ndarray], info: Info) -> dict[str, np.ndarray]:
         problem = self.problem
         self._scheduler.observe(obs, self.belief(obs))
-        phases = obs["since_frame_s"].astype(float) * np.asarray(problem.frame_rate or 0)
+        phases = obs["since_frame_s"] * self._frame_rates
         rows = np.zeros((self.n_lanes, problem.n_users, self.n_columns), np.float32)
         summary = np.zeros((self.n_lanes, self.n_summary), np.float32)
         self._fill(phases, rows, summary)
-        return {"rows": rows.clip(-LIMIT, LIMIT), "summary": summary.clip(-LIMIT, LIMIT)}
+        _clip(rows, summary)
+        return {"rows": rows, "summary": summary}
 
     def _fill(self, phases: np.ndarray, rows: np.ndarray, summary: np.ndarray) -> None:
         """Write what the scheduler has seen into the rows and the summary."""
@@ -85,14 +88,16 @@ class UserRows(ForecastingTransform[SchedulingProblem]):
         _describe(seen.queued, seen.bits_left, seen.slots_left, seen.usual_rates, seen.fades, phases, rows, summary)
 
     def action(self, actions: ArrayLike) -> np.ndarray:
-        chosen = as_scores(actions, (self.n_lanes, *self.action_space.shape), "each user's weight and back-off")
-        return self._scheduler.action(np.exp(_NATS_PER_UNIT * chosen[..., 0]), BACKOFF * (1 + chosen[..., 1]))
+        chosen = as_scores(actions, self._action_shape, "each user's weight and back-off")
+        weights, backoffs = np.empty(chosen.shape[:2]), np.empty(chosen.shape[:2])
+        _read_actions(chosen, weights, backoffs)
+        return self._scheduler.action(weights, backoffs)
 
     def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
         if not self.problem.has_frames:
             return reward
         shifted = reward.copy()
-        shifted[self.playing] -= 1  # the other lanes are restarting
+        _lower_by_one(self.playing, shifted)  # the other lanes are restarting
         return shifted
 
 
@@ -135,6 +140,27 @@ class FilteredRows(UserRows):
         rows[..., EXPECTED_PRESSURE] = is_waiting * np.minimum(work / seen.slots_left, _MOST_PRESSURE)
         rows[..., IS_KEPT] = is_kept
         summary[:, N_KEPT] = is_kept.sum(axis=1) / _USERS
+
+
+@kernel
+def _read_actions(chosen: np.ndarray, weights: np.ndarray, backoffs: np.ndarray) -> None:
+    for lane in range(len(chosen)):
+        for user in range(chosen.shape[1]):
+            weights[lane, user] = math.exp(_NATS_PER_UNIT * chosen[lane, user, 0])
+            backoffs[lane, user] = BACKOFF * (1 + chosen[lane, user, 1])
+
+
+@kernel
+def _lower_by_one(lanes: np.ndarray, reward: np.ndarray) -> None:
+    for lane in lanes:
+        reward[lane] -= 1
+
+
+@kernel
+def _clip(rows: np.ndarray, summary: np.ndarray) -> None:
+    for features in (rows.reshape(-1), summary.reshape(-1)):
+        for i in range(len(features)):
+            features[i] = min(max(features[i], -LIMIT), LIMIT)
 
 
 @kernel

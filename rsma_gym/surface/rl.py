@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from rsma_gym.core import InputError
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
-from rsma_gym.numerics.kernels import fast_kernel
+from rsma_gym.numerics.kernels import fast_kernel, kernel
 from rsma_gym.numerics.randomness import Purpose, generator
-from rsma_gym.radio.beams import split_beams
-from rsma_gym.radio.features import clipped, feature_space, power_shares
+from rsma_gym.radio.beams import split_beams, squared
+from rsma_gym.radio.features import clipped, feature_space, send_beams, snr_feature
 from rsma_gym.radio.optimizer.samples import N_SAMPLES
 from rsma_gym.radio.optimizer.search import SplitGrid
 from rsma_gym.surface.elements import coefficients, random_settings
@@ -52,13 +52,6 @@ class _Knowing(Transform[SurfaceProblem]):
         if self._tracker:
             self._tracker.update(lanes, obs)
 
-    def knowledge(self, obs: Observation) -> Knowledge:
-        """What is known of the coming slot."""
-        if self._tracker:
-            return self._tracker.knowledge(obs)
-        variances = for_each_path(self._errors * obs["mean_gains"], self.problem.n_elements)
-        return Knowledge.with_independent_errors(as_complex(obs["paths"]), variances)
-
 
 class Aim(_Knowing):
     """The policy chooses whom the surface aims at, and the powers of the K+1 beams of `rs-rzf`.
@@ -77,20 +70,26 @@ class Aim(_Knowing):
         n_users, n_elements = problem.n_users, problem.n_elements
         self.action_space = gym.spaces.Box(-1, 1, (2 * n_users + 1,), np.float32)
         self.observation_space = feature_space(n_users * _N_FEATURES)
-        self._snr = problem.max_power * float((problem.typical_gains @ [1, n_elements**2]).mean())
+        self._snrs = np.full(n_lanes, problem.max_power * (problem.typical_gains @ [1, n_elements**2]).mean())
         # The error depends little on the setting, unless that was sounded, so one setting stands for all.
         typical = random_settings(generator(_FIXED_SEED, Purpose.WRAPPER), problem.elements, 1, n_elements)
-        self._typical = coefficients(problem.elements, typical)[:, problem.sides, None]
+        self._typical = coefficients(problem.elements, typical)[:, problem.sides, None].repeat(n_lanes, axis=0)
+        # What a unit of each of a user's two `mean_gains` adds to the error of its channel, under that setting.
+        reflected = squared(self._typical[0, :, 0, 1:]).sum(axis=1)
+        self._error_per_gain = self._errors * np.column_stack([np.ones(n_users), reflected])
         self._planes = np.zeros((n_lanes, n_users, 2, problem.n_antennas, 1 + n_elements))
         self._variances = np.zeros((n_lanes, n_users))
 
     def observation(self, obs: Observation, info: Info) -> np.ndarray:
-        self._planes, error, _ = self.knowledge(obs)
-        if error is not None:
-            self._variances = error(self._typical.repeat(self.n_lanes, axis=0)).variances[..., 0]
-        features = np.empty((self.n_lanes, self.problem.n_users, _N_FEATURES))
-        _describe(self._planes, self._variances, self.problem.max_power, self._snr, features)
-        return clipped(features.reshape(self.n_lanes, -1))
+        if self._tracker:
+            self._planes, error, _ = self._tracker.knowledge(obs)
+            if error is not None:
+                self._variances = error(self._typical).variances[..., 0]
+        else:
+            _read_estimates(obs["paths"], obs["mean_gains"], self._error_per_gain, self._planes, self._variances)
+        features = np.empty((self.n_lanes, self.problem.n_users, _N_FEATURES), np.float32)
+        _describe(self._planes, self._variances, self.problem.max_power, self._snrs, features)
+        return features.reshape(self.n_lanes, -1)
 
     def action(self, actions: ArrayLike) -> np.ndarray:
         problem, n_users = self.problem, self.problem.n_users
@@ -98,12 +97,30 @@ class Aim(_Knowing):
         settings = aimed_settings(self._planes, problem.sides, problem.elements, (1 + levels[:, None, :n_users]) / 2)
         channels = channels_under(self._planes, problem.sides, problem.elements, settings)[:, 0]
         beams = split_beams(channels, self._variances, problem.max_power)
-        powers = problem.max_power * power_shares(levels[:, n_users:], self._snr)
-        return problem.setting_action(beams.mT * np.sqrt(powers)[:, None], settings[:, 0])
+        played = np.empty((self.n_lanes, *problem.action_space.shape), np.float32)
+        send_beams(beams, levels[:, n_users:].copy(), self._snrs, problem.max_power, played)
+        played[:, 2 * beams[0].size :] = settings.reshape(self.n_lanes, -1)
+        return played
+
+
+@kernel
+def _read_estimates(
+    paths: np.ndarray, mean_gains: np.ndarray, error_per_gain: np.ndarray, planes: np.ndarray, variances: np.ndarray
+) -> None:
+    """Write an observation's `paths` as `planes`, and the variance of the error in each user's channel."""
+    n_lanes, n_users, n_parts, n_antennas, n_paths = planes.shape
+    for lane in range(n_lanes):
+        for user in range(n_users):
+            for part in range(n_parts):
+                for antenna in range(n_antennas):
+                    for path in range(n_paths):
+                        planes[lane, user, part, antenna, path] = paths[lane, user, path, antenna, part]
+            gains, errors = mean_gains[lane, user], error_per_gain[user]
+            variances[lane, user] = errors[0] * gains[0] + errors[1] * gains[1]
 
 
 @fast_kernel
-def _describe(planes: np.ndarray, variances: np.ndarray, power: float, snr: float, out: np.ndarray) -> None:
+def _describe(planes: np.ndarray, variances: np.ndarray, power: float, snrs: np.ndarray, out: np.ndarray) -> None:
     """Write the observation (lanes, K, 5) of `Aim`."""
     n_lanes, n_users, _, n_antennas, n_paths = planes.shape
     direct = np.empty((n_users, n_antennas), np.complex128)
@@ -129,7 +146,7 @@ def _describe(planes: np.ndarray, variances: np.ndarray, power: float, snr: floa
                 along += reals[n] ** 2 + imags[n] ** 2
             gains = gain / n_antennas, (n_paths - 1) * total / n_antennas, variances[lane, user]
             for column in range(len(gains)):
-                out[lane, user, column] = math.log10((1 + power * gains[column]) / (1 + snr))
+                out[lane, user, column] = snr_feature(power * gains[column], snrs[lane])
             out[lane, user, 3], out[lane, user, 4] = along / (total + _TINY), 0.0
             for other in range(user):
                 overlap = 0j
@@ -160,6 +177,13 @@ class Phases(_Knowing):
         self._draws = Draws.shared(n_lanes, n_users, n_antennas, N_SAMPLES, generator(_FIXED_SEED, Purpose.WRAPPER))
         self._search = SplitGrid(problem.objective, problem.max_power)
         self._obs: Observation = {}
+
+    def knowledge(self, obs: Observation) -> Knowledge:
+        """What is known of the coming slot."""
+        if self._tracker:
+            return self._tracker.knowledge(obs)
+        variances = for_each_path(self._errors * obs["mean_gains"], self.problem.n_elements)
+        return Knowledge.with_independent_errors(as_complex(obs["paths"]), variances)
 
     def observation(self, obs: Observation, info: Info) -> np.ndarray:
         self._obs = {key: value.copy() for key, value in obs.items()}
