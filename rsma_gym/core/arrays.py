@@ -42,8 +42,9 @@ def as_action(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
 
 def as_scores(actions: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
     """`actions` as a fresh float64 array of this shape, within [−1, 1]."""
-    scores = np.array(as_action(actions, shape, meaning), np.float64, order="C")
-    if not -1 <= scores.min() <= scores.max() <= 1:
+    scores = as_action(actions, shape, meaning).astype(np.float64, "C")
+    # `argmin` and `argmax` point to a NaN if there is one. On a few numbers they take a tenth of the time of `min`.
+    if not -1 <= scores.item(scores.argmin()) <= scores.item(scores.argmax()) <= 1:
         raise InputError(f"the action holds {scores[~(abs(scores) <= 1)][0]}; give {meaning}, from −1 to 1")
     return scores
 

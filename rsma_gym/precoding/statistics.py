@@ -67,7 +67,7 @@ class Statistics(Transform[PrecodingProblem]):
         self._precoders[lanes, _DOUBT] = 1
         if "sweep_values" in info:
             everything = np.tile(np.arange(self.problem.n_precoders), (self.n_lanes, 1))
-            _record(lanes, everything, info["sweep_values"], self._precoders, self._episodes)
+            _record(lanes, 0, everything, info["sweep_values"], self._precoders, self._episodes)
 
     def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
         if not (self._curiosity and len(self.playing)):
@@ -75,8 +75,7 @@ class Statistics(Transform[PrecodingProblem]):
         return reward + self._curiosity * _novelty(self.playing, info["sensed"], self._precoders, self._episodes)
 
     def update(self, lanes: np.ndarray, obs: np.ndarray, info: Info) -> None:
-        self._episodes[lanes, _SLOT] += 1
-        _record(lanes, info["sensed"], info["sensed_values"], self._precoders, self._episodes)
+        _record(lanes, 1, info["sensed"], info["sensed_values"], self._precoders, self._episodes)
 
     def observation(self, obs: np.ndarray, info: Info) -> dict[str, np.ndarray]:
         rows = np.empty((self.n_lanes, self.problem.n_precoders, N_COLUMNS), np.float32)
@@ -122,11 +121,12 @@ def _novelty(lanes: np.ndarray, sensed: np.ndarray, precoders: np.ndarray, episo
 
 @kernel
 def _record(
-    lanes: np.ndarray, sensed: np.ndarray, values: np.ndarray, precoders: np.ndarray, episodes: np.ndarray
+    lanes: np.ndarray, n_slots: int, sensed: np.ndarray, values: np.ndarray, precoders: np.ndarray, episodes: np.ndarray
 ) -> None:
-    """Take in one slot's reports. A precoder that is sensed twice gives only one."""
+    """Move on by `n_slots`, and take in one slot's reports. A precoder that is sensed twice gives only one."""
     for lane in lanes:
         kept, episode = precoders[lane], episodes[lane]
+        episode[_SLOT] += n_slots
         best, is_first_slot = -math.inf, episode[_N_KNOWN] == 0
         for place in range(sensed.shape[1]):
             j, value = sensed[lane, place], values[lane, place]

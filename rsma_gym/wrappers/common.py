@@ -10,6 +10,7 @@ from rsma_gym.core import InputError, checks
 from rsma_gym.core.arrays import as_scores, copy_lane
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.transform import Info, Spaces, Transform, widened
+from rsma_gym.numerics.kernels import kernel
 from rsma_gym.registry import family_named
 
 _CONSTANT, _CONSTANT_BOUNDS = 1.0, (0.5, 1.5)
@@ -55,22 +56,38 @@ class Price(Transform[Problem]):
         key = self.constraint.key
         if key not in info:  # no lane played a step
             return reward
-        excess = info[key] - self.budget
-        if len(self.playing) < self.n_lanes:  # the others are restarting, and pay nothing
-            excess = excess * np.isin(np.arange(self.n_lanes), self.playing)
-        return reward - (self.multiplier + self._per_queue * self._queue) * excess
+        priced = reward.astype(float)
+        spent = _charge(self.playing, info[key], self.budget, self.multiplier, self._per_queue, self._queue, priced)
+        self._spent += spent
+        self._n_steps += len(self.playing)
+        return priced
 
     def update(self, lanes: np.ndarray, obs: Any, info: Info) -> None:
         queue = self.constraint.queue
         if queue is not None and queue in info:
             self._queue[...] = info[queue]
-        if self.rate and self.constraint.key in info:
-            self._spent += float(info[self.constraint.key][lanes].sum())
-            self._n_steps += len(lanes)
-            if self._n_steps >= self.period:
-                overspend = self._spent / self._n_steps / self.budget - 1
-                self.multiplier = max(self.multiplier + self.rate * overspend, 0.0)
-                self._spent, self._n_steps = 0.0, 0
+        if self.rate and self._n_steps >= self.period:
+            overspend = self._spent / self._n_steps / self.budget - 1
+            self.multiplier = max(self.multiplier + self.rate * overspend, 0.0)
+            self._spent, self._n_steps = 0.0, 0
+
+
+@kernel
+def _charge(
+    lanes: np.ndarray,
+    spent: np.ndarray,
+    budget: float,
+    multiplier: float,
+    per_queue: float,
+    queue: np.ndarray,
+    reward: np.ndarray,
+) -> float:
+    """Take the price off the `reward` of `lanes`, and return what they spent together."""
+    total = 0.0
+    for lane in lanes:
+        reward[lane] -= (multiplier + per_queue * queue[lane]) * (spent[lane] - budget)
+        total += spent[lane]
+    return total
 
 
 class SeatFlags(Transform[Problem]):
@@ -109,7 +126,8 @@ class Stock(Transform[Problem]):
             raise InputError(f"the observation space {spaces[0]} has no flat form; give the family a wrapper that has")
         low, high = np.append(flat.low, _CONSTANT_BOUNDS[0]), np.append(flat.high, _CONSTANT_BOUNDS[1])
         self.observation_space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._shape = (n_lanes, len(low))
+        self._flat = np.full((n_lanes, len(low)), _CONSTANT, np.float32)
+        self._is_flat = isinstance(self._observations, gym.spaces.Box) and len(self._observations.shape) == 1
         self._stretched: gym.spaces.Box | None = None  # the env's action space, if actions must be mapped onto it
         if isinstance(actions, gym.spaces.Box) and actions.is_bounded() and actions.low.dtype.kind == "f":
             self.action_space = gym.spaces.Box(-1, 1, (actions.low.size,), np.float32)
@@ -119,12 +137,14 @@ class Stock(Transform[Problem]):
         return self._stretched is not None if method == "action" else super().defines(method)
 
     def observation(self, obs: Any, info: Info) -> np.ndarray:
-        if not isinstance(self._observations, gym.spaces.Box):
-            obs = [gym.spaces.flatten(self._observations, copy_lane(obs, lane)) for lane in range(self.n_lanes)]
-        flat = np.empty(self._shape, np.float32)
-        flat[:, :-1] = np.asarray(obs).reshape(self.n_lanes, -1)
-        flat[:, -1] = _CONSTANT
-        return flat
+        self._flat[:, :-1] = obs if self._is_flat else self._flattened(obs)
+        return self._flat.copy()
+
+    def _flattened(self, obs: Any) -> np.ndarray:
+        """Each lane's observation as one vector."""
+        if isinstance(self._observations, gym.spaces.Box):
+            return np.reshape(obs, (self.n_lanes, -1))
+        return np.array([gym.spaces.flatten(self._observations, copy_lane(obs, lane)) for lane in range(self.n_lanes)])
 
     def action(self, actions: Any) -> Any:
         if (box := self._stretched) is None:

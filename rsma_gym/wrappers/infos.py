@@ -14,24 +14,30 @@ INTERIM = "interim"
 
 
 class OneLane(Mapping[str, Any]):
-    """An info as a batch of one: a single env's, or with `lane` that part of a batch's. It copies nothing."""
+    """An info as a batch of one: a single env's, or with `lane` that part of a batch's. It copies nothing.
 
-    __slots__ = ("_index", "_info")
+    The `withheld` keys are left out.
+    """
 
-    def __init__(self, info: Info, lane: int | None = None) -> None:
-        self._info, self._index = info, np.newaxis if lane is None else slice(lane, lane + 1)
+    __slots__ = ("_index", "_info", "_withheld")
+
+    def __init__(self, info: Info, lane: int | None = None, withheld: frozenset[str] = frozenset()) -> None:
+        self._info, self._withheld = info, withheld
+        self._index = None if lane is None else slice(lane, lane + 1)  # the index None adds an axis
 
     def __getitem__(self, key: str) -> Any:
+        if key in self._withheld:
+            raise KeyError(key)
         return np.asarray(self._info[key])[self._index]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._info
+        return key in self._info and key not in self._withheld
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._info)
+        return (key for key in self._info if key not in self._withheld)
 
     def __len__(self) -> int:
-        return len(self._info)
+        return len(self._info.keys() - self._withheld)
 
 
 def withheld_keys(problem: Problem) -> frozenset[str]:

@@ -15,9 +15,12 @@ from rsma_gym.core import InputError
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.transform import Info, Spaces, Transform
+from rsma_gym.numerics.kernels import formula, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.numerics.ranking import top_n_rows
+from rsma_gym.numerics.ranking import top_n
 from rsma_gym.registry import family_named
+
+_FIXED = -1  # the place in an action of a weight that is not in it
 
 
 class RowLayout(NamedTuple):
@@ -64,30 +67,89 @@ class Weights(Transform[Problem]):
         super().__init__(problem, spaces, n_lanes)
         self._layout = layout = RowLayout.of(spaces, "the wrapper weights")
         fixed = family_named(problem.kind).fixed_weights
-        self._free = [column for column in range(layout.n_columns) if column not in fixed]
-        if len(self._free) + len(fixed) != layout.n_columns:
+        free = [column for column in range(layout.n_columns) if column not in fixed]
+        if len(free) + len(fixed) != layout.n_columns:
             raise InputError(f"fixed_weights={fixed} is not allowed; give columns from 0 to {layout.n_columns - 1}")
-        self._weights = np.zeros((n_lanes, layout.n_outputs, layout.n_columns), np.float32)
-        self._weights[..., list(fixed)] = list(fixed.values())
+        # A tuple's length is known when a kernel compiles, which lets it score several rows at once.
+        self._places = tuple(_FIXED if column in fixed else free.index(column) for column in range(layout.n_columns))
+        self._weights = np.zeros(layout.n_columns, np.float32)
+        self._weights[list(fixed)] = list(fixed.values())
         self._rows = np.zeros((n_lanes, *self.observation_space["rows"].shape), np.float32)
         self._shape = (n_lanes, *self.action_space.shape)
+        self._chosen_shape = (n_lanes, layout.n_outputs * len(free))
         self._streams = Streams(n_lanes, Purpose.WRAPPER)
         self.observation_space = self.observation_space["summary"]
-        self.action_space = gym.spaces.Box(-1, 1, (layout.n_outputs * len(self._free),), np.float32)
+        self.action_space = gym.spaces.Box(-1, 1, self._chosen_shape[1:], np.float32)
 
     def reset(self, lanes: np.ndarray, seeds: Sequence[int | None]) -> None:
         self._streams.seed(lanes, seeds)
 
     def observation(self, obs: dict[str, Any], info: Info) -> np.ndarray:
-        self._rows = obs["rows"]
+        rows = np.ascontiguousarray(obs["rows"], np.float32)
+        if rows.shape != self._rows.shape:
+            raise InputError(f"the wrapper weights was shown rows of shape {rows.shape}; give {self._rows.shape}")
+        self._rows = rows
         return obs["summary"]
 
     def action(self, actions: ArrayLike) -> np.ndarray:
-        chosen = as_scores(actions, (self.n_lanes, *self.action_space.shape), "the weights of the rows' columns")
-        self._weights[..., self._free] = chosen.reshape(self.n_lanes, self._layout.n_outputs, -1)
-        scores = self._rows @ self._weights.swapaxes(1, 2)
+        chosen = as_scores(actions, self._chosen_shape, "the weights of the rows' columns")
         if self._layout.n_picks is None:
-            return np.tanh(scores).reshape(self._shape)
+            scores = np.empty(self._shape, np.float32)
+            _score_outputs(self._rows, chosen, self._places, self._weights, scores)
+            return np.tanh(scores, scores)
         picks = np.zeros(self._shape, np.int64)
-        top_n_rows(self.playing, scores[..., 0].astype(float), self._streams.handles, picks)
+        _pick_rows(self.playing, self._rows, chosen, self._places, self._weights, self._streams.handles, picks)
         return picks
+
+
+@kernel
+def _score_outputs(
+    rows: np.ndarray, chosen: np.ndarray, places: tuple[int, ...], weights: np.ndarray, scores: np.ndarray
+) -> None:
+    """Write the `scores` of all rows, which are (lanes, rows) or (lanes, rows, outputs)."""
+    n_lanes, n_rows, _ = rows.shape
+    by_output = scores.reshape(n_lanes, n_rows, -1)
+    n_outputs = by_output.shape[2]
+    n_free = chosen.shape[1] // n_outputs
+    of_output = np.empty(n_rows)
+    for lane in range(n_lanes):
+        for output in range(n_outputs):
+            _score(rows[lane], chosen[lane, output * n_free :], places, weights, of_output)
+            for row in range(n_rows):
+                by_output[lane, row, output] = of_output[row]
+
+
+@kernel
+def _pick_rows(
+    lanes: np.ndarray,
+    rows: np.ndarray,
+    chosen: np.ndarray,
+    places: tuple[int, ...],
+    weights: np.ndarray,
+    handles: np.ndarray,
+    picks: np.ndarray,
+) -> None:
+    """Write the `picks` of `lanes`, which are their rows with the best scores."""
+    scores = np.empty(rows.shape[1])
+    for lane in lanes:
+        _score(rows[lane], chosen[lane], places, weights, scores)
+        top_n(scores, handles, lane, picks[lane])
+
+
+@formula
+def _score(
+    rows: np.ndarray, chosen: np.ndarray, places: tuple[int, ...], weights: np.ndarray, scores: np.ndarray
+) -> None:
+    """Write a score for each of one lane's `rows`. Rows that are equal get exactly the same.
+
+    `weights` holds the fixed weights. Each other column first gets its weight from its place in `chosen`.
+    """
+    n_columns, entries = len(places), rows.ravel()
+    for column in range(n_columns):
+        if places[column] != _FIXED:
+            weights[column] = chosen[places[column]]
+    for row in range(len(scores)):
+        score = np.float32(0)
+        for column in range(n_columns):
+            score += entries[row * n_columns + column] * weights[column]
+        scores[row] = score

@@ -10,7 +10,7 @@ from rsma_gym.core.arrays import copy_lane, with_lane_axis
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.simulator import ONLY_LANE
 from rsma_gym.wrappers.chain import Chain, Interim
-from rsma_gym.wrappers.infos import INTERIM, OneLane, without
+from rsma_gym.wrappers.infos import INTERIM, OneLane
 from rsma_gym.wrappers.lookup import WrapperNames, named_wrappers
 
 
@@ -34,7 +34,7 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         if getattr(self.unwrapped, "uniform_info", False):
             info.setdefault("true_reward", 0.0)
         chain.reset(ONLY_LANE, [seed])
-        batch = chain.start(ONLY_LANE, with_lane_axis(obs), OneLane(without(chain.withheld, info)))
+        batch = chain.start(ONLY_LANE, with_lane_axis(obs), OneLane(info, None, chain.withheld))
         return copy_lane(batch, 0), info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -49,7 +49,7 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             action = actions[0]
         obs, reward, terminated, truncated, info = self.env.step(action)
         info.setdefault("true_reward", reward)
-        batch, rewards = chain.step(with_lane_axis(obs), np.array([reward]), OneLane(without(chain.withheld, info)))
+        batch, rewards = chain.step(with_lane_axis(obs), np.array(reward, ndmin=1), OneLane(info, None, chain.withheld))
         if chain.changes_observations:
             obs = copy_lane(batch, 0)
         return obs, rewards.item(), terminated, truncated, info
