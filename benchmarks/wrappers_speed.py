@@ -1,9 +1,11 @@
-"""Times each family's RL wrappers through every interface, and prints a Markdown table.
+"""Times each `-RL-` twin beside its bare id, and each family's RL wrappers through every interface.
 
-The last two columns need Stable-Baselines3.
+It prints two Markdown tables, of which the second needs Stable-Baselines3 for its last two columns. With the names of
+some bare ids as arguments, it times only their twins.
 """
 
 import importlib.util
+import sys
 from functools import partial
 
 import timing
@@ -17,6 +19,7 @@ from rsma_gym.wrappers import for_rl
 
 STEPS = 12  # shorter than any episode, and a whole number of slots under the `picks` wrapper
 LANES = (16, 256)
+TWIN_STEPS, TWIN_ROUNDS = 24, 40  # short rounds, so that some of them escape the machine's other work
 
 
 def stepping(env, action, n_lanes):
@@ -30,6 +33,22 @@ def stepping(env, action, n_lanes):
         return timing.clock() - began
 
     return work, STEPS * n_lanes
+
+
+def random_play(env_id, n_lanes=None):
+    """Builds the start of one episode with random actions, from `gym.make` or for some lanes from `gym.make_vec`."""
+    env = gym.make(env_id) if n_lanes is None else gym.make_vec(env_id, n_lanes)
+    env.action_space.seed(0)
+    actions = [env.action_space.sample() for _ in range(TWIN_STEPS)]
+
+    def work():
+        env.reset(seed=0)
+        began = timing.clock()
+        for action in actions:
+            env.step(action)
+        return timing.clock() - began
+
+    return work, TWIN_STEPS * (n_lanes or 1)
 
 
 def single(env_id, action):
@@ -49,9 +68,22 @@ def adapter(env_id, action, n_lanes):
     return stepping(venv, np.array([venv.action_space.sample() for _ in range(n_lanes)]), n_lanes)
 
 
-if __name__ == "__main__":
+def time_twins(env_ids):
+    print("A step of one lane in µs, and the twin's over the bare id's.")
+    headings = [f"{form}: {cell}" for form in ("Single", f"{LANES[0]} lanes") for cell in ("bare", "twin", "ratio")]
+    timing.table("Env", *headings)
+    for env_id in env_ids:
+        cells = []
+        for n_lanes in (None, LANES[0]):
+            builders = [partial(random_play, each, n_lanes) for each in (env_id, env_id.replace("-v", "-RL-v"))]
+            bare, twin = timing.side_by_side(*builders, rounds=TWIN_ROUNDS)
+            cells += [f"{bare:.1f}", f"{twin:.1f}", f"{twin / bare:.1f}"]
+        timing.row(f"`{env_id}`", *cells)
+
+
+def time_wrappers():
     batched = {"lanes": vector} | ({"SB3 lanes": adapter} if importlib.util.find_spec("stable_baselines3") else {})
-    print("A step of one lane under `for_rl`, in steps of CartPole-v1.")
+    print("\nA step of one lane under `for_rl`, in steps of CartPole-v1.")
     timing.table("Env", "`action`", "Single", *(f"{n_lanes} {name}" for name in batched for n_lanes in LANES))
     for family in rsma_gym.FAMILIES.values():
         env_id = next(iter(family.ids))
@@ -59,3 +91,11 @@ if __name__ == "__main__":
             builders = [partial(build, env_id, action, n_lanes) for build in batched.values() for n_lanes in LANES]
             unit, *times = timing.side_by_side(timing.cartpole, partial(single, env_id, action), *builders, rounds=3)
             timing.row(f"`{env_id}`", f"`{action}`", *(f"{each / unit:.2f}" for each in times))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        time_twins(sys.argv[1:])
+    else:
+        time_twins(env_id for family in rsma_gym.FAMILIES.values() for env_id in family.ids)
+        time_wrappers()
