@@ -1,4 +1,8 @@
-"""The users' queues: frames arrive, get their bits oldest first, and are lost at their deadline. Times are in slots."""
+"""The users' queues: frames arrive, get their bits oldest first, and are lost at their deadline. Times are in slots.
+
+Numba counts a reference to each array of a tuple whenever a kernel passes that tuple on, which costs more than a
+queue's work in a slot. So `advance`, which every user needs in every slot, has the loops over them inside it.
+"""
 
 import math
 from typing import NamedTuple
@@ -40,6 +44,7 @@ def serve(queues: Queues, lane: int, user: int, now: int, bits: float, delays: n
     Returns the bits that were no padding, the frames that they completed, and the sum of those frames' delays.
     """
     frames, used, n_done, waited = queues.frames, 0.0, 0, 0.0
+    n_slots = queues.done_early.shape[2]
     while n_done < queues.counts[lane, user] and frames[lane, user, n_done, ARRIVAL] <= now:
         taken = min(bits - used, frames[lane, user, n_done, BITS])
         frames[lane, user, n_done, BITS] -= taken
@@ -48,69 +53,82 @@ def serve(queues: Queues, lane: int, user: int, now: int, bits: float, delays: n
             break
         delay = now + 1 - frames[lane, user, n_done, ARRIVAL]
         delays[min(math.ceil(delay), len(delays)) - 1] += 1
-        due = now + _slots_left(queues, user, frames[lane, user, n_done, ARRIVAL], now)
-        queues.done_early[lane, user, due % queues.done_early.shape[2]] += 1
+        due = now + _slots_left(frames[lane, user, n_done, ARRIVAL], now, queues.deadlines[user], n_slots)
+        queues.done_early[lane, user, due % n_slots] += 1
         n_done, waited = n_done + 1, waited + delay
-    _remove_oldest(queues, lane, user, n_done)
+    _remove_oldest(frames, queues.counts, lane, user, n_done)
     return used, n_done, waited
 
 
 @kernel
-def advance(handles: np.ndarray, arrivals: Arrivals, queues: Queues, lane: int, user: int, now: int) -> tuple[int, int]:
-    """Bring a queue to the slot boundary `now`, and show it.
+def advance(
+    handles: np.ndarray,
+    lanes: np.ndarray,
+    elapsed: np.ndarray,
+    arrivals: Arrivals,
+    queues: Queues,
+    lost: np.ndarray,
+    due: np.ndarray,
+) -> None:
+    """Bring the queues of `lanes` to the slot boundary `elapsed`, and show them.
 
-    Returns how many frames are lost, and how many are due: those and the complete ones whose last slot has just ended.
+    It writes how many frames are `lost` (lanes, K), and how many are `due`: those and the complete ones whose last slot
+    has just ended.
     """
-    frames = queues.frames
-    while arrivals.times[lane, user] - arrivals.lead <= now:
-        arrival, bits = next_frame(handles, arrivals, lane, user)
-        if arrival < 0:  # before the episode
-            queues.latest[lane, user] = max(queues.latest[lane, user], arrival)
-        else:
-            _insert(queues, lane, user, arrival, bits)
+    frames, counts, latest, shown, since_s, done_early, deadlines, slot_s = queues
+    _, n_users, n_slots = shown.shape
+    for lane in lanes:
+        now = elapsed[lane]
+        place = now % n_slots
+        for user in range(n_users):
+            while arrivals.times[lane, user] - arrivals.lead <= now:
+                arrival, bits = next_frame(handles, arrivals, lane, user)
+                if arrival < 0:  # before the episode
+                    latest[lane, user] = max(latest[lane, user], arrival)
+                else:
+                    _insert(frames, counts, lane, user, arrival, bits)
 
-    for column in range(queues.shown.shape[2]):
-        queues.shown[lane, user, column] = 0
-    n_lost = 0
-    for i in range(queues.counts[lane, user]):
-        arrival = frames[lane, user, i, ARRIVAL]
-        if arrival > now:
-            break
-        queues.latest[lane, user] = max(queues.latest[lane, user], arrival)
-        slots_left = _slots_left(queues, user, arrival, now)
-        if slots_left > 0:
-            queues.shown[lane, user, slots_left - 1] += frames[lane, user, i, BITS] / BITS_PER_MBIT
-        else:
-            n_lost += 1
-    _remove_oldest(queues, lane, user, n_lost)
-    queues.since_s[lane, user] = (now - queues.latest[lane, user]) * queues.slot_s
-    place = now % queues.done_early.shape[2]
-    n_due = n_lost + queues.done_early[lane, user, place]
-    queues.done_early[lane, user, place] = 0
-    return n_lost, n_due
+            for column in range(n_slots):
+                shown[lane, user, column] = 0
+            n_lost = 0
+            for i in range(counts[lane, user]):
+                arrival = frames[lane, user, i, ARRIVAL]
+                if arrival > now:
+                    break
+                latest[lane, user] = max(latest[lane, user], arrival)
+                slots_left = _slots_left(arrival, now, deadlines[user], n_slots)
+                if slots_left > 0:
+                    shown[lane, user, slots_left - 1] += frames[lane, user, i, BITS] / BITS_PER_MBIT
+                else:
+                    n_lost += 1
+            if n_lost:
+                _remove_oldest(frames, counts, lane, user, n_lost)
+            since_s[lane, user] = (now - latest[lane, user]) * slot_s
+            lost[lane, user], due[lane, user] = n_lost, n_lost + done_early[lane, user, place]
+            done_early[lane, user, place] = 0
 
 
 @kernel
-def _slots_left(queues: Queues, user: int, arrival: float, now: int) -> int:
+def _slots_left(arrival: float, now: int, deadline: float, most: int) -> int:
     """How many slots, from the boundary `now`, end by a frame's deadline."""
-    return min(math.floor(arrival - now + queues.deadlines[user]), queues.shown.shape[2])
+    return min(math.floor(arrival - now + deadline), most)
 
 
 @kernel
-def _insert(queues: Queues, lane: int, user: int, arrival: float, bits: float) -> None:
+def _insert(frames: np.ndarray, counts: np.ndarray, lane: int, user: int, arrival: float, bits: float) -> None:
     """Add a frame in order of arrival. That need not be last, since jitter may let it overtake others."""
-    frames, place = queues.frames, queues.counts[lane, user]
+    place = counts[lane, user]
     while place and frames[lane, user, place - 1, ARRIVAL] > arrival:
         for field in (ARRIVAL, BITS):
             frames[lane, user, place, field] = frames[lane, user, place - 1, field]
         place -= 1
     frames[lane, user, place, ARRIVAL], frames[lane, user, place, BITS] = arrival, bits
-    queues.counts[lane, user] += 1
+    counts[lane, user] += 1
 
 
 @kernel
-def _remove_oldest(queues: Queues, lane: int, user: int, n_frames: int) -> None:
-    queues.counts[lane, user] -= n_frames
-    for i in range(queues.counts[lane, user] if n_frames else 0):
+def _remove_oldest(frames: np.ndarray, counts: np.ndarray, lane: int, user: int, n_frames: int) -> None:
+    counts[lane, user] -= n_frames
+    for i in range(counts[lane, user] if n_frames else 0):
         for field in (ARRIVAL, BITS):
-            queues.frames[lane, user, i, field] = queues.frames[lane, user, i + n_frames, field]
+            frames[lane, user, i, field] = frames[lane, user, i + n_frames, field]

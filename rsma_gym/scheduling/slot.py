@@ -117,11 +117,11 @@ def deliver(
     frames_per_slot: np.ndarray,
 ) -> None:
     """After `transmit`, give the bits to the frames, take the padding off the info, and reward the frames on time."""
-    info = slot.info
+    info, n_users = slot.info, slot.channels.shape[1]
     for lane in lanes:
-        now, n_lost, delays = slot.elapsed[lane], 0, info[lane, columns.frames_by_delay :]
+        now, delays = slot.elapsed[lane], info[lane, columns.frames_by_delay :]
         info[lane, columns.common_rate] = 0
-        for user in range(slot.channels.shape[1]):
+        for user in range(n_users):
             rate = info[lane, columns.user_rates + user]
             if rate:
                 used, n_done, waited = serve(queues, lane, user, now - 1, rate * slot_bits, delays)
@@ -131,9 +131,13 @@ def deliver(
                 info[lane, columns.delay_ms] += waited * queues.slot_s * _MS_PER_S
                 if slot.acks[lane, user, COMMON] > 0:
                     info[lane, columns.common_rate] += slot.rates[lane, user, COMMON] / rate * used / slot_bits
-            lost, due = advance(handles, arrivals, queues, lane, user, now)
-            info[lane, columns.frames_lost + user], info[lane, columns.frames_due + user] = lost, due
-            n_lost += lost
+
+    lost, due = info[:, columns.frames_lost :], info[:, columns.frames_due :]
+    advance(handles, lanes, slot.elapsed, arrivals, queues, lost, due)
+    for lane in lanes:
+        n_lost = 0.0
+        for user in range(n_users):
+            n_lost += lost[lane, user]
         slot.reward[lane] = 1 - n_lost / frames_per_slot[lane]
 
 
@@ -145,7 +149,8 @@ def open_queues(handles: np.ndarray, lanes: np.ndarray, arrivals: Arrivals, queu
             queues.counts[lane, user], queues.latest[lane, user] = 0, -np.inf
             for place in range(queues.done_early.shape[2]):
                 queues.done_early[lane, user, place] = 0
-            advance(handles, arrivals, queues, lane, user, 0)
+    unread = np.empty(queues.counts.shape)  # no frame is lost or due at the start
+    advance(handles, lanes, np.zeros(len(unread), np.int64), arrivals, queues, unread, unread)
 
 
 @kernel
