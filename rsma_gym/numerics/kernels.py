@@ -10,8 +10,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numba
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted, overload
 
+from rsma_gym.numerics.compiling import first_compilation
 from rsma_gym.numerics.imports import imported_names
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -78,8 +80,22 @@ def _compile(function: F, fastmath: bool) -> F:
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
     if is_jitted(compiled):
-        _remove_retired(Path(str(compiled.stats.cache_path)), function.__module__)
+        folder = Path(str(compiled.stats.cache_path))
+        _remove_retired(folder, function.__module__)
+        _share_compilation(compiled, folder, f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}-")
     return compiled
+
+
+def _share_compilation(compiled: Any, folder: Path, stem: str) -> None:
+    """Make processes that need a kernel at the same time compile it only once between them."""
+    load_or_compile = compiled.compile
+
+    def in_turn(signature: object) -> Any:
+        # Numba's lock comes first in every thread, or two threads could each hold the lock that the other needs.
+        with global_compiler_lock, first_compilation(folder, stem):
+            return load_or_compile(signature)
+
+    compiled.compile = in_turn
 
 
 @cache
@@ -105,6 +121,6 @@ def _source(module: str) -> tuple[bytes, list[str]]:
 
 @cache
 def _remove_retired(folder: Path, module: str) -> None:
-    for file in folder.glob(f"{module.rpartition('.')[2]}.*.nb[ic]"):
+    for file in folder.glob(f"{module.rpartition('.')[2]}.*.nb[icl]"):
         if f"_{_digest(module)}-" not in file.name:
             file.unlink(missing_ok=True)

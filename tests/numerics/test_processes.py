@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from rsma_gym.numerics import compiling
+
 
 def python(code, **environment):
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment)
@@ -73,3 +75,67 @@ def test_a_kernel_is_compiled_again_only_for_what_it_imports_and_keeps_one_entry
         (package / "other.py").write_text(remark)
         assert python(code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache")) == hits
         assert len(list(tmp_path.rglob("outer.*.nbi"))) == 1
+
+
+SLOW_KERNEL = """
+import os, time
+from numba.extending import overload
+from rsma_gym.numerics.kernels import kernel
+
+def slow(): ...
+
+@overload(slow)
+def while_compiling():
+    print("compiling", flush=True)
+    time.sleep(float(os.environ["COMPILE_S"]))
+    return lambda: 1
+
+@kernel
+def factorial(n): return slow() if n == 0 else n * factorial(n - 1)
+"""
+CALL_IT = """
+from rsma_gym.numerics import compiling
+from mine import factorial
+compiling.listeners.append(lambda: print("told", flush=True))
+print(factorial(4), len(factorial.stats.cache_hits))
+"""
+
+
+@pytest.fixture
+def start_process(tmp_path):
+    """Starts a process that calls a kernel which takes so many seconds to compile."""
+    (tmp_path / "mine.py").write_text(SLOW_KERNEL)
+    started = []
+
+    def start(seconds):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path), "COMPILE_S": str(seconds)}
+        started.append(
+            subprocess.Popen([sys.executable, "-c", CALL_IT], stdout=subprocess.PIPE, text=True, env=environment)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def test_processes_that_need_a_kernel_together_compile_it_once(start_process):
+    outputs = [process.stdout.read() for process in [start_process(1), start_process(1)]]
+    assert sorted(output.splitlines()[-1] for output in outputs) == ["24 0", "24 1"]
+    assert start_process(0).stdout.read() == "24 1\n"
+
+
+def test_a_process_that_is_killed_while_it_compiles_holds_up_no_other(start_process):
+    first = start_process(600)
+    assert [first.stdout.readline() for _ in range(2)] == ["told\n", "compiling\n"]
+    second = start_process(0)
+    assert second.stdout.readline() == "told\n"
+    first.kill()
+    assert second.wait(timeout=50) == 0 and second.stdout.read().endswith("24 0\n")
+
+
+def test_a_kernel_is_compiled_where_no_lock_can_be_made(tmp_path):
+    (tmp_path / "file").touch()
+    with compiling.first_compilation(tmp_path / "file" / "folder", "mine.kernel-"):
+        assert [each.name for each in tmp_path.iterdir()] == ["file"]

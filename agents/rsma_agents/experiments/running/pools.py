@@ -18,6 +18,7 @@ from joblib.externals import loky
 
 from rsma_agents.experiments.running.parcels import Parcel, deliver
 from rsma_gym.core.checks import MissingExtraError
+from rsma_gym.numerics import compiling
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _IDLE_SECONDS = 300  # after which a worker that is kept for the next experiment ends
@@ -36,10 +37,12 @@ class LocalPool:
         # Loky replaces a worker whose memory has grown, as by importing torch. That loses no work.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        news, self._news_end = multiprocessing.Pipe(duplex=False)
+        threading.Thread(target=_pass_on_compiling, args=(news,), daemon=True).start()
         self._start()
 
     def _start(self) -> None:
-        place = (Path.cwd(), tuple(sys.path), self._lifeline)
+        place = (Path.cwd(), tuple(sys.path), self._lifeline, self._news_end)
         self._executor = loky.ProcessPoolExecutor(
             self.size, timeout=_IDLE_SECONDS, initializer=_settle, initargs=place, env=_ONE_THREAD
         )
@@ -64,13 +67,23 @@ class LocalPool:
         self._executor.shutdown(kill_workers=True)
         self._lifeline.close()
         self._held_end.close()
+        self._news_end.close()
 
 
-def _settle(folder: Path, path: tuple[str, ...], lifeline: Connection) -> None:
+def _pass_on_compiling(news: Connection) -> None:
+    """Tell this process's listeners whenever a worker starts to compile, until the pool is closed."""
+    with news, suppress(EOFError, OSError):
+        while True:
+            news.recv_bytes()
+            compiling.tell_listeners()
+
+
+def _settle(folder: Path, path: tuple[str, ...], lifeline: Connection, news: Connection) -> None:
     os.chdir(folder)
     sys.path[:] = path
     sys.stdout = sys.stderr  # standard output is for the caller's results
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends the workers
+    compiling.listeners.append(lambda: news.send_bytes(b""))
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
 
 
