@@ -11,6 +11,7 @@ from rsma_gym.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from rsma_agents.core.course import Course as Course
+    from rsma_agents.core.learner import from_pickle as from_pickle
     from rsma_agents.core.player import Policy as Policy
     from rsma_agents.experiments.commands.evaluate import evaluate as evaluate
     from rsma_agents.experiments.commands.sweep import run_sweep as run_sweep

@@ -38,6 +38,7 @@ def test_copies_share_their_episodes_and_each_call_has_others(dial):
     course = course_on("Dial-v0", family="dial")
     first, second = (first_rewards(course.make_copies(3, price=False)) for _ in range(2))
     assert np.ptp(first) == np.ptp(second) == 0 and first[0] != second[0]
+    assert course.steps_taken == 6
 
 
 def test_copies_take_the_envs_of_a_mixture_in_turn_and_can_vary_the_scenario(dial):
@@ -59,6 +60,13 @@ def test_constant_chooses_among_discrete_actions_where_episodes_differ_in_length
     # Every episode starts on side 0, and later sides are even, so always naming 0 is best.
     agent = Constant().train(course_on(guess, family="guess", steps=20_000), seed=0)
     assert agent.values == 0
+
+
+@pytest.mark.parametrize("steps", [24, 1000, 1728])
+def test_constant_stays_within_its_steps(dial, steps):
+    course = course_on("Dial-v0", family="dial", steps=steps)
+    Constant().train(course, seed=0)
+    assert steps - 24 < course.steps_taken <= steps
 
 
 @pytest.mark.parametrize("env_id", [*rsma_gym.ENV_IDS, *rsma_gym.MULTI_AGENT_IDS])

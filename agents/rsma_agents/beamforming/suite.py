@@ -30,5 +30,6 @@ SUITE = Suite(
         ),
     },
     references=("oracle", "genie"),
+    learners={"gradient": Listing(f"{__package__}.gradient:PrecoderGradient", "trains a network through the reward")},
     training=TRAINING,
 )

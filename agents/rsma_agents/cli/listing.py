@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import rsma_gym
-from rsma_agents.core.catalogue import AGENTS
+from rsma_agents.core.catalogue import GENERAL_AGENTS, GENERAL_LEARNERS, SB3_ALGORITHMS, SUITES
 from rsma_agents.core.suite import Listing
 
 
@@ -28,7 +28,9 @@ def list_all(
         },
         "PettingZoo environments": {name: entry for each in families for name, entry in each.parallel_ids.items()},
     }
-    sections |= {f"Agents for {kind}": entries for kind, entries in AGENTS.items()}
+    sections |= {f"Agents for {kind}": {**suite.agents, **suite.learners} for kind, suite in SUITES.items()}
+    algorithms = {name: Listing(name, f"learns by Stable-Baselines3's {name.upper()}") for name in SB3_ALGORITHMS}
+    sections["For every family"] = GENERAL_AGENTS | GENERAL_LEARNERS | algorithms
     width = max(len(name) for entries in sections.values() for name in entries)
     for title, entries in sections.items():
         print(title, *(f"  {name:<{width}}  {entry.summary}" for name, entry in entries.items()), "", sep="\n")

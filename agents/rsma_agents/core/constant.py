@@ -46,10 +46,11 @@ class FixedAction(Policy):
 
     def predictor(self, spaces: Spaces) -> Predict:
         actions, values = spaces[1], np.asarray(self.values)
-        fits = np.can_cast(values.dtype, actions.dtype, "same_kind") and values.shape == actions.shape
-        if not (fits and actions.contains(values.astype(actions.dtype))):
+        dtype = np.dtype(actions.dtype)
+        fits = np.can_cast(values.dtype, dtype, "same_kind") and values.shape == actions.shape
+        if not (fits and actions.contains(values.astype(dtype))):
             raise InputError(f"values={self.values} is not allowed here; give one action of {actions}")
-        played = values.astype(actions.dtype)
+        played = values.astype(dtype)
         return lambda obs, memory: (np.broadcast_to(played, (len(obs), *played.shape)), None)
 
 

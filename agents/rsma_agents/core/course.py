@@ -9,6 +9,7 @@ from typing import Any
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from rsma_gym.core.recipe import Recipe
+from rsma_gym.registry import family_named
 from rsma_gym.training.lanes import SpecWithArguments, training_envs
 from rsma_gym.training.scenarios import ScenarioSeeds
 from rsma_gym.wrappers import Pricing
@@ -78,6 +79,7 @@ class Course:
         price: Pricing = True,
         wrap: bool = True,
         autoreset_mode: AutoresetMode | str = AutoresetMode.DISABLED,
+        source: int | None = None,
     ) -> VectorEnv:
         """A Gymnasium vector env to train on. It is seeded already, and ignores any seed that `reset` is given.
 
@@ -87,12 +89,14 @@ class Course:
             price: As in `wrappers.for_rl`. By default the price of the budget adapts.
             wrap: False leaves the env bare.
             autoreset_mode: By default you restart the lanes that end, with `reset(options={"reset_mask": ended})`.
+            source: Of a mixture, the index of the one env in `sources` that all lanes are to play.
         """
         price = {"rate": PRICE_RATE} if price is True else price
         options: dict[str, Any] = {"action": action, "price": price, "wrap": wrap, "autoreset_mode": autoreset_mode}
-        envs = training_envs(self.sources, n_envs, vary_scenario=self.vary_scenario, **options)
+        sources = self.sources if source is None else [self.sources[source]]
+        envs = training_envs(sources, n_envs, vary_scenario=self.vary_scenario, **options)
         first_seed, self._next_seed = self._next_seed, self._next_seed + envs.num_envs
-        return _OwnEpisodes(envs, first_seed, len(self.sources), self._tally)
+        return _OwnEpisodes(envs, first_seed, len(sources), self._tally)
 
     def make_copies(self, n_copies: int, *, action: str | None = None, price: Pricing = True) -> VectorEnv:
         """Like `make_envs`, but all lanes play the same episodes, so that actions can be compared on equal terms.
@@ -101,7 +105,7 @@ class Course:
         """
         seed, self._next_seed = self._next_seed, self._next_seed + 1
         spec, arguments = self.sources[seed % len(self.sources)]
-        if self.vary_scenario:
+        if self.vary_scenario and family_named(self.family).scenario:
             arguments = {**arguments, "scenario_seed": ScenarioSeeds().next(seed)}
         with warnings.catch_warnings(action="ignore"):  # the experiment's own envs have warned of the arguments
             envs = training_envs([(spec, arguments)], n_copies, action=action, price=price)

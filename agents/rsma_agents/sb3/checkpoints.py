@@ -12,7 +12,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from rsma_agents.core.actions import action_named
-from rsma_agents.core.catalogue import LEARNERS
+from rsma_agents.core.catalogue import SB3_ALGORITHMS
 from rsma_agents.core.experience import Experience
 from rsma_agents.core.learner import UnchangeableError
 from rsma_agents.sb3.files import load_model
@@ -65,7 +65,7 @@ class Checkpoint:
         """Its algorithm, as `--algo` names it."""
         algorithm = type(self.model)
         name = algorithm.__name__
-        return name.lower() if name.lower() in LEARNERS else f"{algorithm.__module__}:{name}"
+        return name.lower() if name.lower() in SB3_ALGORITHMS else f"{algorithm.__module__}:{name}"
 
     def action(self, family: str) -> str | None:
         """The name of the family's wrappers that it learns through, if it has one."""

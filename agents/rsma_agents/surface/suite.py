@@ -27,6 +27,7 @@ SUITE = Suite(
         ),
     },
     references=("oracle", "genie"),
+    learners={"gradient": Listing(f"{__package__}.gradient:SurfaceGradient", "trains a network through the reward")},
     training=TRAINING,
     paper=f"{__package__}.paper",
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import rsma_gym
-from rsma_agents.core.catalogue import LEARNERS, find_learner
+from rsma_agents.core.catalogue import find_learner, learner_names
 from rsma_agents.core.experience import Experience, plays_test_part
 from rsma_agents.core.learner import DivergedError
 from rsma_agents.core.parsing import as_typed
@@ -72,7 +72,7 @@ class _Method:
         family = rsma_gym.family(env)
         learner = find_learner(request.algo, family.name, **request.arguments)
         if learner is None:
-            suggestion = checks.suggestion(request.algo, LEARNERS)
+            suggestion = checks.suggestion(request.algo, learner_names(family.name))
             raise InputError(f"--algo {request.algo} is no learner; {suggestion}, or name your own")
         self.learner: Any = learner
         self.setups = mixture(setup, learner.train_on or {})
