@@ -5,6 +5,7 @@ some bare ids as arguments, it times only their twins.
 """
 
 import importlib.util
+import math
 import sys
 from functools import partial
 
@@ -19,7 +20,8 @@ from rsma_gym.wrappers import for_rl
 
 STEPS = 12  # shorter than any episode, and a whole number of slots under the `picks` wrapper
 LANES = (16, 256)
-TWIN_STEPS, TWIN_ROUNDS = 24, 40  # short rounds, so that some of them escape the machine's other work
+TWINS = {bare: twin for family in rsma_gym.FAMILIES.values() for twin, bare in family.rl_ids.items()}
+TWIN_STEPS, TWIN_ROUNDS = 48, 15  # the steps are fewer than any episode has
 
 
 def stepping(env, action, n_lanes):
@@ -36,17 +38,24 @@ def stepping(env, action, n_lanes):
 
 
 def random_play(env_id, n_lanes=None):
-    """Builds the start of one episode with random actions, from `gym.make` or for some lanes from `gym.make_vec`."""
+    """Builds the start of one episode with random actions, from `gym.make` or for some lanes from `gym.make_vec`.
+
+    Every round plays the same steps, and each step counts with its best time so far. A whole round would seldom escape
+    the machine's other work.
+    """
     env = gym.make(env_id) if n_lanes is None else gym.make_vec(env_id, n_lanes)
     env.action_space.seed(0)
     actions = [env.action_space.sample() for _ in range(TWIN_STEPS)]
+    best = [math.inf] * TWIN_STEPS
 
     def work():
         env.reset(seed=0)
-        began = timing.clock()
-        for action in actions:
+        for step, action in enumerate(actions):
+            began = timing.clock()
             env.step(action)
-        return timing.clock() - began
+            spent = timing.clock() - began
+            best[step] = min(best[step], spent)
+        return sum(best)
 
     return work, TWIN_STEPS * (n_lanes or 1)
 
@@ -75,7 +84,7 @@ def time_twins(env_ids):
     for env_id in env_ids:
         cells = []
         for n_lanes in (None, LANES[0]):
-            builders = [partial(random_play, each, n_lanes) for each in (env_id, env_id.replace("-v", "-RL-v"))]
+            builders = [partial(random_play, each, n_lanes) for each in (env_id, TWINS[env_id])]
             bare, twin = timing.side_by_side(*builders, rounds=TWIN_ROUNDS)
             cells += [f"{bare:.1f}", f"{twin:.1f}", f"{twin / bare:.1f}"]
         timing.row(f"`{env_id}`", *cells)
@@ -97,5 +106,5 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         time_twins(sys.argv[1:])
     else:
-        time_twins(env_id for family in rsma_gym.FAMILIES.values() for env_id in family.ids)
+        time_twins(TWINS)
         time_wrappers()
