@@ -12,7 +12,7 @@ def harmonic_mean(throughput_mbps: np.ndarray) -> np.ndarray:
     """Over the last axis, leaving out the zeros that stand for no download. It is 0 before the first one."""
     histories = np.array(throughput_mbps, np.float64, order="C")
     means = np.empty(histories.shape[:-1])
-    _fill_harmonic_means(histories.reshape(means.size, -1), means.reshape(-1))
+    _fill_harmonic_means(histories.reshape(means.size, histories.shape[-1]), means.reshape(-1))
     return means[()]
 
 

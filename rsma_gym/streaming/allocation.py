@@ -102,7 +102,6 @@ def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -
     """The highest `boost`, 1/price, at which the first `count` tiles fit the budget, and their use and gain."""
     boost, stride = _FIRST_RATIO / ranked[0], _FIRST_STRIDE
     fitted_used = fitted_gain = 0.0
-    most_used = budget * (1 + _ROUNDING)
     for attempt in range(1 + _N_STRIDES):
         trial = boost * stride if attempt else boost
         used = gain = 0.0
@@ -110,9 +109,7 @@ def _fit(ranked: np.ndarray, count: int, responses: np.ndarray, budget: float) -
             response = ratio_bin(trial * ranked[place])
             used += responses[response, SHARE]
             gain += responses[response, CHANCE] * ranked[place]
-            if used > most_used or responses[response, SHARE] == 0:  # after a tile that takes nothing, none does
-                break
-        if used <= most_used:
+        if used <= budget * (1 + _ROUNDING):
             boost, fitted_used, fitted_gain = trial, used, gain
         stride = np.sqrt(stride) if attempt else stride
     return boost, fitted_used, fitted_gain

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.transform import Info, Spaces, Transform
 from rsma_gym.numerics.kernels import formula, kernel
+from rsma_gym.radio.logarithm import BITS_PER_NAT, exp2
 from rsma_gym.streaming.allocation import response_table, split
 from rsma_gym.streaming.problem import StreamingProblem
 
@@ -106,12 +107,13 @@ def _allocate(
     shares: np.ndarray,
 ) -> None:
     n_tiles, n_columns = priorities.shape[1], shares.shape[3]
-    worth = np.empty(n_tiles)
+    centred, worth = np.empty(n_tiles), np.empty(n_tiles)
     for lane in range(len(shares)):
+        for tile in range(n_tiles):  # a loop of its own, so that it vectorises
+            centred[tile] = exp2(_SHARPNESS * BITS_PER_NAT * priorities[lane, tile])
         flat_received = received[lane].reshape(-1)
         for first in range(0, n_tiles, n_columns):
             for column in range(n_columns):
-                source = first + _turned(column, shift[lane], n_columns)
-                priority = priorities[lane, first + column]
-                worth[source] = 0.0 if flat_received[source] else math.exp(_SHARPNESS * priority)
+                source = np.uint64(first + _turned(column, shift[lane], n_columns))
+                worth[source] = centred[first + column] * (flat_received[source] == 0)
         split(worth, responses[link[lane]], budget, shares[lane].reshape(-1))

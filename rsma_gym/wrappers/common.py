@@ -53,12 +53,12 @@ class Price(Transform[Problem]):
         self._queue[lanes] = 0
 
     def reward(self, reward: np.ndarray, info: Info) -> np.ndarray:
-        key = self.constraint.key
-        if key not in info:  # no lane played a step
+        try:
+            spent = info[self.constraint.key]
+        except KeyError:  # no lane played a step
             return reward
         priced = reward.astype(float)
-        spent = _charge(self.playing, info[key], self.budget, self.multiplier, self._per_queue, self._queue, priced)
-        self._spent += spent
+        self._spent += _charge(self.playing, spent, self.budget, self.multiplier, self._per_queue, self._queue, priced)
         self._n_steps += len(self.playing)
         return priced
 

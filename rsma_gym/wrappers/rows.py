@@ -15,9 +15,10 @@ from rsma_gym.core import InputError
 from rsma_gym.core.arrays import as_scores
 from rsma_gym.core.problem import Problem
 from rsma_gym.core.transform import Info, Spaces, Transform
-from rsma_gym.numerics.kernels import formula, kernel
+from rsma_gym.numerics.binding import Specialised
+from rsma_gym.numerics.kernels import fast_kernel, formula, kernel
 from rsma_gym.numerics.randomness import Purpose, Streams
-from rsma_gym.numerics.ranking import top_n
+from rsma_gym.numerics.ranking import LOWEST, top_n
 from rsma_gym.registry import family_named
 
 _FIXED = -1  # the place in an action of a weight that is not in it
@@ -74,9 +75,11 @@ class Weights(Transform[Problem]):
         self._places = tuple(_FIXED if column in fixed else free.index(column) for column in range(layout.n_columns))
         self._weights = np.zeros(layout.n_columns, np.float32)
         self._weights[list(fixed)] = list(fixed.values())
-        self._rows = np.zeros((n_lanes, *self.observation_space["rows"].shape), np.float32)
+        self._rows_shape = (n_lanes, *self.observation_space["rows"].shape)
+        self._rows = np.zeros(self._rows_shape, np.float32)
         self._shape = (n_lanes, *self.action_space.shape)
         self._chosen_shape = (n_lanes, layout.n_outputs * len(free))
+        self._score_outputs, self._pick_rows = Specialised(_score_outputs), Specialised(_pick_rows)
         self._streams = Streams(n_lanes, Purpose.WRAPPER)
         self.observation_space = self.observation_space["summary"]
         self.action_space = gym.spaces.Box(-1, 1, self._chosen_shape[1:], np.float32)
@@ -86,8 +89,8 @@ class Weights(Transform[Problem]):
 
     def observation(self, obs: dict[str, Any], info: Info) -> np.ndarray:
         rows = np.ascontiguousarray(obs["rows"], np.float32)
-        if rows.shape != self._rows.shape:
-            raise InputError(f"the wrapper weights was shown rows of shape {rows.shape}; give {self._rows.shape}")
+        if rows.shape != self._rows_shape:
+            raise InputError(f"the wrapper weights was shown rows of shape {rows.shape}; give {self._rows_shape}")
         self._rows = rows
         return obs["summary"]
 
@@ -95,10 +98,11 @@ class Weights(Transform[Problem]):
         chosen = as_scores(actions, self._chosen_shape, "the weights of the rows' columns")
         if self._layout.n_picks is None:
             scores = np.empty(self._shape, np.float32)
-            _score_outputs(self._rows, chosen, self._places, self._weights, scores)
+            self._score_outputs.call(self._rows, chosen, self._places, self._weights, scores)
             return np.tanh(scores, scores)
         picks = np.zeros(self._shape, np.int64)
-        _pick_rows(self.playing, self._rows, chosen, self._places, self._weights, self._streams.handles, picks)
+        handles = self._streams.handles
+        self._pick_rows.call(self.playing, self._rows, chosen, self._places, self._weights, handles, picks)
         return picks
 
 
@@ -130,10 +134,30 @@ def _pick_rows(
     picks: np.ndarray,
 ) -> None:
     """Write the `picks` of `lanes`, which are their rows with the best scores."""
-    scores = np.empty(rows.shape[1])
+    scores, shortlist = np.empty(rows.shape[1]), np.empty(rows.shape[1], np.int64)
     for lane in lanes:
         _score(rows[lane], chosen[lane], places, weights, scores)
-        top_n(scores, handles, lane, picks[lane])
+        # `top_n` passes over its scores twice for each pick, so it gets only those that have a chance.
+        least, n_listed = _reached_by(picks.shape[1], scores), 0
+        for row in range(len(scores)):
+            if scores[row] >= least:
+                shortlist[n_listed], scores[n_listed] = row, scores[row]
+                n_listed += 1
+        top_n(scores[:n_listed], handles, lane, picks[lane])
+        for place in range(picks.shape[1]):
+            picks[lane, place] = shortlist[picks[lane, place]]
+
+
+@fast_kernel
+def _reached_by(count: int, scores: np.ndarray) -> float:
+    """A high value that at least `count` of the scores reach: the least of the best scores in so many parts."""
+    least, size = -LOWEST, len(scores) // count
+    for part in range(count):
+        best, in_part = LOWEST, scores[part * size :]
+        for i in range(size):
+            best = in_part[i] if in_part[i] > best else best
+        least = min(least, best)
+    return least
 
 
 @formula

@@ -13,6 +13,8 @@ from rsma_gym.wrappers.chain import Chain, Interim
 from rsma_gym.wrappers.infos import INTERIM, OneLane
 from rsma_gym.wrappers.lookup import WrapperNames, named_wrappers
 
+_UNREAD_REWARD = np.zeros(1)  # for a chain in which no transform looks at the reward
+
 
 class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """A single env under one or more RL wrappers. A step's info gains `true_reward`, the env's own.
@@ -26,6 +28,7 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         gym.Wrapper.__init__(self, env)
         self.chain = Chain(named_wrappers(name, kwargs), self._problems, (env.observation_space, env.action_space))
         self.observation_space, self.action_space = self.chain.spaces
+        self._changes_rewards = any(each.defines("reward") for each in self.chain.transforms)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Start an episode, and return its first observation and info."""
@@ -49,10 +52,11 @@ class Transformed(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
             action = actions[0]
         obs, reward, terminated, truncated, info = self.env.step(action)
         info.setdefault("true_reward", reward)
-        batch, rewards = chain.step(with_lane_axis(obs), np.array(reward, ndmin=1), OneLane(info, None, chain.withheld))
+        rewards = np.array(reward, ndmin=1) if self._changes_rewards else _UNREAD_REWARD
+        batch, rewards = chain.step(with_lane_axis(obs), rewards, OneLane(info, None, chain.withheld))
         if chain.changes_observations:
             obs = copy_lane(batch, 0)
-        return obs, rewards.item(), terminated, truncated, info
+        return obs, rewards.item() if self._changes_rewards else float(reward), terminated, truncated, info
 
     def _problems(self) -> list[Problem]:
         """The problem of the only lane. The env is told to plan its episodes for that problem's horizon."""

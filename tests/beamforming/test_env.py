@@ -89,6 +89,12 @@ def test_the_belief_about_an_aged_channel_is_calibrated():
     assert abs(np.mean(errors * means.conj())) < 0.025
 
 
+def test_a_belief_refuses_estimates_of_another_size():
+    _, problem, obs = start(2, "RSMA-Beamforming-v0")
+    with pytest.raises(ValueError, match=r"estimates of shape \(2, 1, 3, 4, 2\)"):
+        problem.belief(obs | {"estimates": obs["estimates"][:, :, 1:]})
+
+
 def test_a_channel_function_gives_its_users_mean_gains():
     def channel(rng, n_slots):
         return np.exp(2j * np.pi * rng.random((n_slots, 2, 3))) * [[1], [3]]

@@ -6,7 +6,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, MultiDiscrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import rsma_agents
@@ -14,6 +14,7 @@ import rsma_gym
 from rsma_gym.streaming import rows as tile_rows
 from rsma_gym.video.sphere import arc
 from rsma_gym.wrappers import for_rl, wrap
+from rsma_gym.wrappers.rows import Weights
 
 SMALL, TILES = "RSMA-Small-v0", "VR-Tiles-v0"
 OTHER_SCENARIO = {
@@ -125,6 +126,36 @@ def test_weights_sense_the_best_of_a_linear_score_less_the_debt():
     assert obs["rows"][:, 7].any()
     with pytest.raises(ValueError, match="nan"):
         env.step(weights * np.nan)
+
+
+def weights_over(rows, n_picks):
+    """The `weights` wrapper of one lane that has been shown these rows, and has no fixed weight."""
+    spaces = Dict(rows=Box(-9, 9, rows.shape), summary=Box(-1, 1, (1,))), MultiDiscrete([len(rows)] * n_picks)
+    weights = Weights(rsma_gym.problem(gym.make(TILES)), spaces, 1)
+    weights.reset(np.arange(1), [0])
+    weights.observation({"rows": rows[None], "summary": np.zeros((1, 1))}, {})
+    return weights
+
+
+@pytest.mark.parametrize(("n_rows", "n_picks"), [(1, 1), (7, 3), (7, 7), (100, 6)])
+def test_weights_pick_the_rows_that_a_sort_would(n_rows, n_picks):
+    rng = np.random.default_rng(n_rows)
+    rows = rng.integers(-3, 4, (n_rows, 2))  # few values, so that many rows tie
+    weights = weights_over(rows, n_picks)
+    for chosen in rng.integers(-2, 3, (30, 2)) / 2:
+        (picks,), scores = weights.action(chosen[None]), rows @ chosen
+        assert len(set(picks)) == n_picks
+        assert scores[picks].tolist() == sorted(scores, reverse=True)[:n_picks]
+
+
+def test_weights_give_every_tied_row_a_chance():
+    weights = weights_over(np.arange(20).reshape(10, 2) % 4, 2)
+    assert {pick for _ in range(50) for pick in weights.action(np.ones((1, 2)))[0]} == {1, 3, 5, 7, 9}
+
+
+def test_weights_refuse_rows_that_do_not_fit_their_space():
+    with pytest.raises(ValueError, match=r"rows of shape \(1, 3, 2\); give \(1, 4, 2\)"):
+        weights_over(np.zeros((4, 2)), 1).observation({"rows": np.zeros((1, 3, 2))}, {})
 
 
 def test_each_output_has_weights_of_its_own(toy):
