@@ -36,12 +36,12 @@ def with_no_common(private: np.ndarray) -> np.ndarray:
 def rzf_beams(estimates: np.ndarray, regularization: np.ndarray) -> np.ndarray:
     """Regularised zero-forcing: the columns of Hᴴ(HHᴴ + rI)⁻¹, each scaled to unit norm.
 
-    `regularization` (...) is r. With n users, a power P and error variances eₖ, r = n/P + Σ eₖ gives the least mean
-    squared error.
+    `regularization` (...) is r, and broadcasts with the estimates' leading axes. With n users, a power P and error
+    variances eₖ, r = n/P + Σ eₖ gives the least mean squared error.
     """
-    channels = np.array(estimates, complex, order="C")
-    ridges = np.empty(channels.shape[:-2])
-    ridges[...] = regularization
+    batch = np.broadcast_shapes(estimates.shape[:-2], np.shape(regularization))
+    channels, ridges = np.empty((*batch, *estimates.shape[-2:]), complex), np.empty(batch)
+    channels[...], ridges[...] = estimates, regularization
     beams, shape = np.empty_like(channels), (-1, *channels.shape[-2:])
     _fill_rzf_beams(channels.reshape(shape), ridges.reshape(-1), beams.reshape(shape))
     return beams

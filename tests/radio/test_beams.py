@@ -16,7 +16,7 @@ def unit_rows(rows):
 
 @pytest.mark.parametrize(("n_users", "n_antennas"), [(1, 1), (1, 4), (4, 1), (3, 5), (4, 4), (7, 3), (20, 33)])
 def test_rzf_beams_are_the_columns_of_the_regularised_inverse(n_users, n_antennas):
-    estimates, ridges = channels(2, 3, n_users, n_antennas), np.array([1e-3, 1.0, 50.0])
+    estimates, ridges = channels(2, 1, n_users, n_antennas), np.array([1e-3, 1.0, 50.0])
     adjoint = estimates.conj().swapaxes(-1, -2)
     columns = adjoint @ np.linalg.inv(estimates @ adjoint + ridges[:, None, None] * np.eye(n_users))
     np.testing.assert_allclose(rzf_beams(estimates, ridges), unit_rows(columns.swapaxes(-1, -2)), atol=1e-9)
