@@ -1,6 +1,7 @@
 """The shared scheduler, the agents, and the rows that a policy sees."""
 
 import itertools
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -215,6 +216,21 @@ def test_rules_and_rows_go_by_each_users_own_deadline_and_frame_rate():
     stakes = Stakes(rsma_gym.problem(env), 1)  # of 60 frames none may be lost, and of 240 two
     stakes.update(np.ones(2))
     assert stakes.factors().tolist() == [[0, 1]]
+
+
+def test_triage_goes_only_by_the_product_of_power_and_gain():
+    envs = gym.make_vec(XR, 2)
+    problem, (obs, _) = rsma_gym.problem(envs), envs.reset(seed=0)
+    obs["queue_mbit"][..., 4] = 0.3
+    actions = []
+    for amplitude in (1, 256):
+        agent = rsma_agents.make("triage", envs, 0)
+        agent.scheduler = Scheduler(replace(problem, max_power=problem.max_power / amplitude**2), 2)
+        shown = obs | {"estimates": amplitude * obs["estimates"], "mean_gains": amplitude**2 * obs["mean_gains"]}
+        agent.reset(shown, {})
+        actions.append(agent.act(shown))
+    assert actions[0].any()
+    np.testing.assert_allclose(*actions, atol=1e-6)
 
 
 def test_agents_refuse_what_they_cannot_use():
