@@ -17,7 +17,7 @@ from rsma_gym.radio.forecast.learning import Fit, Learner
 from rsma_gym.radio.forecast.prediction import predict
 
 _SLOTS_KEPT = 128  # beside the delay; older ones are forgotten, so that a long episode's slots all cost the same
-_GROWTH_BETWEEN_FITS = 1 / 8  # of the slots kept
+_GROWTH_BETWEEN_FITS = 1 / 5  # of the slots kept; fits take most of the time, and more of them gain under 1%
 # The most that a fit holds at once, in copies of the estimates.
 _COPIES_IN_A_FIT, _COPIES_WITH_SPECTRA = 7, 32
 
