@@ -33,7 +33,7 @@ def with_no_common(private: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros_like(private[..., :1, :]), private], axis=-2)
 
 
-def rzf_beams(estimates: np.ndarray, regularization: np.ndarray) -> np.ndarray:
+def rzf_beams(estimates: np.ndarray, regularization: np.ndarray | float) -> np.ndarray:
     """Regularised zero-forcing: the columns of Hᴴ(HHᴴ + rI)⁻¹, each scaled to unit norm.
 
     `regularization` (...) is r, and broadcasts with the estimates' leading axes. With n users, a power P and error
@@ -48,10 +48,8 @@ def rzf_beams(estimates: np.ndarray, regularization: np.ndarray) -> np.ndarray:
 
 
 def private_beams(estimates: np.ndarray, error_variances: np.ndarray, power: float) -> np.ndarray:
-    """For estimates (B, K, L) with error variances (B, K), regularised zero-forcing for all users."""
-    beams = np.empty(estimates.shape, complex)
-    _fill_private_beams(np.ascontiguousarray(estimates), np.ascontiguousarray(error_variances), power, beams)
-    return beams
+    """Regularised zero-forcing for all users, whose errors have the variances (..., K)."""
+    return rzf_beams(estimates, _best_regularization(np.moveaxis(error_variances, -1, 0), power))
 
 
 def common_beams(estimates: np.ndarray, error_variances: np.ndarray) -> np.ndarray:
@@ -97,13 +95,6 @@ def _fill_rzf_beams(estimates: np.ndarray, regularization: np.ndarray, beams: np
 
 
 @kernel
-def _fill_private_beams(estimates: np.ndarray, error_variances: np.ndarray, power: float, beams: np.ndarray) -> None:
-    system = _blank_system(estimates)
-    for problem in range(len(beams)):
-        _zero_force(estimates[problem], _best_regularization(error_variances[problem], power), system, beams[problem])
-
-
-@kernel
 def _fill_common_beams(estimates: np.ndarray, error_variances: np.ndarray, beams: np.ndarray) -> None:
     for problem in range(len(beams)):
         _lean(estimates[problem], error_variances[problem], beams[problem])
@@ -120,7 +111,7 @@ def _fill_split_beams(estimates: np.ndarray, error_variances: np.ndarray, power:
 
 @formula
 def _best_regularization(error_variances: np.ndarray, power: float) -> float:
-    """K/P + Σ eₖ, which gives the least mean squared error."""
+    """K/P + Σ eₖ, which gives the least mean squared error. Outside kernels, any axes after the users' are kept."""
     total = 0.0
     for user in range(len(error_variances)):
         total += 1 / power + error_variances[user]

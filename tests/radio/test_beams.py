@@ -38,3 +38,4 @@ def test_split_beams_are_the_common_beam_and_the_private_ones():
     np.testing.assert_allclose(beams[:, 0], common_beams(estimates, variances), atol=1e-12)
     np.testing.assert_allclose(beams[:, 1:], rzf_beams(estimates, 3 / 10 + variances.sum(axis=1)), atol=1e-12)
     np.testing.assert_allclose(beams[:, 1:], private_beams(estimates, variances, 10.0), atol=1e-12)
+    np.testing.assert_allclose(beams[2, 1:], private_beams(estimates[2], variances[2], 10.0), atol=1e-12)
