@@ -40,7 +40,7 @@ def comparison(results: pd.DataFrame, flat: pd.DataFrame, keys: Sequence[str], b
             + (", and p tests it, with Holm's correction." if flat["p_holm"].notna().any() else ".")
         )
     if "untrained" in keys:
-        notes.append("Untrained is a learner's reward before its training, which its wrappers alone earn.")
+        notes.append("Untrained is a learner's reward before its training.")
     if "seat" in results and "seat" not in groups:
         worst = ", and the worst seat is each episode's lowest" * ("worst_seat_mean" in flat)
         notes.append(f"Metrics are means over the seats{worst}.")
