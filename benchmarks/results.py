@@ -3,7 +3,8 @@
     RSMA_GYM_DATA=FOLDER python benchmarks/results.py [SECTION...]
 
 Each result stands between the lines `<!-- results: NAME -->` and `<!-- end -->` of a page. `RSMA_GYM_DATA` names a
-folder of the published data, which the sections `recorded` and `calibrated` need.
+folder of the published data, which the sections `recorded` and `calibrated` need. `leaderboard.py` writes the
+benchmark's tables.
 """
 
 import argparse
@@ -12,29 +13,24 @@ import os
 import re
 import shutil
 import tempfile
-import time
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-import leaderboard
 import rsma_agents
 from rsma_agents.core.claims import VERDICTS
+from rsma_agents.core.intervals import estimate
 from rsma_agents.core.measures import with_interval
-from rsma_agents.experiments.commands.benchmark.command import run_benchmark
+from rsma_agents.experiments.commands.evaluate import run_plan
 from rsma_agents.experiments.commands.reproduce.command import reproduce
 from rsma_agents.experiments.output.figures import save_figures
-from rsma_agents.experiments.output.plots import save_plot
 from rsma_agents.experiments.output.tables.formats import tabulate
 from rsma_agents.experiments.output.tables.model import Table, words
 from rsma_agents.experiments.output.tables.text import as_markdown
+from rsma_agents.experiments.planning.grid import plan_sweep
 
 SEEDS, MANY_SEEDS, QUICK_SEEDS = 30, 300, 2
-QUICK_IDS = ["RSMA-Small-v0", "VR-Tiles-v0"]
-# Where `sac` has shipped settings with short runs.
-SAC_IDS = [f"RSMA-{name}-v0" for name in ("PBR", "Clustered", "Small", "Mobile")]
-SAC_IDS += [f"VR-{name}-v0" for name in ("Tiles", "Blockage", "Delayed")]
+OPEN_RADIO_IDS = {"RSMA-Aging-v0": "direct", "RSMA-XR-v0": "triage", "RSMA-Goodput-v0": "direct"}
 
 # Paths are relative to the data folder, since the tables print them.
 SALIENT = {"head_traces": "head/salient360", "head_format": "salient360"}
@@ -55,21 +51,17 @@ def markdown(rows):
     return as_markdown(Table("", [words(name, rows[name]) for name in rows], []))
 
 
-def benchmark(options, scratch):
-    """Every agent and `ppo` on every id, and `sac` on some. The second round reuses the runs of the first."""
-    rounds = [(QUICK_IDS, ["all"])] if options.quick else [((), ["all", "ppo"]), (SAC_IDS, ["all", "ppo", "sac"])]
-    standings = {}
-    for env_ids, agents in rounds:
-        began = time.perf_counter()
-        board = run_benchmark(scratch, env_ids, agents, quick=options.quick, n_jobs=options.jobs, overwrite=True)
-        print(f"{', '.join(agents)}: {time.perf_counter() - began:.0f} s", flush=True)
-        standings |= board.standings
-    if leaderboard.PICTURED_ID in standings:
-        save_plot(leaderboard.picture(standings[leaderboard.PICTURED_ID]), scratch, "learner")
-        shutil.copy(scratch / "learner.png", options.root / "docs/images")
-    overview = replace(replace(board, standings=standings).overview(), notes=[])
-    tables = (f"### {title}\n\n{markdown(table)}" for title, table in leaderboard.by_family(standings))
-    return {"benchmark-overview": as_markdown(overview), "benchmark": "\n".join(tables)}
+def gaps(options, scratch):
+    """What the best agent earns on the open radio ids if every estimate is exact, though as old as before."""
+    seeds, rows = QUICK_SEEDS if options.quick else SEEDS, []
+    for env_id, agent in OPEN_RADIO_IDS.items():
+        row = {"Id": env_id, "Agent": agent}
+        for heading, arguments in (("Reward", {}), ("With exact estimates", {"csi_error": 0})):
+            sweep = {"env": env_id, "agents": [agent], "seeds": seeds, "fixed": arguments, "regret": False}
+            results, _ = run_plan(plan_sweep(sweep), options.jobs)
+            row[heading] = with_interval(*estimate(results["reward"])[:2], ".3f")
+        rows.append(row)
+    return {"gaps": markdown(pd.DataFrame(rows))}
 
 
 def recorded(options, scratch):
@@ -134,14 +126,14 @@ def rewrite(root, name, text):
 
 
 def main():
-    sections = {section.__name__: section for section in (benchmark, recorded, calibrated, claims, picture)}
+    sections = {section.__name__: section for section in (gaps, recorded, calibrated, claims, picture)}
     project = Path(__file__).parents[1]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"some of {', '.join(sections)}; all by default")
     parser.add_argument("--root", type=Path, default=project, help="the folder that holds README.md and docs/")
     parser.add_argument("--quick", action="store_true", help="a trial on a few seeds, for a copy given as --root")
     parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that a benchmark can be resumed")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that `claims` can be resumed")
     options = parser.parse_args()
     names = options.sections or list(sections)
     if unknown := set(names) - set(sections):

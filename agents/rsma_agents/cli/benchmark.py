@@ -15,6 +15,9 @@ def benchmark(
     agent: Annotated[
         list[str] | None, typer.Option(help=f"{AGENT_HELP} Repeatable; all, the default, is every built-in agent.")
     ] = None,
+    learning: Annotated[
+        bool, typer.Option("--learning", help="Play only what a learner's learning score needs, and print that.")
+    ] = False,
     out: OutFolder = Path("benchmark"),
     table: TableFormat = None,
     quick: Annotated[bool, typer.Option("--quick", help="A trial on 3 seeds, which is not the protocol.")] = False,
@@ -27,7 +30,15 @@ def benchmark(
 
     with redirect_stdout(sys.stderr):  # whatever a user's agent prints must not end up in the table
         board = run_benchmark(
-            out, env_ids or (), agent or (), quick=quick, scheduler=scheduler, n_jobs=jobs, overwrite=overwrite
+            out,
+            env_ids or (),
+            agent or (),
+            learning=learning,
+            quick=quick,
+            scheduler=scheduler,
+            n_jobs=jobs,
+            overwrite=overwrite,
         )
         print(f"The leaderboard is {out / PAGE}.")
-    print(board.written(table or "text"), end="")
+    written = board.learning_written if learning else board.written
+    print(written(table or "text"), end="")

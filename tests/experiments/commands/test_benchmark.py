@@ -11,16 +11,19 @@ import pytest
 import rsma_agents
 import rsma_gym
 from rsma_agents.core.catalogue import reference_for, suite_named
+from rsma_agents.core.intervals import estimate
 from rsma_agents.experiments.commands.benchmark import protocol
 from rsma_agents.experiments.commands.benchmark.leaderboard import Leaderboard
-from rsma_agents.experiments.commands.benchmark.scores import Standings, score
+from rsma_agents.experiments.commands.benchmark.learning import OVERALL, learning_scores, mean_score
+from rsma_agents.experiments.commands.benchmark.lineup import lineups, plan_of
+from rsma_agents.experiments.commands.benchmark.scores import Standings, score_samples
 from rsma_agents.experiments.output.pages import write_page
 from rsma_agents.experiments.results.context import Context
 
 TRIAL = "benchmark RSMA-Small-v0 --quick --jobs 1 --agent pbr"
 
 
-def standings(reference="oracle", all_played=True, trained=None, **agents):
+def standings(reference="oracle", all_played=True, trained=None, rival=None, **agents):
     """Each agent is its true score, that score's deviation over 30 seeds, and its power.
 
     `trained` gives the runs and the steps of some.
@@ -40,7 +43,8 @@ def standings(reference="oracle", all_played=True, trained=None, **agents):
     context = Context(
         env_id="RSMA-PBR-v0", family_name="precoding", budget=20, metrics=["reward", "power"], training_steps=steps
     )
-    return Standings.of(context.attach(pd.concat(parts, ignore_index=True).assign(budget=20)), reference, all_played)
+    results = context.attach(pd.concat(parts, ignore_index=True).assign(budget=20))
+    return Standings.of(results, reference, all_played, rival)
 
 
 def test_the_scores_interval_misses_one_time_in_twenty():
@@ -49,9 +53,44 @@ def test_the_scores_interval_misses_one_time_in_twenty():
     for _ in range(trials):
         floor, gap = rng.normal(3, 1, 30), rng.normal(2, 0.6, 30)
         rewards = (pd.Series(floor + share * gap + rng.normal(0, 0.2, 30)) for share in (0.8, 0, 1))
-        mean, ci95, _ = score(*rewards)
+        mean, ci95, _ = estimate(score_samples(*rewards))
         misses += abs(mean - 0.8) > ci95
     assert misses / trials == pytest.approx(0.05, abs=3 * np.sqrt(0.05 * 0.95 / trials))
+
+
+@pytest.mark.parametrize(("run_luck", "most_covered"), [(0, 1), (0.2, 0.99)])
+def test_the_one_figures_interval_covers(run_luck, most_covered):
+    """Two ids on different scales, which share part of the luck of each seed and of each run."""
+    rng, trials, truths, covered = np.random.default_rng(0), 200, {1: 0.2, 50: 0.8}, 0
+    index = pd.MultiIndex.from_product([range(30), list("012")], names=["seed", "run"])
+    for _ in range(trials):
+        shared = rng.normal(0, 0.2, (30, 1)) + rng.normal(0, run_luck, 3)
+        samples = []
+        for unit, truth in truths.items():
+            constant, lead = unit * rng.normal(3, 1, 30), unit * rng.normal(1, 0.3, 30)
+            share = truth + shared + rng.normal(0, run_luck / 2, 3) + rng.normal(0, 0.1, (30, 3))
+            learner = pd.Series((constant[:, None] + share * lead[:, None]).ravel(), index)
+            samples.append(score_samples(learner, pd.Series(constant), pd.Series(constant + lead)))
+        mean, ci95, _ = mean_score(samples)
+        covered += abs(mean - 0.5) <= ci95
+    assert 0.95 - 2 * np.sqrt(0.05 * 0.95 / trials) <= covered / trials <= most_covered
+
+
+def test_the_one_figure_needs_a_score_on_every_learning_id():
+    ids, trained = list(protocol.LEARNING_IDS), {"ppo": (3, 1000), "greedy": (3, 1000), "lucky": (1, 1000)}
+    found = {}
+    for n, env_id in enumerate(ids):
+        learners = {"ppo": (0.5 + 0.04 * n, 0, 20), "greedy": (0.6, 0, 21 if env_id == ids[-1] else 20)}
+        others = {"constant": (0.5, 0, 20), "covariance": (0.9, 0, 20), "lucky": (0.8, 0, 20)}
+        found[env_id] = standings(trained=trained, rival="covariance", **learners, **others)
+    scores = learning_scores(found).set_index(["agent", "over"])["mean"]
+    assert scores["ppo"][ids].tolist() == pytest.approx([n / 10 for n in range(len(ids))])
+    assert scores["ppo", OVERALL] == pytest.approx((len(ids) - 1) / 20)
+    assert OVERALL not in scores["greedy"] and scores["greedy", "the family beamforming"] == pytest.approx(0.25)
+    table = Leaderboard(found, 30).learning()
+    first = dict(zip(table.headings, next(table.rows), strict=True))
+    assert first["over"].text == OVERALL and first["ppo"].best and first["lucky"].text.startswith("0.750")
+    assert "covariance" not in first and "do not compete: lucky." in table.notes[-1]
 
 
 def test_only_the_floor_may_overspend():
@@ -88,17 +127,20 @@ def test_there_is_no_status_unless_all_built_in_agents_played():
 
 def test_the_overview_names_the_best_of_each_kind_within_the_protocol():
     trained = {"ppo": (3, 5_000_000), "lucky": (1, 1000), "long": (3, 5_000_001)}
-    scores = {"pbr": 0.3, "thompson": 0.4, "ppo": 0.6, "covariance": 0.7, "lucky": 0.8, "long": 0.9}
+    scores = {"pbr": 0.3, "thompson": 0.4, "constant": 0.5, "ppo": 0.6, "covariance": 0.7, "lucky": 0.8, "long": 0.9}
     found = standings(trained=trained, **{name: (mean, 0, 20) for name, mean in scores.items()})
     board = Leaderboard({"RSMA-PBR-v0": found}, 30)
     (row,) = board.overview().rows
-    assert [cell.text.split(" ±")[0] for cell in row[2:]] == ["thompson 0.400", "covariance 0.700", "ppo 0.600"]
+    shown = [cell.text.split(" ±")[0] for cell in row[2:]]
+    assert shown == ["thompson 0.400", "0.500", "covariance 0.700", "ppo 0.600"]
+    assert found.landmarks == ["constant", "thompson", "covariance"]
     assert "these do not compete: long, lucky." in " ".join(board.table("RSMA-PBR-v0").notes)
 
 
 def test_all_stands_for_the_built_in_agents_that_can_play():
-    (sweep,) = protocol.descriptions(["RSMA-Overloaded-v0"], ["all", "ppo"], 30).values()
-    assert {"ppo", "mrt", "direct", "oracle"} <= set(sweep["agents"]) and "noma" not in sweep["agents"]
+    plan = plan_of("RSMA-Overloaded-v0", ["all", "mrt"], 30)
+    labels = {entrant.label for entrant in plan.entrants}
+    assert {"constant", "mrt", "direct", "oracle"} <= labels and "noma" in plan.left_out.keys() - labels
 
 
 def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
@@ -109,10 +151,24 @@ def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
     assert (tmp_path / "benchmark/leaderboard.html").read_text(encoding="utf-8").count('<img src="data:image/png') == 2
 
 
-def test_version_2_is_fixed_and_covers_every_id():
-    assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (2, 30, "random", 0.98)
+def test_learning_plays_only_what_its_figure_needs(cli, tmp_path):
+    env_id, learner = "VR-Ladder-v0", "constant,steps=8,candidates=2,rounds=1,runs=2,label=mine"
+    status, output, _ = cli(f"benchmark {env_id} --learning --quick --jobs 1 --agent {learner}")
+    rewards = pd.read_csv(tmp_path / "benchmark/results.csv").groupby("agent")["reward"].mean()
+    best = protocol.LEARNING_IDS[env_id]
+    assert status == 0 and set(rewards.index) == {"mine", "constant", best}
+    expected = (rewards["mine"] - rewards["constant"]) / (rewards[best] - rewards["constant"])
+    (row,) = pd.read_csv(tmp_path / "benchmark/learning-scores.csv").to_dict("records")
+    assert (row["over"], row["mean"]) == (env_id, pytest.approx(expected)) and f"{expected:.3f} ± " in output
+
+
+def test_version_3_is_fixed_and_covers_every_id():
+    assert (protocol.VERSION, protocol.N_SEEDS, protocol.FLOOR, protocol.SOLVED) == (3, 30, "random", 0.98)
     assert (protocol.N_RUNS, protocol.MOST_STEPS) == (3, 5_000_000)
     assert {env_id: reference_for(gym.make(env_id)) for env_id in rsma_gym.ENV_IDS} == protocol.REFERENCES
+    assert {env_id: np.shape(values) for env_id, values in protocol.CONSTANTS.items()} == {
+        env_id: gym.make(env_id.replace("-v", "-RL-v")).action_space.shape for env_id in protocol.REFERENCES
+    }
 
 
 def test_the_shipped_settings_follow_the_protocol():
@@ -122,10 +178,16 @@ def test_the_shipped_settings_follow_the_protocol():
 
 
 def test_an_agent_plays_the_ids_of_its_own_family():
-    sweeps = protocol.descriptions([], ["cmab", "pbr,v=60"], 30)
-    assert sweeps["VR-Tiles-v0"]["agents"] == ["cmab", "random", "clairvoyant"]
-    assert sweeps["RSMA-PBR-v0"]["agents"] == ["pbr,v=60", "random", "oracle"]
-    assert "VR-Ladder-v0" not in sweeps
+    found = lineups([], ["cmab", "pbr,v=60"])
+    assert found["VR-Tiles-v0"] == ["cmab", "random", "clairvoyant"]
+    assert found["RSMA-PBR-v0"] == ["pbr,v=60", "random", "oracle"]
+    assert "VR-Ladder-v0" not in found
+
+
+def test_a_learner_brings_the_agent_that_sets_its_scale():
+    expected = {env_id: ["mine:Learner", best] for env_id, best in protocol.LEARNING_IDS.items()}
+    assert lineups([], ["mine:Learner"], learning=True) == expected
+    assert lineups(["RSMA-Mobile-v0"], ["ppo"]) == {"RSMA-Mobile-v0": ["ppo", "covariance", "random", "genie"]}
 
 
 def test_a_trial_varies_the_scenario_and_resumes(cli, tmp_path):
@@ -136,7 +198,7 @@ def test_a_trial_varies_the_scenario_and_resumes(cli, tmp_path):
     scores = pd.read_csv(tmp_path / "benchmark/scores.csv", index_col="agent")
     assert status == 0 and scores["score_mean"]["pbr"] == pytest.approx((pbr - floor) / (oracle - floor))
     for text in (output, *((tmp_path / f"benchmark/leaderboard.{kind}").read_text() for kind in ("md", "html"))):
-        assert f"{scores['score_mean']['pbr']:.3f} ± " in text and "which is not benchmark v2" in text
+        assert f"{scores['score_mean']['pbr']:.3f} ± " in text and "which is not benchmark v3" in text
         assert "distribution" in text and "Each seed has its own" in text
 
     with closing(sqlite3.connect(tmp_path / "benchmark/runs.sqlite")) as store, store:
@@ -160,6 +222,9 @@ def test_the_page_stands_alone_and_text_stays_text(tmp_path):
     [
         ("RSMA-Smal-v0", "did you mean 'RSMA-Small-v0'"),
         ("RSMA-Small-v0 --agent cmab", "the agent='cmab'"),
+        ("--learning", "needs a learner"),
+        ("--learning --agent constant", "needs a learner"),
+        ("VR-Tiles-v0 --learning --agent ppo", "the learning id='VR-Tiles-v0'"),
         ("--agent mine:Agent", "which ids can mine:Agent play?"),
     ],
 )

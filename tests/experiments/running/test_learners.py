@@ -215,13 +215,21 @@ def test_the_envs_count_the_steps(trainings, steps):
 
 def test_a_label_names_a_learner_everywhere_and_costs_no_training(trainings, no_plots):
     for agent in ({"name": f"{LEARNER},label=first"}, {"name": LEARNER, "label": "=second"}):
-        sweep = {"env": DIAL, "agents": [agent | {"runs": 1}, "mine:Silent,runs=1,label=silent"], "seeds": 2}
+        sweep = {
+            "env": DIAL,
+            "agents": [agent | {"runs": 1, "trouble": -1}, "mine:Silent,runs=1,label=silent"],
+            "seeds": 2,
+        }
         run_sweep(sweep, "out", n_jobs=1, overwrite=True)
         assert LEARNER not in tabulate("out") + Path("out/learning.csv").read_text()
     assert len(trainings()) == 1 and "silent (one run, 100,000 training steps, action bare)" in tabulate("out")
     used = pd.DataFrame(Context.of(load_results("out")).hyperparameters).set_index(["agent", "setting"])["value"]
-    assert used["=second,runs=1", "levels"] == "[0.0, 0.3, 0.5, 0.9, 0.2]" and used["silent", "price.rate"] == "0.1"
-    assert "'=second" in Path("out/hyperparameters.csv").read_text()
+    assert (
+        used["=second,runs=1,trouble=-1", "levels"] == "[0.0, 0.3, 0.5, 0.9, 0.2]"
+        and used["silent", "price.rate"] == "0.1"
+    )
+    written = Path("out/hyperparameters.csv").read_text()
+    assert "'=second" in written and ",trouble,-1\n" in written
 
 
 def test_train_takes_a_users_learner(trainings, cli):

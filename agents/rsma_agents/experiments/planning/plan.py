@@ -1,11 +1,12 @@
 """An experiment's runs, checked before any work: scenarios times entrants times seeds."""
 
+import copy
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -62,6 +63,7 @@ class Plan:
         self.left_out: dict[str, str] = {}
         self.trained_with: dict[str, list[str]] = {}
         self._snapshot, self._by_default = Snapshot(), entrants is None
+        self._levelled: Container[str] | None = None
         self._references: dict[str, Entrant] = {}
         self._trainings: dict[tuple[Scenario, Entrant], PlannedTraining] = {}
         self._trials: dict[tuple[str, str], AgentFactory | None] = {}
@@ -88,8 +90,16 @@ class Plan:
         found = list({(each.entrant, each.key): each for each in self._trainings.values()}.values())
         if (self.curves or self.is_sweep) and len({each.syllabus.key for each in found}) == 1:
             others = [each for each in self.entrants if each.learner is None]
+            others = [each for each in others if self._levelled is None or each.label in self._levelled]
             found += [replace(found[0], name=each.label, entrant=each) for each in others]
         return found
+
+    def with_levels(self, labels: Container[str]) -> Self:
+        """This plan, with only those other agents validated, each of which gives the learning curves a level."""
+        plan = copy.copy(self)
+        plan._levelled = labels
+        vars(plan).pop("trainings", None)  # the cached list
+        return plan
 
     def training(self, scenario: Scenario, entrant: Entrant) -> PlannedTraining | None:
         """What gives a learner's run its agent on this scenario."""

@@ -1,9 +1,12 @@
 """The settings with which the trained agents of a plan were trained, read from their models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
 
 from rsma_agents.core.actions import wrapper_settings
 from rsma_agents.core.learner import Trained
+from rsma_agents.core.parsing import parse_value
 from rsma_agents.core.player import Policy
 from rsma_agents.experiments.planning.plan import Plan
 from rsma_agents.experiments.running.training import Learned
@@ -35,6 +38,16 @@ def hyperparameter_rows(plan: Plan, learned: Mapping[str, Learned]) -> list[dict
         for names, settings in found.items()
         for setting, value in settings.items()
     ]
+
+
+def hyperparameter_table(rows: Iterable[Mapping[str, str]]) -> pd.DataFrame:
+    """Those rows as a table to write. Numbers are numbers in it, since a text that starts with a minus gets a mark."""
+    return pd.DataFrame([{**row, "value": _number_or_text(row["value"])} for row in rows], dtype=object)
+
+
+def _number_or_text(text: str) -> object:
+    value = parse_value(text)
+    return value if isinstance(value, int | float) and str(value) == text else text
 
 
 def _wrappers_of(agent: object, family: str) -> dict[str, object]:

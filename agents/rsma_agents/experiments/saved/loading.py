@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from rsma_agents.experiments.results.context import Context, told_more
-from rsma_agents.experiments.results.hyperparameters import COLUMNS
+from rsma_agents.experiments.results.hyperparameters import COLUMNS, hyperparameter_table
 from rsma_agents.experiments.results.learning import learning_table
 from rsma_agents.experiments.results.rows import WRAPPED_REWARD, Gathered, cell, curve_table, whole_runs, why_no_regret
 from rsma_agents.experiments.running.watching import REWARD_CHANGED
@@ -38,7 +38,7 @@ def save_results(results: pd.DataFrame, folder: Path) -> None:
     if learning := context.pop("learning"):
         files.write_csv(folder / LEARNING, learning_table(learning))
     if hyperparameters := context.pop("hyperparameters"):
-        files.write_csv(folder / HYPERPARAMETERS, pd.DataFrame(hyperparameters))
+        files.write_csv(folder / HYPERPARAMETERS, hyperparameter_table(hyperparameters))
     texts = [name for name in results if pd.api.types.infer_dtype(results[name]) == "string"]
     files.write_csv(folder / RESULTS, results)
     files.write_json(folder / _CONTEXT, context | {"texts": texts})

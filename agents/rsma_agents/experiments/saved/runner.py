@@ -105,6 +105,12 @@ class Runner:
                     report.new += sum(isinstance(each, Run) for each in outcomes)
         return report
 
+    def validate(self, *plans: Plan) -> None:
+        """Make and store the missing validations of plans whose learners `run` has trained already."""
+        planned = {each.key: each for plan in plans for each in plan.trainings}
+        for _ in self._train_missing(plans, self._not_stored(planned)):
+            pass
+
     def results(self, plan: Plan) -> pd.DataFrame:
         """The plan's finished runs, as a table like `evaluate`'s."""
         return self._rows(plan).results
@@ -121,19 +127,32 @@ class Runner:
     def _train(self, plans: Sequence[Plan], report: Report, bar: Progress) -> None:
         """Make and store the missing trainings. Another agent that fails its validation only lacks its line."""
         learned, planned = self._executor.learned, {each.key: each for plan in plans for each in plan.trainings}
-        learned |= {key: found for key in planned if (found := self._store.training(key))}
+        wanted = self._not_stored(planned)
         trainings = [key for key, each in planned.items() if each.entrant.learner]
         if n_reused := sum(key in learned for key in trainings):
             print(f"Reusing {n_reused:,} of {len(trainings):,} trainings from {self._out / STORE}.", file=sys.stderr)
-        if wanted := [each for key, each in planned.items() if key not in learned]:
+        if wanted:
             task = bar.add_task("trainings", total=len(trainings), completed=n_reused)
-            for training, result in self._executor.train(plans, wanted):
-                if isinstance(result, Learned):
-                    self._store.add_training(training.key, training.settings, result)
-                    learned[training.key] = result
-                elif training.entrant.learner:
+            for training, result in self._train_missing(plans, wanted):
+                if isinstance(result, Failure) and training.entrant.learner:
                     report.add(training.syllabus.scenarios[0], result._replace(agent=training.name))
                 bar.advance(task, training.entrant.learner is not None)
+
+    def _not_stored(self, planned: Mapping[str, PlannedTraining]) -> list[PlannedTraining]:
+        """Fetch the trainings that the store has under these keys, and return the others."""
+        learned = self._executor.learned
+        learned |= {key: found for key in planned if key not in learned and (found := self._store.training(key))}
+        return [each for key, each in planned.items() if key not in learned]
+
+    def _train_missing(
+        self, plans: Sequence[Plan], wanted: Sequence[PlannedTraining]
+    ) -> Iterator[tuple[PlannedTraining, Learned | Failure]]:
+        """Each wanted training with its result, which is stored as it finishes."""
+        for training, result in self._executor.train(plans, wanted) if wanted else ():
+            if isinstance(result, Learned):
+                self._store.add_training(training.key, training.settings, result)
+                self._executor.learned[training.key] = result
+            yield training, result
 
     def _playable(self, plan: Plan, scenario: Scenario, entrant: Entrant) -> Sequence[int]:
         training = plan.training(scenario, entrant)

@@ -25,12 +25,14 @@ def save_pictures(env_id: str, standings: Standings, folder: Path) -> dict[str, 
     """Write them, and return each PNG file under a description of it."""
     context = Context.of(standings.results)
     time_stem, learning_stem = stems(env_id, has_learners=True)
-    rows = standings.rows.assign(time=standings.rows["agent"].map(context.decision_seconds) * _MICROSECONDS)
-    rows = rows[rows["agent"] != FLOOR].dropna(subset=["score_mean", "time"])[:MAX_LINES]
-    points = {str(agent): as_line(own, "time", "score") for agent, own in rows.groupby("agent", sort=False)}
-    figure = mean_figure(points, Labels("decision time for one step (µs)", "score", env_id, _CAPTION), log_x=True)
-    save_plot(figure, folder, time_stem)
-    pictures = {"Each agent's score against its decision time": folder / f"{time_stem}.png"}
+    pictures = {}
+    if standings.has_scores:
+        rows = standings.rows.assign(time=standings.rows["agent"].map(context.decision_seconds) * _MICROSECONDS)
+        rows = rows[rows["agent"] != FLOOR].dropna(subset=["score_mean", "time"])[:MAX_LINES]
+        points = {str(agent): as_line(own, "time", "score") for agent, own in rows.groupby("agent", sort=False)}
+        figure = mean_figure(points, Labels("decision time for one step (µs)", "score", env_id, _CAPTION), log_x=True)
+        save_plot(figure, folder, time_stem)
+        pictures["Each agent's score against its decision time"] = folder / f"{time_stem}.png"
     if context.learning:
         save_learning(context, folder, learning_stem)
         pictures["The learning curves"] = folder / f"{learning_stem}.png"

@@ -1,14 +1,9 @@
-"""What the benchmark runs. Papers cite it by `VERSION`, so any change to these constants needs a new one."""
+"""What the benchmark runs. Papers cite it by `VERSION`, so any change to these constants needs a new one.
 
-from collections.abc import Sequence
+`benchmarks/protocol.py` found `CONSTANTS` and `LEARNING_IDS`, on seeds from 1000.
+"""
 
-import rsma_gym
-from rsma_agents.core.catalogue import LEARNERS, suite_named
-from rsma_agents.core.parsing import parse_agent
-from rsma_agents.experiments.planning.grid import plan_sweep
-from rsma_gym.core import InputError, checks
-
-VERSION = 2
+VERSION = 3
 N_SEEDS = 30
 FLOOR = "random"
 """The agent that scores 0."""
@@ -22,6 +17,8 @@ REFERENCES = {
     "RSMA-Aging-v0": "genie",
     "RSMA-XR-v0": "genie",
     "RSMA-Goodput-v0": "genie",
+    "RSMA-RIS-v0": "oracle",
+    "RSMA-RIS-Pilots-v0": "oracle",
     "VR-Tiles-v0": "clairvoyant",
     "VR-Blockage-v0": "clairvoyant",
     "VR-Delayed-v0": "clairvoyant",
@@ -32,35 +29,33 @@ SOLVED = 0.98
 """An id is solved when an agent's whole interval is at this score or above."""
 N_RUNS, MOST_STEPS = 3, 5_000_000
 """A learner competes with just so many training runs, of at most so many steps each."""
-ALL = "all"
-"""Among the agents, this stands for the built-in ones that can play."""
-
-
-def descriptions(env_ids: Sequence[str], agents: Sequence[str], n_seeds: int) -> dict[str, dict[str, object]]:
-    """A sweep's description for each id that is played. Without `agents`, all of its suite play."""
-    asked = {checks.choice("the benchmark's id", env_id, REFERENCES) for env_id in env_ids}
-    if not asked and (own := [agent for agent in agents if _is_users(agent)]):
-        raise InputError(f"which ids can {own[0]} play? Name them, as in rsma-gym benchmark {next(iter(REFERENCES))} …")
-    owners = {env_id: family for family in rsma_gym.FAMILIES.values() for env_id in family.ids}
-    families = {env_id: owners[env_id] for env_id in REFERENCES if env_id in asked or not asked}
-    names = dict.fromkeys(name for family in families.values() for name in suite_named(family.name).agents)
-    for agent in agents:
-        if not _is_users(agent):
-            checks.choice("the agent", parse_agent(agent)[0], [*names, *LEARNERS, ALL])
-
-    sweeps: dict[str, dict[str, object]] = {}
-    for env_id, family in families.items():
-        sweep = {"env": env_id, "seeds": n_seeds, "vary_scenario": True, "regret": False}
-        suite = suite_named(family.name).agents
-        entrants = [agent for agent in agents if _is_users(agent) or parse_agent(agent)[0] in (*suite, *LEARNERS)]
-        if ALL in agents:
-            entrants = [*(each.label for each in plan_sweep(sweep | {"seeds": 1}).entrants), *entrants]
-        if not agents:
-            sweeps[env_id] = sweep
-        elif entrants or asked:
-            sweeps[env_id] = sweep | {"agents": list(dict.fromkeys([*entrants, FLOOR, REFERENCES[env_id]]))}
-    return sweeps
-
-
-def _is_users(agent: str) -> bool:
-    return ":" in parse_agent(agent)[0]
+CONSTANT = "constant"
+"""The label of the agent that plays an id's entry of `CONSTANTS`. Its learning score is 0."""
+CONSTANTS: dict[str, list[float]] = {
+    "RSMA-PBR-v0": [0.29, 0.151, 0.962, -0.021, 0.261, -0.019, -0.356],
+    "RSMA-Clustered-v0": [0.224, -0.111, 0.489, 0.431, 0.867, 0.391, -0.112],
+    "RSMA-Small-v0": [0.15, 0.554, 0.625, 0.556, 0.868, 0.625, -0.423],
+    "RSMA-Mobile-v0": [-0.201, -0.312, -0.13, 0.267, 0.198, 0.881, 0.621],
+    "RSMA-Beamforming-v0": [0.998, -0.355, -0.365, -0.439, -0.407],
+    "RSMA-Overloaded-v0": [0.983, -0.526, -0.534, -0.534, -0.57, -0.547, -0.528],
+    "RSMA-Aging-v0": [0.993, 0.249, 0.162, 0.236, 0.182],
+    "RSMA-XR-v0": [-0.885, -0.525, -0.379, -0.45, -0.153, 0.052, -0.087, -0.427],
+    "RSMA-Goodput-v0": [0.011, 0.001, 0.394, -0.29, -0.423, 0.232, -0.689, -0.584],
+    "RSMA-RIS-v0": [-0.171, 0.088, -0.22, -0.418, 0.962, -0.049, 0.076, -0.003, -0.141],
+    "RSMA-RIS-Pilots-v0": [0.584, -0.836, -0.97, -0.408, 0.912, -0.5, 0.254],
+    "VR-Tiles-v0": [0.207, 0.54, 0.782, 0.897, -0.884, -0.085, -0.032],
+    "VR-Blockage-v0": [0.69, 0.356, 0.182, 0.889, -0.683, -0.399, 0.355],
+    "VR-Delayed-v0": [0.664, 0.775, 0.055, 0.811, -0.966, -0.729, 0.382],
+    "VR-Ladder-v0": [0.0, 0.0],
+}
+"""For each id, the best fixed action of its twin that the learner `constant` found."""
+LEARNING_IDS = {
+    "RSMA-PBR-v0": "prior",
+    "RSMA-Mobile-v0": "covariance",
+    "RSMA-Beamforming-v0": "direct",
+    "RSMA-Overloaded-v0": "direct",
+    "RSMA-Aging-v0": "direct",
+    "RSMA-RIS-v0": "direct",
+    "VR-Ladder-v0": "blend",
+}
+"""The ids on which there is something to learn, each with the built-in agent whose learning score is 1."""
