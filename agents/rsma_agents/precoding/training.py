@@ -1,8 +1,10 @@
 """Stable-Baselines3 settings that learn precoder sensing.
 
-A slot's choice affects later slots only through the power queue, and the price wrapper charges for that at once. So
-later rewards need not count, and `gamma` is 0.
+A slot's choice affects the env's later slots only through the power queue, and the price wrapper charges for that at
+once. So later rewards need not count, and `gamma` is mostly 0.
 """
+
+from dataclasses import replace
 
 from rsma_agents.core.suite import Training
 
@@ -17,15 +19,20 @@ _ANY_CODEBOOK = Training(
     steps=400_000,
 )
 
+# Where users move, sensing a precoder again is what finds them, and that pays only in later slots.
+_MOVING_USERS = replace(_ANY_CODEBOOK, model={**_ANY_CODEBOOK.model, "gamma": 0.8, "gae_lambda": 0.9})
+
+_PPO = Training(
+    wrapping={"action": "indices"},
+    # Without `ent_coef`, some runs settle on a poor set of precoders before the price has found its level.
+    model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01},
+    varied=_ANY_CODEBOOK,
+)
+
 _SAC = {"gamma": 0.0, "learning_rate": 1e-3, "buffer_size": 50_000, "learning_starts": 1000}
 
 TRAINING = {
-    "ppo": Training(
-        wrapping={"action": "indices"},
-        # Without `ent_coef`, some runs settle on a poor set of precoders before the price has found its level.
-        model={"gamma": 0.0, "learning_rate": 3e-3, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01},
-        varied=_ANY_CODEBOOK,
-    ),
+    "ppo": replace(_PPO, by_id={"RSMA-Mobile-v0": replace(_PPO, varied=_MOVING_USERS)}),
     "sac": Training(
         wrapping={"action": "scores"},
         model=_SAC,
