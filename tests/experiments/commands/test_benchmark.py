@@ -152,14 +152,14 @@ def test_a_learner_gets_its_row_its_models_and_its_curves(cli, tmp_path):
 
 
 def test_learning_plays_only_what_its_figure_needs(cli, tmp_path):
-    env_id, learner = "VR-Ladder-v0", "constant,steps=8,candidates=2,rounds=1,runs=2,label=mine"
+    env_id, learner = "VR-Ladder-v0", "constant,action=pair,steps=8,candidates=2,rounds=1,runs=2,label=mine"
     status, output, _ = cli(f"benchmark {env_id} --learning --quick --jobs 1 --agent {learner}")
     rewards = pd.read_csv(tmp_path / "benchmark/results.csv").groupby("agent")["reward"].mean()
     best = protocol.LEARNING_IDS[env_id]
     assert status == 0 and set(rewards.index) == {"mine", "constant", best}
     expected = (rewards["mine"] - rewards["constant"]) / (rewards[best] - rewards["constant"])
     (row,) = pd.read_csv(tmp_path / "benchmark/learning-scores.csv").to_dict("records")
-    assert (row["over"], row["mean"]) == (env_id, pytest.approx(expected)) and f"{expected:.3f} ± " in output
+    assert (row["over"], row["mean"]) == (env_id, pytest.approx(expected)) and f"{-expected:.3f} ± " in output
 
 
 def test_version_3_is_fixed_and_covers_every_id():

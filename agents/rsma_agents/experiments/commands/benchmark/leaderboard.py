@@ -29,6 +29,7 @@ from rsma_agents.experiments.results.summary import summarized_keys
 from rsma_agents.experiments.running.work import UNTRAINED
 from rsma_agents.experiments.saved import files
 
+_TRAINING_RULE = f"The protocol has {N_RUNS} training runs of at most {MOST_STEPS:,} steps"
 _STATUS_NOTES = (
     f"An id is solved when some agent's whole 95% interval is at {SOLVED} or above.",
     "Otherwise it is open if its reference sees the truth or the future, so that nobody knows how much can be won.",
@@ -74,7 +75,7 @@ class Leaderboard:
             "± is a 95% interval, which covers a learner's runs as well as the episodes.",
         ]
         if outside := ", ".join(found.loc[~found["competes"], "agent"].unique()):
-            notes.append(f"These are outside the protocol, as each id's table explains, and do not compete: {outside}.")
+            notes.append(f"{_TRAINING_RULE} and no agent is told more, so these do not compete: {outside}.")
         labels = [words("over", names), words("best built-in agent", [LEARNING_IDS.get(name, "") for name in names])]
         return Table(f"Learning scores of {self._title}", labels, columns, notes, "the best learner")
 
@@ -112,10 +113,7 @@ class Leaderboard:
         if standings.learning_samples:
             columns.append(words("learning score", [_learning_text(row, standings) for _, row in rows.iterrows()]))
         if outside := ", ".join(rows.loc[standings.off_protocol, "agent"]):
-            notes.append(
-                f"The protocol has {N_RUNS} training runs of at most {MOST_STEPS:,} steps, so these do not compete: "
-                f"{outside}."
-            )
+            notes.append(f"{_TRAINING_RULE}, so these do not compete: {outside}.")
         if rows["overspends"].any():
             notes.append(
                 f"{OVER_BUDGET} overspends: {captions.overspending_note(results)}. Such an agent has no score, "

@@ -56,6 +56,7 @@ LEARNING_IDS = {
     "RSMA-Overloaded-v0": "direct",
     "RSMA-Aging-v0": "direct",
     "RSMA-RIS-v0": "direct",
+    "RSMA-RIS-Pilots-v0": "direct",
     "VR-Ladder-v0": "blend",
 }
 """The ids on which there is something to learn, each with the built-in agent whose learning score is 1."""
