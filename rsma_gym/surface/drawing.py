@@ -33,7 +33,7 @@ class Painter:
         moving: list[Artist] = [self._title, *self._rates.moving]
         if site is None:
             axes = figure.add_axes((0.08, 0.14, 0.6, 0.66), xlabel="element", ylabel="reflected phase (°)")
-            axes.set(xlim=(0, problem.n_elements + 1), ylim=(-190, 190), yticks=range(-180, 181, 90))
+            axes.set(xlim=(0, problem.n_elements + 1), ylim=(-10, 370), yticks=range(0, 361, 90))
             (self._phases,) = axes.plot(
                 np.arange(problem.n_elements) + 1, np.zeros(problem.n_elements), ".", color=BLUE
             )
@@ -54,7 +54,7 @@ class Painter:
             self._map.show(source.places[lane])
             self._pattern.show(thetas * (slot > 0), source.places[lane])
         else:
-            self._phases.set_ydata(np.angle(thetas[0], deg=True))
+            self._phases.set_ydata(np.angle(thetas[0], deg=True).round() % 360)
         self._rates.show(simulator.info.lane(lane), is_new_episode=slot == 0)
         self._title.set_text(slot_title(self._name, slot, problem.reward_label(), simulator.reward[lane]))
         return self._canvas.pixels()

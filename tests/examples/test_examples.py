@@ -96,6 +96,14 @@ def test_example_rate_vs_power(run_example, tmp_path):
     assert table["RSMA"][-1] > table["SDMA"][-1] > table["MRT"][-1] and (tmp_path / "rate-vs-power.png").exists()
 
 
+def test_example_surface_curves(run_example, tmp_path):
+    lines = re.findall(r"^\D+, (?:RSMA|SDMA) +([\d. ]+)$", run_example("surface_curves", "--seeds", 4), re.MULTILINE)
+    by_power, by_elements = (np.array([line.split() for line in part], float) for part in (lines[:4], lines[4:]))
+    assert (np.diff(by_power) > 0).all() and (by_power[0] > by_power[2:]).all()
+    optimised, _, _, bare = by_elements
+    assert optimised[-1] > optimised[0] + 1 and np.ptp(bare) == 0 and (tmp_path / "surface-curves.png").exists()
+
+
 def test_example_rate_region(run_example, tmp_path):
     table = rows(run_example("rate_region"))
     for corners in table.values():
