@@ -20,7 +20,10 @@ def plain(value: Any) -> Any:
         return plain(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
-    return value if isinstance(value, str | int | float | None) else str(value)
+    if value is None or isinstance(value, bool):
+        return value
+    # A subclass of a number would be saved with a model under its own name, so it becomes the plain number.
+    return int(value) if isinstance(value, int) else float(value) if isinstance(value, float) else str(value)
 
 
 def name_of(code: object) -> str:

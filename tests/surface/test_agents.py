@@ -115,6 +115,13 @@ def test_bad_arguments_get_one_clear_line(env_id, agent, arguments, message):
         played(env_id, agent, 1, **arguments)
 
 
+def test_a_linear_estimate_of_each_antenna_earns_the_published_rate_and_ours_more():
+    scenario = {"lanes": 200, "n_slots": 1, "n_soundings": 10}
+    alone = played(PILOTS, "rsma_agents.surface.per_antenna:PerAntenna", **scenario).mean()
+    assert alone == pytest.approx(3.70, rel=0.05)
+    assert played(PILOTS, "aligned,estimator=lmmse,precoder=rs-rzf", **scenario).mean() > alone
+
+
 def test_the_published_figures_on_their_own_channels(data):
     file = data / "surface" / "guo2020.npz"
     scenario = {"channel": file, "channel_key": "Hd,G,Hr", "noise_dbm": 0, "csi_error": 0, "power_dbm": 0}

@@ -18,7 +18,7 @@ _POWER, _UNIT = "transmit power (dBm)", "bit/s/Hz"
 _SAME_RULE, _SAME_ESTIMATOR = 0.03, 0.05  # how far from a published figure ours may be, as a share of it
 
 _PILOTS_ID = "RSMA-RIS-Pilots-v0"
-_DROPS_PER_SEED = 100  # a drop's sum-rate deviates by a third of the mean, so 3% takes thousands of them
+_DROPS_PER_SEED = 50  # a drop's sum-rate deviates by up to a quarter of the mean, so 3% takes about a thousand
 _BY_ALTERNATION = {15.0: 3.35, 20.0: 5.45, 25.0: 8.53}
 _WITH_RANDOM_PHASES, _BY_LMMSE, _BY_NETWORK = 2.79, 3.70, 5.24
 _THEIR_POWER_DBM, _THEIR_SOUNDINGS = 20.0, 10
@@ -62,21 +62,24 @@ def exact_paths(lab: Lab) -> Exhibit:
 
 def from_soundings(lab: Lab) -> Exhibit:
     """Their sum-rates from the pilots of one slot."""
-    agents = {name: f"{_DIRECT},estimator={name},memory=False" for name in ("located", "lmmse")}
+    agents = {f"direct, {name}": f"{_DIRECT},estimator={name},memory=False" for name in ("located", "lmmse")}
+    agents["LMMSE of each antenna alone"] = f"{__package__}.per_antenna:PerAntenna"
     grid, n_drops = {"n_soundings": [5, _THEIR_SOUNDINGS]}, _DROPS_PER_SEED * lab.n_seeds
     fixed = {"max_episode_steps": 1}
     runs = lab.sweep(_PILOTS_ID, list(agents.values()), fixed=fixed, grid=grid, seeds=n_drops, curves=False)
-    located, lmmse = (runs.where(agent=agent, n_soundings=_THEIR_SOUNDINGS)["reward"] for agent in agents.values())
+    located, lmmse, alone = (runs.where(agent=each, n_soundings=_THEIR_SOUNDINGS)["reward"] for each in agents.values())
     claims = [
-        _near("LMMSE from 10 soundings", _BY_LMMSE, lmmse, _UNIT, _SAME_ESTIMATOR),
+        _near("LMMSE of each antenna alone, from 10 soundings", _BY_LMMSE, alone, _UNIT, _SAME_ESTIMATOR),
+        at_least("LMMSE of all antennas together reaches their LMMSE", _BY_LMMSE, lmmse, _UNIT),
         at_least("Locating the users from 10 soundings reaches their trained network", _BY_NETWORK, located, _UNIT),
     ]
-    lines = {
-        f"direct, {name}": runs.where(agent=agent).against("n_soundings", "reward") for name, agent in agents.items()
-    }
+    lines = {label: runs.where(agent=agent).against("n_soundings", "reward") for label, agent in agents.items()}
     lines["their network, as published"] = _published({_THEIR_SOUNDINGS: _BY_NETWORK})
     lines["their LMMSE, as published"] = _published({_THEIR_SOUNDINGS: _BY_LMMSE})
-    note = f"{_ONE_SLOT} Their line of sight has no phase of its own, which helps a linear estimate a little."
+    note = (
+        f"{_ONE_SLOT} The estimator lmmse uses that the surface's signal arrives at all antennas in one beam, "
+        "and earns well over their LMMSE. The estimate of each antenna alone does not, and comes near it."
+    )
     return Exhibit("Jiang, Cheng and Yu: pilots", "number of soundings", f"sum-rate ({_UNIT})", lines, claims, note)
 
 
