@@ -1,9 +1,12 @@
-"""The tables of docs/surface-agents.md, on seeds 0–29.
+"""The tables of the surface in docs/results.md, on seeds 0–29.
 
-python benchmarks/surface_results.py [estimators] [splitting] [variations] [--jobs N]
+python benchmarks/surface_results.py [estimators] [splitting] [variations]
 """
 
 import argparse
+
+import gymnasium as gym
+import pandas as pd
 
 import rsma_agents
 from rsma_agents.core.intervals import estimate, ratio_samples
@@ -23,7 +26,9 @@ VARIED_SLOTS = 5  # `ao` takes up to a tenth of a second for each
 
 
 def rewards(env_id, agent, **arguments):
-    return rsma_agents.evaluate(env_id, [agent], SEEDS, arguments, n_jobs=JOBS).set_index("seed")["reward"]
+    """Each seed's mean reward."""
+    envs = gym.make_vec(env_id, SEEDS, **arguments)
+    return pd.Series(rsma_agents.run(envs, rsma_agents.make(agent, envs, 0), 0)["reward"].mean(axis=0))
 
 
 def percent(new, old):
@@ -72,8 +77,6 @@ if __name__ == "__main__":
     sections = {each.__name__: each for each in (estimators, splitting, variations)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of {', '.join(sections)}")
-    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    JOBS = options.jobs
     for section in options.sections or sections:
         sections[section]()

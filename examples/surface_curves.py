@@ -5,6 +5,7 @@ python surface_curves.py     # writes surface-curves.png
 
 import argparse
 
+import gymnasium as gym
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -30,8 +31,8 @@ def curves(argument, values, heading):
     for value in values:
         for label, (agent, changes) in SCHEMES.items():
             scenario = SCENARIO | {argument: value} | changes
-            results = rsma_agents.evaluate("RSMA-RIS-v0", [agent], SEEDS, scenario, n_jobs=1)
-            table.loc[value, label] = results["reward"].mean()
+            envs = gym.make_vec("RSMA-RIS-v0", SEEDS, **scenario)
+            table.loc[value, label] = rsma_agents.run(envs, rsma_agents.make(agent, envs, 0), 0)["reward"].mean()
     print(table.round(2).T, end="\n\n")
     return table
 
