@@ -22,7 +22,8 @@ def example(capsys, monkeypatch, tmp_path):
         runpy.run_path(str(Path(__file__).parents[2] / f"examples/{stem}.py"), run_name="__main__")
         assert len(list(tmp_path.glob("*.zip"))) == 1
         rows = re.findall(r"^(\w+)(?: \(.*?\))? +(\d+\.\d+) ±", capsys.readouterr().out, re.MULTILINE)
-        return {label: float(reward) for label, reward in rows}
+        # A wide table goes on in a second part, so only an agent's first row starts with its reward.
+        return {label: float(reward) for label, reward in reversed(rows)}
 
     return call
 
