@@ -38,8 +38,9 @@ nav:
   - Overview: index.md
   - tutorial.md
   - Problems: [radio.md, places.md, precoding.md, beamforming.md, scheduling.md, surface.md, streaming.md, ladder.md, multi-agent.md]
-  - Agents: [agents.md, precoding-agents.md, covariance.md, beamforming-agents.md, scheduling-agents.md, surface-agents.md, streaming-agents.md, calibrated.md, ladder-agents.md]
-  - Reinforcement learning: [rl.md, wrappers.md, libraries.md]
-  - Experiments: [experiments.md, tables.md, benchmark.md, results.md, reproduce.md]
+  - Agents: [agents.md, precoding-agents.md, beamforming-agents.md, scheduling-agents.md, surface-agents.md, streaming-agents.md, ladder-agents.md]
+  - Reinforcement learning: [rl.md, learners.md, wrappers.md, libraries.md]
+  - Experiments: [experiments.md, tables.md, benchmark.md]
+  - Results: [results.md, reproduce.md]
   - How to: [own-paper.md, own-data.md, own-channel.md, own-objective.md, own-family.md]
   - Reference: [glossary.md, file-formats.md, api.md, speed.md, architecture.md]

@@ -1,4 +1,4 @@
-"""What the forecast alone is worth, on seeds 0–29, or 0–4 beyond four antennas, for docs/beamforming-agents.md.
+"""What the forecast alone is worth, on seeds 0–29, or 0–4 beyond four antennas, for docs/results.md.
 
 The rows on files need the published channels, in the folder that RSMA_GYM_DATA names.
 """

@@ -1,4 +1,4 @@
-"""What rate splitting gains over SDMA, all else equal, on seeds 0–29: the table of docs/beamforming-agents.md."""
+"""What rate splitting gains over SDMA, all else equal, on seeds 0–29: the table of docs/results.md."""
 
 import rsma_agents
 from rsma_agents.core.intervals import estimate, ratio_samples

@@ -1,6 +1,6 @@
-"""Print the results table of docs/covariance.md. RSMA_GYM_DATA names the folder that holds `channels/`.
+"""The regret of `covariance` beside a tuned PBR. RSMA_GYM_DATA names the folder that holds `channels/`.
 
-python benchmarks/covariance.py [--seeds N] [--only TEXT]
+python benchmarks/covariance.py [--seeds N] [--only TEXT] [--brief]
 """
 
 import argparse
@@ -16,6 +16,7 @@ import numpy as np
 import rsma_agents
 import rsma_gym
 from rsma_agents.core.intervals import estimate
+from timing import row, table
 
 TUNING_SEEDS = range(1000, 1016)
 SLACK = 1.005  # a variant that spends more than this share of the budget is not picked
@@ -37,6 +38,8 @@ FILES = {
     "ray-traced": ("Channels_B_16_U_16_Ch_100.mat", {"channel_axes": "antenna,user,slot"}),
     "urban micro": ("umi_3p5GHz_ula64.npz", {"channel_key": "H", "channel_axes": "user,slot,antenna"}),
 }
+LEFT_OUT_OF_MANUAL = ("clustered", "vary_scenario", "slot_correlation=0.7", 'normalize="all"')
+HEADINGS = "Scenario", "`covariance`", "Best PBR", "Its arguments", "Power in W, `covariance` / PBR"
 PLANAR = {"array_shape": (8, 8), "codebook": "dft"}
 
 
@@ -80,7 +83,12 @@ def as_arrays(env_id: str, kwargs: dict[str, Any], shuffle: bool = False) -> dic
     return {"channel": channels[..., order], "codebook": problem.codebook[:, order]}
 
 
-def row(case: Case, n_seeds: int) -> str:
+def is_brief(case: Case) -> bool:
+    """Whether the manual shows this case."""
+    return not any(part in case.name for part in LEFT_OUT_OF_MANUAL)
+
+
+def cells_of(case: Case, n_seeds: int) -> list[str]:
     def evaluate(agents: dict[str, str], seeds: int | range) -> Any:
         return rsma_agents.evaluate(case.env_id, agents, seeds, case.kwargs, vary_scenario=case.vary_scenario, n_jobs=1)
 
@@ -89,22 +97,27 @@ def row(case: Case, n_seeds: int) -> str:
     runs = evaluate({"covariance": "covariance", "rival": best}, n_seeds).set_index(["agent", "seed"])
     regrets = [estimate(runs.regret[name]) for name in ("covariance", "rival")]
     powers = " / ".join(f"{runs.power[name].mean():.2f}" for name in ("covariance", "rival"))
-    cells = [case.name, *(f"{each.mean:.3f} ± {each.ci95:.3f}" for each in regrets), f"`{best}`", powers]
-    return f"| {' | '.join(cells)} |"
+    return [
+        case.name,
+        *(f"{each.mean:.3f} ± {each.ci95:.3f}".replace("-", "−") for each in regrets),
+        f"`{best}`",
+        powers,
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Regret of the covariance agent beside the best-tuned PBR.")
     parser.add_argument("--seeds", type=int, default=30, help="report on seeds 0 to this, exclusive")
     parser.add_argument("--only", default="", help="only the scenarios whose name holds this text")
+    parser.add_argument("--brief", action="store_true", help="only the rows and columns of docs/results.md")
     arguments = parser.parse_args()
     if not 2 <= arguments.seeds <= TUNING_SEEDS.start:
         parser.error(f"--seeds must be from 2 to {TUNING_SEEDS.start}, where the tuning seeds start")
-    print("| Scenario | `covariance` | Best PBR | Its arguments | Power in W, `covariance` / PBR |")
-    print("|---|---|---|---|---|")
+    columns = slice(3 if arguments.brief else None)
+    table(*HEADINGS[columns])
     for case in cases():
-        if arguments.only in case.name:
-            print(row(case, arguments.seeds), flush=True)
+        if arguments.only in case.name and (is_brief(case) or not arguments.brief):
+            row(*cells_of(case, arguments.seeds)[columns])
 
 
 if __name__ == "__main__":

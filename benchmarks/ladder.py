@@ -1,6 +1,6 @@
-"""Measures the claims of docs/ladder-agents.md: how `blend` and PPO compare with the baselines.
+"""How `blend` compares with the baselines, for docs/results.md.
 
-    python benchmarks/ladder.py DATA [blend] [penalties] [ppo]
+    python benchmarks/ladder.py DATA [blend] [penalties]
 
 DATA holds video/wu and link/ghent4g. Nothing was tuned on the seeds or the real videos that are scored here.
 Intervals are 95%, paired, and on real data clustered by viewing and by link trace.
@@ -15,7 +15,7 @@ import numpy as np
 import rsma_agents
 import rsma_gym
 import timing
-from ladder_tuning import BASELINES, ENV_ID, TUNING_VIDEO, real_data
+from ladder_tuning import BASELINES, ENV_ID, real_data
 from rsma_agents.core.intervals import estimate, indexed, ratio_samples
 from rsma_gym.ladder.family import FAMILY
 
@@ -24,7 +24,6 @@ SYNTHETIC_SEEDS, REAL_SEEDS = 30, 96  # six episodes of each of a real video's 1
 PLANNERS = ("mpc", "blend", "clairvoyant")
 # The penalties for stalls and for variation. MANSY's preferences reach 7 for either.
 PENALTIES = [(7, 1), (100, 1), (3, 5), (1, 7), (1, 100)]
-HALF_OF_THE_TRACES = {"split_by": "trace", "test_fraction": 0.5}
 
 
 def scored(agents, seeds, arguments):
@@ -67,20 +66,7 @@ def penalties(data):
         timing.row(f"{stall}, {variation}", *(f"{reward:.3f}" for reward in (constant, *planned)))
 
 
-def ppo(data):
-    """The learner trains on the other half of the traces."""
-    learner = "ppo,train_on=" + repr({"videos": str(real_data(data, TUNING_VIDEO)["videos"][0])})
-    arguments = real_data(data, *HELD_OUT) | HALF_OF_THE_TRACES | {"split": "test"}
-    runs = scored({"ppo": learner, "knapsack": "knapsack"}, REAL_SEEDS, arguments)
-    trained, baseline = runs["ppo"], runs["knapsack"]["reward"]
-    timing.table("Agent", "QoE", "Gain over `knapsack`")
-    timing.row("`knapsack`", f"{baseline.mean():.3f}", "")
-    for title, rewards in (("PPO, untrained", trained["untrained"]), ("PPO", trained["reward"])):
-        paired = baseline.to_numpy()[rewards.index.get_level_values("seed")]
-        timing.row(title, f"{rewards.mean():.3f}", shown(rewards - paired))
-
-
 if __name__ == "__main__":
-    for part in (blend, penalties, ppo):
+    for part in (blend, penalties):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part(Path(sys.argv[1]))

@@ -19,6 +19,7 @@ import pandas as pd
 from matplotlib.ticker import EngFormatter
 
 import rsma_agents
+import rsma_gym
 from results import markdown, rewrite
 from rsma_agents.core.catalogue import learner_names
 from rsma_agents.core.intervals import estimate
@@ -36,14 +37,6 @@ LEARNERS = ("ppo", "gradient", "sac")
 SAC_FAMILIES = ("precoding", "streaming")  # where its shipped settings have short runs
 TABLE = "table"
 """Within an id's folder, the one that holds its results as `load_results` opens them."""
-TITLES = {
-    "precoding": "Precoder sensing",
-    "beamforming": "Beamforming",
-    "scheduling": "Scheduling",
-    "surface": "The reflecting surface",
-    "streaming": "Tile allocation",
-    "ladder": "The quality ladder",
-}
 PICTURED_ID = "RSMA-XR-v0"
 
 
@@ -93,19 +86,19 @@ def write(options):
     if learning := board.learning():
         rewrite(options.root, "benchmark-learning", as_markdown(replace(learning, notes=[])))
     rewrite(options.root, "benchmark-overview", as_markdown(replace(board.overview(), notes=[])))
-    tables = (f"### {title}\n\n{markdown(table)}" for title, table in by_family(standings))
-    rewrite(options.root, "benchmark", "\n".join(tables))
+    for family, table in by_family(standings):
+        rewrite(options.root, f"benchmark-{family}", markdown(table))
     if PICTURED_ID in standings and standings[PICTURED_ID].trained.any():
         save_plot(picture(standings[PICTURED_ID]), out, "learner")
         shutil.copy(out / "learner.png", options.root / "docs/images")
 
 
 def by_family(standings):
-    """Each family's title and table, with a column for each id. The agents stand in the first id's order."""
-    for family, title in TITLES.items():
+    """Each family's name and table, with a column for each id. The agents stand in the first id's order."""
+    for family in rsma_gym.FAMILIES:
         if ids := [env_id for env_id in standings if family_of(env_id) == family]:
             table = pd.concat({env_id: _column(standings[env_id]) for env_id in ids}, axis=1)
-            yield title, table.fillna("").rename_axis("agent").reset_index()
+            yield family, table.fillna("").rename_axis("agent").reset_index()
 
 
 def _column(standings):

@@ -3,8 +3,8 @@
     RSMA_GYM_DATA=FOLDER python benchmarks/results.py [SECTION...]
 
 Each result stands between the lines `<!-- results: NAME -->` and `<!-- end -->` of a page. `RSMA_GYM_DATA` names a
-folder of the published data, which the sections `recorded` and `calibrated` need. `leaderboard.py` writes the
-benchmark's tables.
+folder of the published data, which most sections need. `leaderboard.py` writes the benchmark's tables, and trains the
+models that `--models` names.
 """
 
 import argparse
@@ -12,7 +12,10 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -43,12 +46,47 @@ RECORDED = {
     "lumos5g": ("VR-Tiles-v0", SALIENT | {"link_traces": "link/lumos5g", "link_format": "pensieve"}),
 }
 HEADLINE_FIGURES = ["4", "budget-loss", "6", "9", "12", "ceiling", "vr-viewer", "vr-theorem"]
+HEADLINE_FIGURES += ["ris-exact", "ris-pilots", "ris-guo"]
 PICTURED_AGENTS = ["pbr", "covariance", "fast-ucb", "mexp3", "random", "oracle"]
+PRINTED = {
+    "stock": ["learning.py"],
+    "covariance": ["covariance.py", "--brief"],
+    "forecast": ["beamforming_forecast.py"],
+    "splitting": ["beamforming_splitting.py"],
+    "surface-splitting": ["surface_results.py", "splitting"],
+    "surface-estimators": ["surface_results.py", "estimators"],
+    "surface-variations": ["surface_results.py", "variations"],
+    "scheduling-rules": ["scheduling_results.py", "rules"],
+    "scheduling-cancellation": ["scheduling_results.py", "cancellation"],
+    "scheduling-transfer": ["scheduling_results.py", "transfer", "{models}", "{data}/traffic/lecci"],
+    "scheduling-goodput": ["scheduling_results.py", "goodput"],
+    "ladder-blend": ["ladder.py", "{data}", "blend"],
+    "ladder-penalties": ["ladder.py", "{data}", "penalties"],
+}
+"""The sections whose table another script prints, each with that script and its arguments."""
+WITHOUT_DATA = {
+    "gaps",
+    "picture",
+    "stock",
+    "splitting",
+    "scheduling-rules",
+    "scheduling-cancellation",
+    "scheduling-goodput",
+}
+WITHOUT_DATA |= {name for name in PRINTED if name.startswith("surface")}
 
 
 def markdown(rows):
     """A table of text, from a DataFrame."""
     return as_markdown(Table("", [words(name, rows[name]) for name in rows], []))
+
+
+def printed(name, options, scratch):
+    """The table that a script prints."""
+    script, *arguments = PRINTED[name]
+    arguments = [each.format(data=os.environ.get("RSMA_GYM_DATA"), models=options.models) for each in arguments]
+    command = [sys.executable, Path(__file__).with_name(script), *arguments]
+    return {name: subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout.lstrip()}
 
 
 def gaps(options, scratch):
@@ -96,7 +134,8 @@ def calibrated(options, scratch):
 
 def claims(options, scratch):
     """The tally of the papers' claims, and the main ones."""
-    reproduce(scratch, HEADLINE_FIGURES if options.quick else (), options.quick, n_jobs=options.jobs)
+    data = {"guo2020": Path(os.environ["RSMA_GYM_DATA"], "surface/guo2020.npz")}
+    reproduce(scratch, HEADLINE_FIGURES if options.quick else (), options.quick, data, n_jobs=options.jobs)
     judged = pd.read_csv(scratch / "claims.csv", dtype=str)
     tally = pd.crosstab(judged["source"], judged["verdict"]).reindex(judged["source"].unique())
     tally = tally.reindex(columns=VERDICTS, fill_value=0).rename_axis("paper").reset_index()
@@ -127,6 +166,7 @@ def rewrite(root, name, text):
 
 def main():
     sections = {section.__name__: section for section in (gaps, recorded, calibrated, claims, picture)}
+    sections |= {name: partial(printed, name) for name in PRINTED}
     project = Path(__file__).parents[1]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", help=f"some of {', '.join(sections)}; all by default")
@@ -134,11 +174,16 @@ def main():
     parser.add_argument("--quick", action="store_true", help="a trial on a few seeds, for a copy given as --root")
     parser.add_argument("--jobs", type=int, help="worker processes; all cores by default")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that `claims` can be resumed")
+    parser.add_argument(
+        "--models", type=Path, help="the folder of `ppo`'s models of RSMA-XR-v0, for scheduling-transfer"
+    )
     options = parser.parse_args()
     names = options.sections or list(sections)
     if unknown := set(names) - set(sections):
         parser.error(f"{min(unknown)} is no section; choose among {', '.join(sections)}")
-    if {"recorded", "calibrated"} & set(names) and "RSMA_GYM_DATA" not in os.environ:
+    if "scheduling-transfer" in names and options.models is None:
+        parser.error("scheduling-transfer needs --models; give it, or name the other sections")
+    if set(names) - WITHOUT_DATA and "RSMA_GYM_DATA" not in os.environ:
         parser.error("set RSMA_GYM_DATA to the folder of published data, or name only sections that need none")
     if options.quick and options.root.resolve() == project.resolve():
         parser.error("--quick would put a trial's figures in the manual; give a copy as --root")

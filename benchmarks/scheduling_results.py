@@ -1,4 +1,4 @@
-"""The tables of docs/scheduling-agents.md, on seeds 0–29.
+"""The tables of docs/results.md, on seeds 0–29.
 
     python benchmarks/scheduling_results.py rules | cancellation | goodput
     python benchmarks/scheduling_results.py transfer MODELS TRACES

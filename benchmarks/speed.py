@@ -1,6 +1,6 @@
 """Times every env, agent and interface, on one thread, and prints the tables of docs/speed.md.
 
-python benchmarks/speed.py [targets] [envs] [agents] [scaling] [commands]
+python benchmarks/speed.py [overview] [targets] [envs] [agents] [scaling] [commands]
 """
 
 import timing
@@ -22,6 +22,17 @@ from workloads import SIZES
 
 PBR, BEAMS, TILES, LADDER = "RSMA-PBR-v0", "RSMA-Beamforming-v0", "VR-Tiles-v0", "VR-Ladder-v0"
 XR = "RSMA-XR-v0"
+RIS = "RSMA-RIS-v0"
+OVERVIEW_AGENTS = {
+    "precoding": ("pbr", "covariance"),
+    "beamforming": ("rzf", "rs-rzf", "rs-wmmse", "direct"),
+    "surface": ("random-phases", "aligned", "ao", "direct"),
+    "scheduling": ("index", "triage"),
+    "streaming": ("cmab", "calibrated"),
+    "ladder": ("bola360", "mpc", "blend"),
+}
+OVERVIEW_STEPS = {"beamforming": 20, "surface": 3}  # whose agents are slow
+LEFT_OUT_OF_OVERVIEW = ("RSMA-Clustered-v0", "RSMA-Overloaded-v0", "VR-Blockage-v0", "VR-Delayed-v0")
 SIZE_NAMES = ("small", "default", "large")
 
 # Run in fresh processes, which inherit neither this one's memory nor its plans and workers.
@@ -55,6 +66,33 @@ def cell(build):
 
 def by_size(family, build):
     return [cell(partial(build, **size)) for size in SIZES[family.name]]
+
+
+def micros(build):
+    """The best microseconds per step, as a table's cell."""
+    spent = timing.best_time(build, seconds=0.1)
+    return f"{spent:,.{1 if spent < 10 else 0}f}"
+
+
+def overview():
+    """The manual's two short tables."""
+    table("Id", "`gym.make`", "Its twin", "SB3, 16 lanes", "256 lanes", "Large, 16 lanes")
+    for family in rsma_gym.FAMILIES.values():
+        for twin, env_id in family.rl_ids.items():
+            if env_id not in LEFT_OUT_OF_OVERVIEW:
+                builders = [partial(workloads.single, each) for each in (env_id, twin)]
+                builders += [partial(each, env_id) for each in (workloads.sb3, workloads.vector)]
+                builders.append(partial(workloads.vector, env_id, 16, **SIZES[family.name][-1]))
+                row(f"`{env_id}`", *map(micros, builders))
+    table("Id", "Agent", "Default size", "Default, 8 lanes", "Large")
+    for kind, names in OVERVIEW_AGENTS.items():
+        env_id = next(iter(rsma_gym.FAMILIES[kind].ids))
+        length = {"max_episode_steps": OVERVIEW_STEPS[kind]} if kind in OVERVIEW_STEPS else {}
+        for name in names:
+            builders = (
+                partial(workloads.agent, name, env_id, **size | length) for size in ({}, {"lanes": 8}, SIZES[kind][-1])
+            )
+            row(f"`{env_id}`" * (name == names[0]), f"`{name}`", *map(micros, builders))
 
 
 def targets():
@@ -150,8 +188,8 @@ def commands():
     with tempfile.TemporaryDirectory() as folder:
         empty_cache = {"NUMBA_CACHE_DIR": folder}
         lines = [("list", {}), ("compare", empty_cache), (f"compare {BEAMS}", empty_cache)]
-        lines += [(f"compare {env_id}", {}) for env_id in (PBR, "RSMA-Mobile-v0", BEAMS, XR, TILES, LADDER)]
-        lines += [("benchmark", {"NUMBA_CACHE_DIR": f"{folder}/another"})]
+        ids = PBR, "RSMA-Mobile-v0", BEAMS, RIS, "RSMA-RIS-Pilots-v0", XR, TILES, LADDER
+        lines += [(f"compare {env_id}", {}) for env_id in ids]
         for line, environment in [*lines, (f"render {PBR} --out a.gif", {}), (f"render {LADDER} --out b.gif", {})]:
             start = timing.clock()
             command = [sys.executable, "-c", PEAK_MEMORY, program, *line.split()]
@@ -161,7 +199,7 @@ def commands():
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (targets, envs, agents, scaling, commands)}
+    sections = {section.__name__: section for section in (overview, targets, envs, agents, scaling, commands)}
     if set(sys.argv[1:]) - set(sections):
         sys.exit(__doc__)
     for name in sys.argv[1:] or sections:

@@ -10,7 +10,7 @@ Start at `learner.py`, which runs one lane; `agent.py` holds a learner for each.
     under slow fading only    tracker forecasts each slot, starting from the channel that retrieval finds in the sweep
 
 `tuning.py` holds the tuning choices, and `sizes.py` the numbers that trade time for accuracy. A constant in any other
-file is a numerical guard, a solver's setting or a mathematical fact. docs/covariance.md has the equations.
+file is a numerical guard, a solver's setting or a mathematical fact. docs/precoding-agents.md has the equations.
 
 Shapes name J precoders, N of them sensed, K users, K+1 streams, L antennas and D directions.
 """
