@@ -37,8 +37,8 @@ plugins:
 nav:
   - Overview: index.md
   - tutorial.md
-  - Problems: [radio.md, places.md, precoding.md, beamforming.md, scheduling.md, surface.md, streaming.md, ladder.md, multi-agent.md]
-  - Agents: [agents.md, precoding-agents.md, beamforming-agents.md, scheduling-agents.md, surface-agents.md, streaming-agents.md, ladder-agents.md]
+  - Problems: [precoding.md, streaming.md, surface.md, beamforming.md, scheduling.md, ladder.md, radio.md, places.md, multi-agent.md]
+  - Agents: [agents.md, precoding-agents.md, streaming-agents.md, surface-agents.md, beamforming-agents.md, scheduling-agents.md, ladder-agents.md]
   - Reinforcement learning: [rl.md, learners.md, wrappers.md, libraries.md]
   - Experiments: [experiments.md, tables.md, benchmark.md]
   - Results: [results.md, reproduce.md]
