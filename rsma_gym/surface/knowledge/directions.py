@@ -49,6 +49,13 @@ class Directions:
         on_grid = up @ thetas.reshape(-1, *self._shape) @ along.T
         return on_grid.reshape(len(thetas), -1)[:, self._cells] * self.amplitudes
 
+    def lines(self, hypotheses: np.ndarray) -> np.ndarray:
+        """The lines of sight (B, N) of the `hypotheses` (B,)."""
+        up, along = self._responses
+        rows, columns = np.unravel_index(self._cells[hypotheses], self._grid)
+        lines = up[rows, :, None] * along[columns, None, :]
+        return self.amplitudes[hypotheses, None] * lines.reshape(len(hypotheses), -1)
+
     def mix(self, weights: np.ndarray) -> np.ndarray:
         """The sum (B, N) of the hypotheses' lines of sight, each times its entry of `weights` (B, H)."""
         up, along = self._responses

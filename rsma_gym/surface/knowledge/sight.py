@@ -73,10 +73,9 @@ class Nearest(SightEstimator):
 
     def fit(self, soundings: np.ndarray, noise: np.ndarray) -> Sight:
         correlations, likelihoods = self.matches(soundings, noise)
-        best = np.arange(len(soundings)), likelihoods.argmax(axis=1)
-        weights = np.zeros_like(correlations)
-        weights[best] = np.exp(1j * np.angle(correlations[best]))
-        return Sight(self.directions.mix(weights), lambda thetas: np.zeros(thetas.shape[:2]))
+        best = likelihoods.argmax(axis=1)
+        phases = np.angle(correlations[np.arange(len(best)), best])
+        return Sight(np.exp(1j * phases)[:, None] * self.directions.lines(best), lambda thetas: np.zeros(thetas.shape[:2]))
 
 
 class Located(Nearest):
