@@ -28,7 +28,8 @@ def rewards(env_id, agent):
     results, _ = run_plan(plan_sweep({"env": env_id, "agents": [agent], "seeds": SEEDS, "regret": False}), 1)
     (summary,) = (each for _, each in rsma_agents.summarize(results).iterrows())
     overspends = "budget" in results and results["power"].mean() > (1 + OVERSPEND_TOLERANCE) * results["budget"].mean()
-    return with_interval(summary["reward", "mean"], summary["reward", "ci95"], ".3f") + ", overspends" * overspends
+    text = with_interval(summary["reward", "mean"], summary["reward", "ci95"], ".3f")
+    return f"{text}, overspends" if overspends else text
 
 
 if __name__ == "__main__":
