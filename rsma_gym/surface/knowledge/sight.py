@@ -75,7 +75,8 @@ class Nearest(SightEstimator):
         correlations, likelihoods = self.matches(soundings, noise)
         best = likelihoods.argmax(axis=1)
         phases = np.angle(correlations[np.arange(len(best)), best])
-        return Sight(np.exp(1j * phases)[:, None] * self.directions.lines(best), lambda thetas: np.zeros(thetas.shape[:2]))
+        mean = np.exp(1j * phases)[:, None] * self.directions.lines(best)
+        return Sight(mean, lambda thetas: np.zeros(thetas.shape[:2]))
 
 
 class Located(Nearest):
