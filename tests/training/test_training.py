@@ -110,16 +110,36 @@ def during_training(monkeypatch, action):
     monkeypatch.setattr(_Reporter, "_on_step", lambda self: (self.num_timesteps == 160 and action(), step(self))[1])
 
 
+@pytest.fixture
+def handle(request):
+    """Sets a signal's handler for one test, so that it does not matter which signals pytest was started to ignore."""
+
+    def set_handler(number, handler):
+        earlier = signal.signal(number, handler)
+        request.addfinalizer(lambda: signal.signal(number, earlier))
+
+    return set_handler
+
+
 @pytest.mark.parametrize("number", [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")])
-def test_a_signal_keeps_the_model_so_far(cli, monkeypatch, tmp_path, number):
-    before = signal.getsignal(number)
+def test_a_signal_keeps_the_model_so_far(cli, handle, monkeypatch, tmp_path, number):
+    handle(number, signal.default_int_handler)
     during_training(monkeypatch, lambda: signal.raise_signal(number))
     assert cli("train", SMALL, "--algo dqn --steps 2000 --out new/model.zip")[0] == 128 + number
-    assert rsma_agents.from_sb3("new/model.zip").experience.steps == 160 and signal.getsignal(number) is before
+    assert rsma_agents.from_sb3("new/model.zip").experience.steps == 160
+    assert signal.getsignal(number) is signal.default_int_handler
     assert pd.read_csv("new/model-curve.csv")["step"].tolist() == [0, 160]
     monkeypatch.undo()
     assert cli("train", SMALL, "--algo dqn --resume --out", tmp_path / "new/model.zip")[0] == 0
     assert rsma_agents.from_sb3(tmp_path / "new/model.zip").experience.steps == 2000
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="this system has no hang-up signal")
+def test_under_nohup_a_hang_up_does_not_stop_a_training(cli, handle, monkeypatch):
+    handle(signal.SIGHUP, signal.SIG_IGN)
+    during_training(monkeypatch, lambda: signal.raise_signal(signal.SIGHUP))
+    assert cli("train", SMALL, "--algo dqn --steps 320 --out m.zip")[0] == 0
+    assert pd.read_csv("m-curve.csv")["step"].max() == 320
 
 
 def test_a_second_training_into_the_same_file_is_refused_before_it_starts(cli, monkeypatch):
