@@ -1,11 +1,11 @@
-"""Plays the whole benchmark id by id, and writes the leaderboard of the manual and the README.
+"""Plays the whole benchmark id by id, and writes the manual's leaderboard and the README's picture.
 
     python benchmarks/leaderboard.py play FOLDER [ENV_ID...] [--without LEARNER] [--jobs N]
     python benchmarks/leaderboard.py write FOLDER
 
 `play` gives each id a folder of its own within FOLDER, so that several commands can share the ids out. It resumes, and
 passes over an id that already has all its agents, even if the code has changed since. Remove that id's folder to play
-it again. `write` plays nothing. It rewrites the pages' tables and the README's picture from what is stored, and puts
+it again. `write` plays nothing. It rewrites the manual's tables and the README's picture from what is stored, and puts
 the whole leaderboard's files in FOLDER/leaderboard.
 """
 
