@@ -111,7 +111,7 @@ def main():
     parser.add_argument("--out", default="own-ppo", help="the folder for the tables, the curves and the models")
     options = parser.parse_args()
     learner = OwnPPO(steps=options.steps, runs=options.runs, seed=options.seed)
-    sweep = {"env": options.env, "agents": ["random", learner], "seeds": options.seeds}
+    sweep = {"env": options.env, "agents": ["random", "constant", learner], "seeds": options.seeds}
     rsma_agents.run_sweep(sweep, options.out, overwrite=True, table="text")
 
 

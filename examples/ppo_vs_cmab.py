@@ -25,7 +25,8 @@ def main():
     model.learn(options.steps)
     model.save(options.out)
 
-    agents = {"cmab": "cmab", "reactive": "reactive", "ppo": f"sb3:{options.out}"}
+    # `constant` searches for the twin's best fixed action. Only a lead over it shows that PPO has learned something.
+    agents = {"cmab": "cmab", "reactive": "reactive", "constant": "constant,runs=1", "ppo": f"sb3:{options.out}"}
     print(rsma_agents.tabulate(rsma_agents.evaluate(options.env, agents, options.seeds)))
 
 

@@ -26,8 +26,9 @@ def main():
     model.learn(options.steps)
     model.save(options.out)
 
-    results = rsma_agents.evaluate(options.env, {"pbr": "pbr", "ppo": f"sb3:{options.out}"}, options.seeds)
-    print(rsma_agents.tabulate(results))
+    # `constant` searches for the twin's best fixed action. Only a lead over it shows that PPO has learned something.
+    agents = {"pbr": "pbr", "constant": "constant,runs=1", "ppo": f"sb3:{options.out}"}
+    print(rsma_agents.tabulate(rsma_agents.evaluate(options.env, agents, options.seeds)))
 
 
 if __name__ == "__main__":
