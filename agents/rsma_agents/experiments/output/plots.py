@@ -31,6 +31,7 @@ _WIDTH_IN, _HEIGHT_IN = 7.0, 3.8
 _CAPTION_WIDTH, _CAPTION_LINE_IN, _LEGEND_WIDTH = 130, 0.12, 32
 _LOG_MARGIN = 3.2  # on each side, so that even one value has two ticks around it
 _LOG_SPAN_X, _LOG_SPAN_Y = 8, 100  # the least ratio of largest to smallest value that a logarithmic axis is for
+_ONE_TICK_A_DECADE_SPAN = 100  # from this ratio on, the labels of two ticks a decade could collide
 
 
 class Labels(NamedTuple):
@@ -77,7 +78,8 @@ def mean_figure(
         axes.set_xscale("log")
         if xs:
             axes.set_xlim(min(xs) / _LOG_MARGIN, max(xs) * _LOG_MARGIN)
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.10g}", minor_locator=NullLocator())
+        ticks = LogLocator(subs=(1,) if _spans(xs, _ONE_TICK_A_DECADE_SPAN) else (1, 3))
+        axes.xaxis.set(major_locator=ticks, major_formatter="{x:,.10g}", minor_locator=NullLocator())
     else:
         _scale_x(axes, xs)
     lows = np.concatenate([*(line["mean"] - line["ci95"].fillna(0) for line in lines.values()), [*levels.values()]])
