@@ -3,7 +3,7 @@
 import numpy as np
 
 import rsma_gym
-from rsma_agents.scheduling.base import Observation, SchedulingAgent
+from rsma_agents.scheduling.base import Info, Observation, SchedulingAgent
 from rsma_agents.scheduling.goodput import Direct, without_modes
 from rsma_agents.scheduling.rules import Index
 from rsma_gym import AnyEnv
@@ -32,6 +32,9 @@ class ToldIndex(Index):
     def __init__(self, env: AnyEnv, seed: int | None = None, rate_splitting: bool = True, **constants: float) -> None:
         super().__init__(env, seed, rate_splitting, forecast=False, aim="frames", **constants)
         self._truth = rsma_gym.privileged(env)
+
+    def update(self, obs: Observation, info: Info) -> None:
+        """Do nothing, since the true channel needs no filter."""
 
     def belief(self, obs: Observation) -> Belief:
         return _certain(self._truth)
