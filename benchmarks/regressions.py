@@ -1,6 +1,8 @@
 """Times this checkout against another, on what both have, and prints a Markdown table of the ratios of their times.
 
-python benchmarks/regressions.py OTHER_CHECKOUT
+taskset -c 0 python benchmarks/regressions.py OTHER_CHECKOUT
+
+`taskset` holds both versions to one core. Two cores of a virtual machine can differ in speed by half.
 """
 
 import timing
