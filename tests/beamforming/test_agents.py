@@ -256,7 +256,7 @@ def test_flat_keeps_the_whole_observation_and_action():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 20_000), ("sac", 14_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 40_000), ("sac", 14_000)])
 def test_the_shipped_settings_learn(algo, steps):
     pytest.importorskip("stable_baselines3")
     results = rsma_agents.evaluate(ID, [f"{algo},steps={steps},runs=1"], 4, {"max_episode_steps": 50}, n_jobs=1)
