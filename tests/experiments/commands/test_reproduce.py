@@ -71,7 +71,8 @@ def test_a_quick_report_has_every_figure_and_claim(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("rsma_agents.precoding.paper.budget._LOSS_SEED_FACTOR", 1)
     assert cli("reproduce --quick --jobs 1 --out out")[0] == 0
     out = tmp_path / "out"
-    names = [name for paper in command.papers() for name in paper.figures if name != "vr-video"]
+    need_recordings = {"vr-video", "ris-guo"}
+    names = [name for paper in command.papers() for name in paper.figures if name not in need_recordings]
     assert all(np.isfinite(pd.read_csv(out / f"figure-{name}.csv")[["mean", "ci95"]]).all(axis=None) for name in names)
     page, judged = (out / "report.html").read_text(encoding="utf-8"), pd.read_csv(out / "claims.csv")
     assert page.count('src="data:image/png') == len(names) == judged["figure"].nunique()
